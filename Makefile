@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := cli conformance contract generated server
+
+.PHONY: serve test lint install dev
+
+serve: install
+	$(BIN)/troth serve $(ARGS)
+
+test: dev
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/typing/troth
+	@for package in $(PACKAGES); do ln -sfn ../../../$$package build/typing/troth/$$package; done
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/troth generate --check
+
+install: .venv/.core
+dev: .venv/.dev
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Troth needs Python 3.11 or later: make PYTHON=/path/to/python")'
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/.core

@@ -1,0 +1,1 @@
+"""A contract in the forms that clients and tools read."""

@@ -1,0 +1,67 @@
+"""Contracts as one OpenAPI 3.1 document."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from troth.contract.manifest import Contract, Tool
+from troth.contract.values import JsonObject
+
+ACTIONS_PATH = "/api/actions"
+
+# The server gives these before a tool is reached, in the same form as a contract's refusals.
+_SURFACE_REFUSALS = {
+    401: "`unauthorized`: the server needs a bearer token, or does not know this one.",
+    403: "`forbidden`: the caller or the Origin is not allowed.",
+    413: "The body is over the server's limit.",
+    415: "The body is not `application/json`.",
+    421: "`unknown-host`: the Host header is not allowed.",
+}
+
+
+def openapi(contracts: Sequence[Contract]) -> JsonObject:
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": ", ".join(contract.name for contract in contracts),
+            "version": ", ".join(contract.version for contract in contracts),
+            "description": "\n\n".join(contract.description for contract in contracts),
+        },
+        "paths": {
+            f"{ACTIONS_PATH}/{tool.name}": {"post": _operation(contract, tool)}
+            for contract in contracts
+            for tool in contract.tools.values()
+        },
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "security": [{}, {"token": []}],
+    }
+
+
+def _operation(contract: Contract, tool: Tool) -> JsonObject:
+    errors = contract.errors
+    meanings: dict[int, list[str]] = defaultdict(list)
+    for code in contract.refusals_of(tool):
+        meanings[errors.status(code)].append(f"`{code}`: {errors.codes.get(code, {}).get('description', '')}")
+    for status, meaning in _SURFACE_REFUSALS.items():
+        meanings[status].append(meaning)
+
+    body = _json(tool.input.document)
+    body["application/json"]["examples"] = {
+        example.name: {"summary": example.reason, "value": example.payload}
+        for example in contract.examples
+        if (example.tool, example.part, example.valid, example.level) == (tool.name, "arguments", True, "must")
+    }
+    return {
+        "operationId": tool.name,
+        "tags": [contract.name],
+        "description": tool.description,
+        "requestBody": {"required": not tool.input.accepts({}), "content": body},
+        "responses": {"200": {"description": "The result.", "content": _json(tool.output.document)}}
+        | {
+            str(status): {"description": "\n\n".join(meanings[status]), "content": _json(errors.schema.document)}
+            for status in sorted(meanings)
+        },
+    }
+
+
+def _json(schema: JsonObject) -> JsonObject:
+    return {"application/json": {"schema": schema}}

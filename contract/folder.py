@@ -1,0 +1,119 @@
+"""The files of one contract. Nothing outside its folder is read, and nothing is fetched."""
+
+import posixpath
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import jsonschema_rs
+
+from troth.contract.jsonfiles import read_json
+from troth.contract.problems import ContractError
+from troth.contract.schema import Schema
+from troth.contract.values import Json, JsonObject, path_text
+
+BUNDLED = Path(__file__).parent
+
+_ONE_SCHEMA = frozenset(
+    {"items", "contains", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames"}
+    | {"not", "if", "then", "else"}
+)
+_LIST_OF_SCHEMAS = frozenset({"oneOf", "anyOf", "allOf", "prefixItems"})
+_MAP_OF_SCHEMAS = frozenset({"properties", "patternProperties", "dependentSchemas"})
+_SCAFFOLDING = frozenset({"$schema", "$id", "$defs", "definitions", "$comment", "$anchor"})
+_ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated"})
+# References that each use the next one twice would otherwise double the schema at every level.
+_MAX_REFERENCES = 10_000
+
+
+@cache
+def meta_schema(name: str) -> Schema:
+    return Folder(BUNDLED / "meta").schema(f"{name}.json")
+
+
+def map_subschemas(schema: JsonObject, change: Callable[[Json], Json]) -> JsonObject:
+    """The schema without its scaffolding, and with `change` applied to each schema directly inside it."""
+    changed: JsonObject = {}
+    for keyword, value in schema.items():
+        if keyword in _ONE_SCHEMA:
+            changed[keyword] = change(value)
+        elif keyword in _LIST_OF_SCHEMAS and isinstance(value, list):
+            changed[keyword] = [change(each) for each in value]
+        elif keyword in _MAP_OF_SCHEMAS and isinstance(value, dict):
+            changed[keyword] = {name: change(each) for name, each in value.items()}
+        elif keyword not in _SCAFFOLDING:
+            changed[keyword] = value
+    return changed
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._documents: dict[str, Json] = {}
+        self._references_followed = 0
+
+    def file(self, name: str) -> Path:
+        path = self.root / name
+        if "\0" in name or not path.resolve().is_relative_to(self.root.resolve()):
+            raise ContractError(f"{self.root}: {name!r} is outside the contract's folder; copy it in")
+        return path
+
+    def files_in(self, subfolder: str) -> list[Path]:
+        names = sorted(path.name for path in (self.root / subfolder).glob("*.json"))
+        return [self.file(f"{subfolder}/{name}") for name in names if not name.startswith(".")]
+
+    def schema(self, name: str) -> Schema:
+        """The schema in a file, with every reference replaced by what it names."""
+        self._references_followed = 0
+        document = self._inlined({"$ref": name}, "", ())
+        if not isinstance(document, dict):
+            raise ContractError(f"{self.root / name}: a schema must be an object")
+        schema = Schema(document, name)
+        try:
+            _ = schema.validator
+        except jsonschema_rs.ValidationError as error:
+            place = path_text(tuple(error.instance_path))
+            raise ContractError(f"{self.root / name}: not JSON Schema 2020-12 at {place}: {error.message}") from None
+        except ValueError as error:
+            raise ContractError(f"{self.root / name}: not JSON Schema 2020-12: {error}") from None
+        return schema
+
+    def resolve(self, reference: Json, base: str) -> tuple[str, str, Json]:
+        """The file, the pointer and the schema that a reference in the file `base` names."""
+        here = self.root / (base or "contract.json")
+        if not isinstance(reference, str) or (parts := urlsplit(reference)).scheme or parts.netloc:
+            raise ContractError(f"{here}: {reference!r} is not a file of the contract, and Troth fetches nothing")
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(base), unquote(parts.path))) if parts.path else base
+        if name not in self._documents:
+            self._documents[name] = read_json(self.file(name))
+        target, pointer = self._documents[name], unquote(parts.fragment)
+        try:
+            first, *steps = pointer.split("/")
+            if first:
+                raise KeyError(first)
+            for step in steps:
+                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+        except (LookupError, TypeError, ValueError):
+            raise ContractError(f"{here}: {reference!r} points at nothing; write it as file.json#/$defs/name") from None
+        return name, pointer, target
+
+    def _inlined(self, schema: Json, base: str, trail: tuple[tuple[str, str], ...]) -> Json:
+        if not isinstance(schema, dict):
+            return schema
+        own = map_subschemas(schema, lambda part: self._inlined(part, base, trail))
+        if "$ref" not in own:
+            return own
+        reference = own.pop("$ref")
+        name, pointer, target = self.resolve(reference, base)
+        self._references_followed += 1
+        if (name, pointer) in trail:
+            raise ContractError(f"{self.root / base}: {reference!r} refers to itself; spell out the levels instead")
+        if self._references_followed > _MAX_REFERENCES:
+            raise ContractError(f"{self.root / base}: the schema expands past {_MAX_REFERENCES:,} references")
+        target = self._inlined(target, name, (*trail, (name, pointer)))
+        if not own:
+            return target
+        if isinstance(target, dict) and own.keys() <= _ANNOTATIONS:
+            return target | own
+        return own | {"allOf": [*own.get("allOf", []), target]}

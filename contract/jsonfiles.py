@@ -1,0 +1,110 @@
+"""Read JSON and JSON Lines in the encodings and layouts in which people save them."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+from troth.contract.explain import schema_problems
+from troth.contract.jsontext import JsonText, NotJson
+from troth.contract.problems import ContractError
+from troth.contract.schema import Schema
+from troth.contract.values import Json
+
+MAX_CHARACTERS = 16 * 2**20
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_TOO_LONG = f"one document is longer than the limit of {MAX_CHARACTERS:,} characters"
+_ARCHIVES = {b"\x1f\x8b": "gzip", b"PK\x03\x04": "zip"}
+
+
+class Unreadable(Exception):
+    """The rest of a file cannot be read as text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    value: Json
+    text: JsonText
+    offset: int
+
+
+def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | NotJson]:
+    """Each document in turn. JSON Lines are streamed, and a bad line does not stop those after it."""
+    try:
+        for text in _texts(_decoded(stream), name.lower().endswith(_LINES_SUFFIXES)):
+            try:
+                yield from (Document(value, text, offset) for offset, value in text.values())
+            except NotJson as error:
+                yield error
+    except UnicodeError as error:
+        raise Unreadable(f"the text is damaged ({error}); save the file as UTF-8") from None
+
+
+def read_json(path: Path, schema: Schema | None = None) -> Json:
+    """The one value in a file, which fits the schema. Raises ContractError with the place of each problem."""
+    try:
+        with path.open("rb") as stream:
+            text = JsonText(_whole(_decoded(stream), ""))
+        value = text.only_value()
+        problems = list(schema_problems(schema, value)) if schema else []
+    except NotJson as error:
+        raise ContractError(f"{path}:{error.line}:{error.column}: {error.cause}") from None
+    except (OSError, UnicodeError, Unreadable) as error:
+        raise ContractError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    if problems:
+        places = text.positions(0, (problem.location for problem in problems))
+        lines = (f"{path}:{line}:{column}: {each}" for each, (line, column) in zip(problems, places, strict=True))
+        raise ContractError("\n".join(lines))
+    return value
+
+
+def _decoded(stream: io.BufferedReader) -> TextIO:
+    head = stream.peek(4)[:4]
+    for magic, kind in _ARCHIVES.items():
+        if head.startswith(magic):
+            raise Unreadable(f"this is a {kind} file; unpack it first")
+    encoding = json.detect_encoding(head)
+    # Bytes that are not UTF-8 are kept as escapes, so that the parser can name their line.
+    return io.TextIOWrapper(stream, encoding, errors="surrogateescape" if encoding.startswith("utf-8") else "strict")
+
+
+def _texts(stream: TextIO, named_as_lines: bool) -> Iterator[JsonText]:
+    lines = enumerate(iter(lambda: _line(stream), ""), 1)
+    opening: list[tuple[int, str]] = []
+    for number, line in lines:
+        if line.strip():
+            opening.append((number, line))
+            if len(opening) == 2 or _is_whole_object(line):
+                break
+    if not opening:
+        return
+    first_number, first = opening[0]
+    # A bracket alone on the first line opens a spread-out document, whatever the file is called.
+    spread_out = first.strip() in ("{", "[")
+    if not spread_out and (named_as_lines or _is_whole_object(opening[-1][1])):
+        # Files that were joined end to end each bring their byte order mark.
+        yield from (JsonText(line.removeprefix("\ufeff"), number) for number, line in chain(opening, lines))
+    else:
+        blank_lines = "\n" * (opening[-1][0] - first_number - 1)
+        yield JsonText(_whole(stream, blank_lines.join(line for _, line in opening)), first_number)
+
+
+def _is_whole_object(line: str) -> bool:
+    return line.startswith("{") and line.rstrip().endswith("}") and line.count("{") <= line.count("}")
+
+
+def _line(stream: TextIO) -> str:
+    line = stream.readline(MAX_CHARACTERS + 1)
+    if len(line) > MAX_CHARACTERS:
+        raise Unreadable(_TOO_LONG)
+    return line
+
+
+def _whole(stream: TextIO, opening: str) -> str:
+    text = opening + stream.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(_TOO_LONG)
+    return text

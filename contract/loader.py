@@ -1,0 +1,183 @@
+"""Load a contract from its folder."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from troth.contract import manifest as m
+from troth.contract.folder import BUNDLED, Folder, meta_schema
+from troth.contract.jsonfiles import read_json
+from troth.contract.paths import Field, Items, Query
+from troth.contract.problems import ContractError
+from troth.contract.scenarios import load_scenario
+from troth.contract.values import JsonObject
+
+DEFAULT = "activities"
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob("*/contract.json") if path.parent.name != "meta")
+
+
+def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
+    """Load a bundled contract by name, or any contract by its folder. Raises ContractError."""
+    folder = Folder(_find(contract))
+    path = folder.file("contract.json")
+    if isinstance(found := read_json(path), dict) and isinstance(found.get("troth"), int) and found["troth"] > FORMAT:
+        raise ContractError(f"{path}: this is format {found['troth']}, and this Troth reads up to {FORMAT}; upgrade it")
+    manifest = read_json(path, meta_schema("contract"))
+    try:
+        collections = {name: _collection(name, each) for name, each in manifest.get("collections", {}).items()}
+        tools = {name: _tool(name, each, folder, collections) for name, each in manifest["tools"].items()}
+        errors = _errors(manifest["errors"], folder)
+    except ValueError as error:
+        raise ContractError(f"{path}: {error}") from None
+    examples, changes = _examples(folder, tools, collections)
+    return m.Contract(
+        name=manifest["name"],
+        version=manifest["version"],
+        description=manifest.get("description", ""),
+        instructions=manifest.get("instructions", ""),
+        folder=folder.root,
+        durable=manifest.get("durable", False),
+        concurrent=manifest.get("concurrent", False),
+        errors=errors,
+        collections=collections,
+        tools=tools,
+        examples=examples,
+        changes=changes,
+        scenarios=tuple(load_scenario(each, tools) for each in folder.files_in("scenarios")),
+    )
+
+
+def _find(contract: str | os.PathLike[str]) -> Path:
+    if isinstance(contract, str) and contract in bundled_names():
+        return BUNDLED / contract
+    path = Path(contract)
+    if path.name == "contract.json" and path.is_file():
+        return path.parent
+    if not (path / "contract.json").is_file():
+        names = ", ".join(bundled_names())
+        raise ContractError(f"{contract} is neither a bundled contract ({names}) nor a folder with a contract.json")
+    return path
+
+
+def _optional(build: Callable[[str], T], declared: JsonObject, word: str) -> T | None:
+    return build(declared[word]) if word in declared else None
+
+
+def _queries(declared: JsonObject, word: str) -> tuple[Query, ...]:
+    return tuple(map(Query, declared.get(word, ())))
+
+
+def _errors(declared: JsonObject, folder: Folder) -> m.Errors:
+    return m.Errors(
+        schema=folder.schema(declared["schema"]),
+        code=Field(declared["code"]),
+        message=_optional(Field, declared, "message"),
+        invalid=declared["invalid"],
+        internal=declared.get("internal"),
+        echoes_input=declared.get("echoesInput", True),
+        codes=declared.get("codes", {}),
+    )
+
+
+def _collection(name: str, declared: JsonObject) -> m.Collection:
+    fixed = declared.get("immutable")
+    return m.Collection(
+        name=name,
+        id=Field(declared["id"]),
+        counts_revisions="revision" in declared,
+        unique=_queries(declared, "unique"),
+        references=tuple(
+            m.Reference(Query(each["from"]), Query(each["to"])) for each in declared.get("references", ())
+        ),
+        immutable=fixed and m.Immutable(fixed["error"], _queries(fixed, "paths"), _queries(fixed, "free")),
+    )
+
+
+def _tool(name: str, declared: JsonObject, folder: Folder, collections: Mapping[str, m.Collection]) -> m.Tool:
+    def collection_of(part: JsonObject) -> m.Collection:
+        if part["collection"] not in collections:
+            raise ValueError(f"{name} uses the collection {part['collection']!r}; declare it under collections")
+        return collections[part["collection"]]
+
+    size, writes, key, revision, paging = map(declared.get, ("maxBytes", "writes", "idempotency", "revision", "paging"))
+    tool = m.Tool(
+        name=name,
+        description=declared.get("description", ""),
+        input=folder.schema(declared["input"]),
+        output=folder.schema(declared["output"]),
+        effect=declared.get("effect"),
+        scope=declared.get("scope"),
+        max_bytes=size and m.ByteLimit(size["limit"], size["error"]),
+        unique=_queries(declared, "unique"),
+        writes=writes
+        and m.Writes(
+            collection_of(writes), Items(writes["items"]), writes.get("atomic", False), _optional(Query, writes, "ids")
+        ),
+        idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
+        revision=revision and m.Revision(Field(revision["expected"]), Field(revision["result"]), revision["error"]),
+        reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
+        paging=paging and _paging(paging),
+    )
+    _require_coherence(tool)
+    return tool
+
+
+def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
+    return m.Reads(
+        collection=collection,
+        items=Items(declared["items"]),
+        value=Field(declared.get("value", "$")),
+        by_ids=_optional(Field, declared, "byIds"),
+        missing=_optional(Field, declared, "missing"),
+        revision=_optional(Field, declared, "revision"),
+    )
+
+
+def _paging(declared: JsonObject) -> m.Paging:
+    return m.Paging(
+        cursor=Field(declared["cursor"]),
+        next=Field(declared["next"]),
+        limit=_optional(Field, declared, "limit"),
+        in_id_order="order" in declared,
+        stale=declared.get("stale"),
+    )
+
+
+def _require_coherence(tool: m.Tool) -> None:
+    if tool.effect == "read" and (tool.writes or tool.idempotency or tool.revision):
+        raise ValueError(f"{tool.name} has the effect read, so it cannot declare writes, idempotency or revision")
+    if tool.revision and not (tool.writes and tool.writes.collection.counts_revisions):
+        raise ValueError(f"{tool.name} declares revision, so it must write a collection that has one")
+    if tool.paging and not tool.reads:
+        raise ValueError(f"{tool.name} declares paging, so it needs reads to say what is paged")
+
+
+def _examples(
+    folder: Folder, tools: Mapping[str, m.Tool], collections: Mapping[str, m.Collection]
+) -> tuple[tuple[m.Example, ...], tuple[m.Change, ...]]:
+    examples, changes = [], []
+    for path in folder.files_in("examples"):
+        for each in read_json(path, meta_schema("examples")):
+            name, reason, level = each["name"], each["reason"], each.get("level", "must")
+            if each.get("tool") in tools:
+                result = "result" in each
+                payload = each["result" if result else "arguments"]
+                examples.append(
+                    m.Example(
+                        name, reason, level, each["tool"], each["valid"], "result" if result else "arguments", payload
+                    )
+                )
+            elif each.get("collection") in collections:
+                changes.append(
+                    m.Change(name, reason, level, each["collection"], each["allowed"], each["before"], each["after"])
+                )
+            else:
+                raise ContractError(f"{path}: {name} is for a tool or collection that the contract does not have")
+    return tuple(examples), tuple(changes)

@@ -1,0 +1,212 @@
+"""A loaded contract. meta/contract.json says what each word means."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from troth.contract.folder import BUNDLED
+from troth.contract.paths import Field, Items, Query
+from troth.contract.problems import ContractError
+from troth.contract.schema import Schema, fields, schema_at
+from troth.contract.values import Json, JsonObject
+
+
+@dataclass(frozen=True)
+class Errors:
+    schema: Schema
+    code: Field
+    message: Field | None
+    invalid: str
+    internal: str | None
+    echoes_input: bool
+    codes: Mapping[str, JsonObject]
+
+    def body(self, code: str, message: str) -> JsonObject:
+        """A refusal in this contract's form."""
+        constants = {name: part["const"] for name, part in fields(self.schema.document).items() if "const" in part}
+        body = self.code.put(constants, code)
+        return self.message.put(body, message) if self.message else body
+
+    def status(self, code: str) -> int:
+        status: int = self.codes.get(code, {}).get("status", 500 if code == self.internal else 400)
+        return status
+
+
+@dataclass(frozen=True)
+class Reference:
+    source: Query
+    target: Query
+
+
+@dataclass(frozen=True)
+class Immutable:
+    error: str
+    paths: tuple[Query, ...]
+    free: tuple[Query, ...]
+
+
+@dataclass(frozen=True)
+class Collection:
+    name: str
+    id: Field
+    counts_revisions: bool
+    unique: tuple[Query, ...]
+    references: tuple[Reference, ...]
+    immutable: Immutable | None
+
+
+@dataclass(frozen=True)
+class ByteLimit:
+    limit: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Writes:
+    collection: Collection
+    items: Items
+    atomic: bool
+    ids: Query | None
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: Field
+    error: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    expected: Field
+    result: Field
+    error: str
+
+
+@dataclass(frozen=True)
+class Reads:
+    collection: Collection
+    items: Items
+    value: Field
+    by_ids: Field | None
+    missing: Field | None
+    revision: Field | None
+
+
+@dataclass(frozen=True)
+class Paging:
+    cursor: Field
+    next: Field
+    limit: Field | None
+    in_id_order: bool
+    stale: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    input: Schema
+    output: Schema
+    effect: Literal["read", "write"] | None
+    scope: str | None
+    max_bytes: ByteLimit | None
+    unique: tuple[Query, ...]
+    writes: Writes | None
+    idempotency: Idempotency | None
+    revision: Revision | None
+    reads: tuple[Reads, ...]
+    paging: Paging | None
+
+    def argument_schema(self, field: Field) -> JsonObject:
+        return schema_at(self.input.document, field.location) or {}
+
+    @cached_property
+    def item_schema(self) -> JsonObject:
+        """The schema of one written item."""
+        assert self.writes
+        return schema_at(self.input.document, self.writes.items.location(0)) or {}
+
+    @cached_property
+    def default_limit(self) -> int | None:
+        return self.argument_schema(self.paging.limit).get("default") if self.paging and self.paging.limit else None
+
+
+Level = Literal["must", "should", "may"]
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    reason: str
+    level: Level
+    tool: str
+    valid: bool
+    part: Literal["arguments", "result"]
+    payload: Json
+
+
+@dataclass(frozen=True)
+class Change:
+    """An item before and after an update."""
+
+    name: str
+    reason: str
+    level: Level
+    collection: str
+    allowed: bool
+    before: JsonObject
+    after: JsonObject
+
+
+@dataclass(frozen=True)
+class Step:
+    tool: str
+    arguments: JsonObject
+    errors: tuple[str, ...]
+    expect: tuple[tuple[Query, Json], ...]
+    absent: tuple[Query, ...]
+    capture: Mapping[str, Query]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    guarantee: str
+    requirement: str
+    fresh: tuple[str, ...]
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Contract:
+    name: str
+    version: str
+    description: str
+    instructions: str
+    folder: Path
+    durable: bool
+    concurrent: bool
+    errors: Errors
+    collections: Mapping[str, Collection]
+    tools: Mapping[str, Tool]
+    examples: tuple[Example, ...]
+    changes: tuple[Change, ...]
+    scenarios: tuple[Scenario, ...]
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.folder.resolve() == (BUNDLED / self.name).resolve()
+
+    def tool(self, name: str) -> Tool:
+        if name not in self.tools:
+            raise ContractError(f"{self.name} has no tool {name!r}. Its tools are {', '.join(self.tools)}.")
+        return self.tools[name]
+
+    def refusals_of(self, tool: Tool) -> list[str]:
+        """The codes that the tool's declarations can give."""
+        immutable = tool.writes and tool.writes.collection.immutable
+        declared = [each.error for each in (tool.max_bytes, tool.idempotency, tool.revision, immutable) if each]
+        codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, self.errors.internal]
+        return list(dict.fromkeys(code for code in codes if code))

@@ -1,0 +1,89 @@
+"""Validate the payloads in a file, and place each problem on its line."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from troth.contract.jsonfiles import Document, read_documents
+from troth.contract.jsontext import NotJson
+from troth.contract.manifest import Contract, Tool
+from troth.contract.problems import Problem
+from troth.contract.schema import branches, fields
+from troth.contract.values import Json, Location
+from troth.contract.verdict import Verdict, validate, validate_result
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    line: int
+    column: int
+    problem: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """One payload of a file."""
+
+    code: str | None
+    findings: list[Finding]
+
+
+def judge_file(
+    contract: Contract, tool: Tool, stream: io.BufferedReader, name: str, *, results: bool
+) -> Iterator[Judged]:
+    invalid = None if results else contract.errors.invalid
+    for document in read_documents(stream, name):
+        if isinstance(document, NotJson):
+            yield Judged(invalid, [Finding(document.line, document.column, Problem((), "json", document.cause))])
+        elif results:
+            within, result = _result_in(document.value, tool)
+            yield _placed(document, within, validate_result(contract, tool.name, result))
+        else:
+            within, called, arguments = _arguments_in(document.value, tool)
+            if called == tool.name:
+                yield _placed(document, within, validate(contract, tool.name, arguments))
+            else:
+                other_tool = Problem(("name",), "tool", f"this is not a call of {tool.name}; name the tool it calls")
+                yield _placed(document, within[:-1], Verdict(invalid, (other_tool,)))
+
+
+def _placed(document: Document, within: Location, verdict: Verdict) -> Judged:
+    if verdict.valid:
+        return Judged(None, [])
+    places = document.text.positions(document.offset, (within + each.location for each in verdict.problems))
+    findings = [Finding(*place, problem) for place, problem in zip(places, verdict.problems, strict=True)]
+    return Judged(verdict.code, sorted(findings, key=lambda each: (each.line, each.column)))
+
+
+def _declares(schema: Json, name: str) -> bool:
+    return any(name in fields(branch) for branch in branches(schema))
+
+
+def _arguments_in(value: Json, tool: Tool) -> tuple[Location, Json, Json]:
+    """The place of the arguments, the tool that they are for, and the arguments."""
+    within: Location
+    match value:
+        case {"method": "tools/call", "params": dict(params)}:
+            within = ("params", "arguments")
+        case {"name": str(), "arguments": _} as params if not _declares(tool.input.document, "arguments"):
+            within = ("arguments",)
+        case _:
+            return (), tool.name, value
+    arguments = params.get("arguments")
+    return within, params.get("name"), {} if arguments is None else arguments
+
+
+def _result_in(value: Json, tool: Tool) -> tuple[Location, Json]:
+    within: Location = ()
+    if isinstance(value, dict) and "jsonrpc" in value and "result" in value:
+        within, value = ("result",), value["result"]
+    match value:
+        case {"structuredContent": dict(structured)}:
+            return (*within, "structuredContent"), structured
+        case {"content": [{"text": str(text)}, *_]} if not _declares(tool.output.document, "content"):
+            try:
+                return (*within, "content", 0, "text"), json.loads(text)
+            except (ValueError, RecursionError):
+                return (*within, "content", 0, "text"), text
+    return within, value

@@ -1,0 +1,54 @@
+"""The declared rules that a schema cannot express: uniqueness, references and immutable fields."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from troth.contract.manifest import Immutable, Tool
+from troth.contract.paths import Query
+from troth.contract.problems import Problem
+from troth.contract.values import Json, Location, canonical, path_text
+
+
+def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:
+    for query in tool.unique:
+        yield from _repeats(query, arguments, ())
+    if not tool.writes:
+        return
+    collection = tool.writes.collection
+    for index, item in enumerate(tool.writes.items.get(arguments)):
+        base = tool.writes.items.location(index)
+        for query in collection.unique:
+            yield from _repeats(query, item, base)
+        for reference in collection.references:
+            for location, value in reference.source.find(item):
+                if canonical(value) not in map(canonical, reference.target.values(item)):
+                    message = f"refers to nothing; use one of the values at {reference.target} of {path_text(base)}"
+                    yield Problem(base + location, "references", message)
+
+
+def _repeats(query: Query, document: Json, base: Location) -> Iterator[Problem]:
+    first_seen: dict[str, Location] = {}
+    for location, value in query.find(document):
+        first = first_seen.setdefault(canonical(value), location)
+        if first != location:
+            yield Problem(base + location, "unique", f"repeats {path_text(base + first)}; make them differ")
+
+
+def immutable_changes(immutable: Immutable, before: Json, after: Json) -> list[Location]:
+    """Where an update changes an immutable value: in `after`, or in `before` for one that is gone."""
+    return [location for query in immutable.paths for location in changes_at(query, before, after)]
+
+
+def changes_at(query: Query, before: Json, after: Json) -> list[Location]:
+    old, new = _selected(query, before), _selected(query, after)
+    old_counts, new_counts = Counter(value for _, value in old), Counter(value for _, value in new)
+    arrived = [location for location, value in new if new_counts[value] > old_counts[value]]
+    return arrived or [location for location, value in old if old_counts[value] > new_counts[value]]
+
+
+def _selected(query: Query, item: Json) -> list[tuple[Location, tuple[Location, str]]]:
+    # A value is known by the names that lead to it: positions may shift, but two fields may not trade values.
+    return [
+        (location, (tuple(step for step in location if isinstance(step, str)), canonical(value)))
+        for location, value in query.find(item)
+    ]

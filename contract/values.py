@@ -1,0 +1,95 @@
+"""JSON values: their one spelling, their equality, and places within them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+Location: TypeAlias = tuple[str | int, ...]
+
+MAX_DEPTH = 64
+
+# From here on JavaScript spells a whole number with an exponent, which is shorter than its digits.
+_LARGEST_PLAIN_NUMBER = 1e21
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_sorted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+
+
+class TooDeep(ValueError):
+    """A value is nested past MAX_DEPTH."""
+
+
+def compact(value: Json) -> str:
+    return _compact(value)
+
+
+def byte_size(value: Json) -> int:
+    return len(compact(value).encode(errors="surrogatepass"))
+
+
+def normalized(value: Json, depth: int = 1) -> Json:
+    """A copy in which `1.0` is `1`, as it is to JSON Schema."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise TooDeep
+        if isinstance(value, list):
+            return [normalized(each, depth + 1) for each in value]
+        return {name: normalized(each, depth + 1) for name, each in value.items()}
+    if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_PLAIN_NUMBER:
+        return int(value)
+    return value
+
+
+def canonical(value: Json) -> str:
+    """Equal text for equal values. Python's `==` will not do, since it takes `true` for `1`."""
+    return _sorted(normalized(value))
+
+
+def same(left: Json, right: Json) -> bool:
+    return canonical(left) == canonical(right)
+
+
+def walk(value: Json, location: Location = ()) -> Iterator[tuple[Location, Json]]:
+    """Every node with its location, parents first."""
+    yield location, value
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from walk(each, (*location, name))
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from walk(each, (*location, index))
+
+
+def value_at(value: Json, location: Location) -> Json:
+    for step in location:
+        value = value[step]
+    return value
+
+
+def replaced(value: Json, location: Location, new: Json) -> Json:
+    """A copy with `new` at the location. Missing parent objects are made; untouched parts are shared."""
+    if not location:
+        return new
+    step, copy = location[0], value.copy()
+    copy[step] = replaced(value.get(step, {}) if isinstance(value, dict) else value[step], location[1:], new)
+    return copy
+
+
+def removed(value: Json, location: Location) -> Json:
+    parent = value_at(value, location[:-1]).copy()
+    del parent[location[-1]]
+    return replaced(value, location[:-1], parent)
+
+
+def path_text(location: Location) -> str:
+    """The location as a JSONPath, such as `$.items[0].title`."""
+    return "$" + "".join(
+        f".{step}" if isinstance(step, str) and _PLAIN_NAME.fullmatch(step) else f"[{json.dumps(step)}]"
+        for step in location
+    )

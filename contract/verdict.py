@@ -1,0 +1,86 @@
+"""Whether a payload is acceptable, as far as that can be known without a store."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from troth.contract.explain import schema_problems, showable
+from troth.contract.manifest import Contract, Tool
+from troth.contract.problems import Problem
+from troth.contract.rules import rule_problems
+from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, walk
+
+_strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+# The validator collects all its errors before it gives one, which takes seconds for a flood of bad values.
+_MANY_VALUES = 3000
+_TOO_DEEP = Problem((), "nesting", f"is nested more than {MAX_DEPTH} levels deep; flatten it")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The code that the reference server refuses with, or None, and the problems behind it."""
+
+    code: str | None
+    problems: tuple[Problem, ...]
+
+    @property
+    def valid(self) -> bool:
+        return not self.problems
+
+
+def validate(contract: Contract, tool: str, arguments: Json) -> Verdict:
+    """Judge a tool's arguments by size, schema and declared rules, and list every problem."""
+    return judge(contract, contract.tool(tool), arguments)[0]
+
+
+def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
+    """Judge a tool's result: by the error schema if it carries an error code, otherwise by the output schema."""
+    refused = contract.errors.code.get(result) is not None
+    schema = contract.errors.schema if refused else contract.tool(tool).output
+    try:
+        result = normalized(result)
+    except TooDeep:
+        return Verdict(None, (_TOO_DEEP,))
+    return Verdict(None, tuple(_outside_json(result)) or tuple(schema_problems(schema, result)))
+
+
+def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = None) -> tuple[Verdict, Json]:
+    """The verdict, and the arguments with `1.0` as `1`. With `most`, no more work is done than a refusal needs."""
+    try:
+        arguments = normalized(arguments)
+    except TooDeep:
+        return Verdict(contract.errors.invalid, (_TOO_DEEP,)), None
+    try:
+        text = _strict_json(arguments).encode()
+        size, first_only = len(text), most is not None and text.count(b",") > _MANY_VALUES
+        problems: Iterator[Problem] = chain(
+            schema_problems(tool.input, arguments, first_only=first_only), rule_problems(tool, arguments)
+        )
+    except ValueError:
+        size, problems = byte_size(arguments), _outside_json(arguments)
+
+    if tool.max_bytes and size > tool.max_bytes.limit:
+        message = f"is {size} bytes as compact UTF-8 JSON, and the most is {tool.max_bytes.limit}; send less per call"
+        return Verdict(tool.max_bytes.error, (Problem((), "maxBytes", message), *(() if most else problems))), arguments
+    found = tuple(islice(problems, most))
+    return Verdict(contract.errors.invalid if found else None, found), arguments
+
+
+def _outside_json(document: Json) -> Iterator[Problem]:
+    """Values that a parser lets through, but that cannot be stored or sent on."""
+    for location, value in walk(document):
+        if isinstance(value, float) and not math.isfinite(value):
+            yield Problem(showable(location), "number", "is NaN or infinite; send a finite number")
+        elif any(isinstance(text, str) and not _is_unicode(text) for text in (value, *location[-1:])):
+            message = "holds half of a UTF-16 surrogate pair, as when an emoji is cut in two; send whole characters"
+            yield Problem(showable(location), "unicode", message)
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
