@@ -1,0 +1,1 @@
+"""pydantic models of the bundled contracts. `troth generate` writes them."""

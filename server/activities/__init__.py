@@ -1,0 +1,1 @@
+"""The inbox of tasks and replies."""

@@ -1,0 +1,13 @@
+"""The ways in which a call, or the server itself, does not go ahead."""
+
+
+class Refusal(Exception):
+    """Ends a call with one of its contract's error codes, and rolls its transaction back."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code)
+        self.code, self.message = code, message
+
+
+class SetupError(Exception):
+    """The server cannot start as asked. The message is one line for the operator."""

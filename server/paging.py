@@ -1,0 +1,105 @@
+"""Serve a declared read: its filter, its cursor and the size of its page."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple
+
+from troth.contract.manifest import Contract, Paging, Tool
+from troth.contract.values import JsonObject, byte_size, compact
+from troth.server.failures import Refusal
+from troth.server.storage.collections import Record, StoredCollection
+
+_CHECK_BYTES = 8
+# Left free in a byte budget for what a handler adds around the page.
+_ENVELOPE_BYTES = 64
+
+
+class Cursor(NamedTuple):
+    revision: int
+    after: str
+
+    def encode(self, selection: bytes) -> str:
+        """The checksum covers the selection, so a damaged cursor and another read's are caught alike."""
+        body = compact(list(self)).encode()
+        return base64.urlsafe_b64encode(_checksum(selection, body) + body).decode().rstrip("=")
+
+    @classmethod
+    def decode(cls, text: str, selection: bytes) -> "Cursor | None":
+        try:
+            match json.loads(base64.urlsafe_b64decode(text + "==")[_CHECK_BYTES:]):
+                case [int(revision), str(after)] if cls(revision, after).encode(selection) == text:
+                    return cls(revision, after)
+        except (ValueError, RecursionError):
+            pass
+        return None
+
+
+def _checksum(selection: bytes, body: bytes) -> bytes:
+    return hashlib.blake2b(selection + body, digest_size=_CHECK_BYTES).digest()
+
+
+def read_page(
+    contract: Contract,
+    tool: Tool,
+    arguments: JsonObject,
+    stored: StoredCollection,
+    view: Callable[[Record], JsonObject],
+    budget: int,
+) -> JsonObject:
+    """The declared fields of a read's result. With a byte budget, the page stops short of it, after one item."""
+    reads, paging = tool.reads[0], tool.paging
+    wanted = reads.by_ids.get(arguments) if reads.by_ids else None
+    ids = None if wanted is None else list(dict.fromkeys(wanted))
+    revision = stored.revision()
+
+    result = reads.revision.put({}, revision) if reads.revision else {}
+    if reads.missing:
+        existing = stored.existing(ids) if ids else set()
+        result = reads.missing.put(result, [each for each in ids or () if each not in existing])
+    if not paging:
+        return reads.items.put(result, [view(record) for record in stored.scan(ids)])
+
+    selection = compact([tool.name, ids and sorted(ids)]).encode()
+    after = _position(contract, paging, arguments, selection, revision)
+    limit = (paging.limit and paging.limit.get(arguments)) or tool.default_limit
+    used = _ENVELOPE_BYTES + byte_size(reads.items.put(paging.next.put(result, None), []))
+    page: list[JsonObject] = []
+    next_cursor = None
+    with closing(stored.scan(ids, after)) as records:
+        for record in records:
+            shown = view(record)
+            used += byte_size(shown) + 1 if budget else 0
+            full = len(page) == limit or (budget and used + _cursor_bytes(record) > budget)
+            if page and full:
+                next_cursor = Cursor(revision, after or "").encode(selection)
+                break
+            page.append(shown)
+            after = record.id
+    return paging.next.put(reads.items.put(result, page), next_cursor)
+
+
+def _cursor_bytes(record: Record) -> int:
+    """An upper bound, without the cost of making the cursor: base64 of a checksum, a revision and the id."""
+    return (_CHECK_BYTES + 24 + byte_size(record.id)) * 4 // 3
+
+
+def _position(contract: Contract, paging: Paging, arguments: JsonObject, selection: bytes, revision: int) -> str | None:
+    text = paging.cursor.get(arguments)
+    if not text:
+        return None
+    cursor = Cursor.decode(text, selection)
+    if cursor is None:
+        raise Refusal(
+            contract.errors.invalid,
+            f"{paging.cursor}: is not a cursor of this read; pass {paging.next} unchanged and with the same filter, "
+            "or leave it out to start again [cursor]",
+        )
+    if paging.stale and cursor.revision != revision:
+        raise Refusal(
+            paging.stale,
+            f"{paging.cursor}: the data changed after this cursor was given; leave it out to start again [cursor]",
+        )
+    return cursor.after

@@ -1,0 +1,90 @@
+"""Open a SQLite file as a store, or refuse it without writing to it."""
+
+import os
+import sqlite3
+import time
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError
+
+from troth.server.failures import SetupError
+from troth.server.storage import migrations
+
+LOCK_WAIT_SECONDS = 5.0
+
+_MAGIC = b"SQLite format 3\0"
+_APPLICATION_ID = b"Trth"
+_APPLICATION_ID_AT = slice(68, 72)
+
+
+def open_engine(path: Path) -> Engine:
+    _claim(path)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path.absolute())),
+        # The driver's own transaction handling is off: it would begin too late, and never IMMEDIATE.
+        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA synchronous = FULL"))
+    try:
+        with engine.connect() as connection:
+            _migrate(connection, path)
+            _switch_to_wal(connection)
+    except BaseException as error:
+        engine.dispose()
+        if isinstance(error, DBAPIError):
+            raise SetupError(f"Cannot open the store {path}: {error.orig}.") from None
+        raise
+    return engine
+
+
+def begin(connection: Connection, *, write: bool) -> None:
+    """A writer takes the lock first, so that what it reads still holds when it commits."""
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+
+def _claim(path: Path) -> None:
+    """Make the file if it is new. Otherwise look at its header, since SQLite may write to any file it opens."""
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+        if not path.is_file():
+            raise SetupError(f"{path} is not a file. Give --db the path of the store itself.")
+        with path.open("rb") as file:
+            header = file.read(_APPLICATION_ID_AT.stop)
+    except OSError as error:
+        raise SetupError(f"Cannot open the store {path}: {error.strerror}.") from None
+    if header and not (header.startswith(_MAGIC) and header[_APPLICATION_ID_AT] == _APPLICATION_ID):
+        raise SetupError(f"{path} is not a Troth store, and was left as it is. Give --db another path.")
+
+
+def _migrate(connection: Connection, path: Path) -> None:
+    # Look without the lock first: a store that is up to date opens even while another process writes.
+    for write in (False, True):
+        with connection.begin():
+            begin(connection, write=write)
+            version = migrations.version_of(connection)
+            if version == migrations.VERSIONS[-1]:
+                return
+            if version is not None and version not in migrations.VERSIONS:
+                raise SetupError(f"{path} is from a newer Troth, and was left as it is. Upgrade Troth to open it.")
+            if write:
+                connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
+                migrations.upgrade(connection)
+
+
+def _switch_to_wal(connection: Connection) -> None:
+    """Done after the first migration, so that the application id is in the main file for `_claim` to see."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        except DBAPIError as error:
+            # SQLite does not wait for this lock, and another process may be making the same switch.
+            if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return

@@ -1,0 +1,57 @@
+"""Every tool as `POST /api/actions/<name>`."""
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from troth.contract.export.openapi import ACTIONS_PATH, openapi
+from troth.contract.jsontext import JsonText, NotJson
+from troth.contract.values import Json
+from troth.server.pipeline import Action, Pipeline
+
+MAX_BODY_BYTES = 4 * 2**20
+
+
+class _BadBody(Exception):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        self.status, self.code, self.message = status, code, message
+
+
+def api_routes(pipeline: Pipeline) -> list[Route]:
+    document = openapi(pipeline.contracts)
+
+    async def describe(_: Request) -> Response:
+        return JSONResponse(document)
+
+    def route(action: Action) -> Route:
+        async def act(request: Request) -> Response:
+            try:
+                outcome = await pipeline.call(action, await _arguments(request, action))
+            except _BadBody as bad:
+                return JSONResponse(action.refusal(bad.code, bad.message).body, bad.status)
+            except ClientDisconnect:
+                return Response(status_code=400)
+            return JSONResponse(outcome.body, action.contract.errors.status(outcome.error) if outcome.error else 200)
+
+        return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])
+
+    return [Route("/openapi.json", describe), *map(route, pipeline.actions.values())]
+
+
+async def _arguments(request: Request, action: Action) -> Json:
+    invalid = action.contract.errors.invalid
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            code = action.tool.max_bytes.error if action.tool.max_bytes else invalid
+            raise _BadBody(413, code, f"$: the body is over {MAX_BODY_BYTES} bytes; send less per call [maxBytes]")
+    if not body:
+        return {}
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise _BadBody(415, invalid, "Send the arguments as JSON, with the header Content-Type: application/json.")
+    try:
+        return JsonText(body.decode("utf-8-sig", "surrogateescape")).only_value()
+    except NotJson as error:
+        message = f"line {error.line}, column {error.column}: {error.cause} [json]"
+        raise _BadBody(action.contract.errors.status(invalid), invalid, message) from None

@@ -1,0 +1,88 @@
+"""The HTTP application, and the process that serves it."""
+
+import errno
+import os
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import uvicorn
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from troth.server.failures import SetupError
+from troth.server.pipeline import Pipeline
+from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, refusal
+from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
+from troth.server.surfaces.mcp import mcp_server
+
+_STOP_WAIT_SECONDS = 10
+
+
+def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> Starlette:
+    # Stateless: nothing belongs to a connection, so a restart costs a client nothing.
+    manager = StreamableHTTPSessionManager(
+        mcp_server(pipeline, page_bytes), json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        async with manager.run():
+            on_ready()
+            yield
+
+    async def health(_: Request) -> Response:
+        return JSONResponse({"ok": True, "contracts": {each.name: each.version for each in pipeline.contracts}})
+
+    async def not_found(_: Request, __: Exception) -> Response:
+        return refusal(404, "not-found", "Nothing is here. MCP is at /mcp, and /openapi.json lists the actions.")
+
+    return Starlette(
+        routes=[
+            *(Route(path, StreamableHTTPASGIApp(manager)) for path in MCP_PATHS),
+            Route("/health", health),
+            *api_routes(pipeline),
+        ],
+        middleware=[Middleware(Access, exposure, pipeline.store)],
+        exception_handlers={404: not_found},
+        lifespan=lifespan,
+    )
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.create_server(address[:2], family=family, backlog=1024)
+    except UnicodeError:
+        raise SetupError(f"Cannot listen on {host!r}: it is not a host name.") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(f"Port {port} on {host} is already in use. Choose another with --port.") from None
+        cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+        raise SetupError(f"Cannot listen on {host} port {port}: {cause}.") from None
+    # Inherited by each connection. Without it, a response's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve_http(app: Starlette, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=_STOP_WAIT_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # uvicorn raises a signal again after it has drained. With this handler in place that is a normal exit.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, server.handle_exit)
+    server.run(sockets=[listener])
