@@ -1,0 +1,3 @@
+from troth.cli.main import main
+
+main(prog_name="troth")

@@ -1,0 +1,60 @@
+"""troth connect"""
+
+import json
+import shlex
+import sys
+
+import click
+
+from troth.cli.common import DEFAULT_PORT, CannotDo, contracts_option, db_option, load_contract, store_path
+
+
+@click.command()
+@click.argument("client", type=click.Choice(["codex", "claude"]))
+@click.option("--url", help=f"The server's MCP endpoint.  [default: http://127.0.0.1:{DEFAULT_PORT}/mcp]")
+@click.option("--stdio", is_flag=True, help="Have the client start its own server process instead.")
+@click.option("--token-env", metavar="VAR", help="The variable from which the client takes its token.")
+@click.option("--name", default="troth", show_default=True, help="What the client calls the server.")
+@contracts_option
+@db_option
+def connect(
+    client: str,
+    url: str | None,
+    stdio: bool,
+    token_env: str | None,
+    name: str,
+    contract_names: tuple[str, ...],
+    db: str | None,
+) -> None:
+    """Print a client's configuration: TOML for ~/.codex/config.toml, or JSON for Claude Code's .mcp.json."""
+    if stdio and (url or token_env):
+        raise CannotDo("--stdio needs neither --url nor --token-env.")
+    if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
+        raise CannotDo("--name takes letters, digits, - and _.")
+    if token_env and not token_env.isidentifier():
+        raise CannotDo("--token-env takes the name of a variable, not the token.")
+    server: dict[str, object] = (
+        _own_process(contract_names, db) if stdio else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
+    )
+    if client == "codex":
+        # Without `required`, Codex silently drops a server that is slow to start.
+        server |= {"required": True, "default_tools_approval_mode": "approve"}
+        server |= {"bearer_token_env_var": token_env} if token_env else {}
+        settings = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items())
+        click.echo("\n".join(["", f"[mcp_servers.{name}]", *settings]))
+        hint = "Add this to ~/.codex/config.toml."
+    else:
+        server = {"type": "stdio" if stdio else "http", **server}
+        server |= {"headers": {"Authorization": f"Bearer ${{{token_env}}}"}} if token_env else {}
+        click.echo(json.dumps({"mcpServers": {name: server}}, indent=2))
+        hint = f"Save this as .mcp.json, or run: claude mcp add-json {name} {shlex.quote(json.dumps(server))}"
+    if sys.stdout.isatty():
+        click.echo(f"\n{hint}", err=True)
+
+
+def _own_process(contract_names: tuple[str, ...], db: str | None) -> dict[str, object]:
+    """Every path is absolute, since the client has its own folder, PATH and environment."""
+    arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", str(store_path(db).absolute())]
+    for contract in map(load_contract, contract_names):
+        arguments += ["--contract", contract.name if contract.is_bundled else str(contract.folder.absolute())]
+    return {"command": sys.executable, "args": arguments}

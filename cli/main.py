@@ -1,0 +1,41 @@
+"""The command group."""
+
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+from troth.cli.common import CannotDo
+
+_COMMANDS = ("serve", "validate", "check", "generate", "connect", "token")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"troth.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (KeyboardInterrupt, click.Abort):
+            # click would exit 1, which here means that a violation was found.
+            raise CannotDo("Interrupted.") from None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="troth", message="troth %(version)s")
+def main() -> None:
+    """Contracts for stateful MCP servers: serve one, validate payloads, check any implementation.
+
+    Exit codes: 0 it holds, 1 a violation was found, 2 it could not be done.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
