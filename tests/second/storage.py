@@ -1,0 +1,137 @@
+"""The state: immutable snapshots in memory, over a journal with one JSON line per commit.
+
+A line counts only once its newline is written, so a kill keeps a commit whole or loses it whole. One process at a
+time may use a folder.
+"""
+
+import json
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from calls import Json, encode
+from switches import fault, io_gap
+
+WRITE_BEHIND_SECONDS = 0.5
+
+
+class Activity(NamedTuple):
+    proposal: Json
+    state: str
+    changed_at: int  # a revision
+
+
+Writes = dict[str, Activity | None]  # by id; None deletes, which only faults do
+
+
+class Commit(NamedTuple):
+    revision: int
+    writes: Writes
+    receipts: dict[str, Json]
+
+
+class Snapshot(NamedTuple):
+    revision: int
+    activities: dict[str, Activity]
+    # Counts the changes. Cursors bind this, so that a fault in the revision does not break paging too.
+    generation: int
+
+    def after(self, revision: int, writes: Writes) -> "Snapshot":
+        if revision == self.revision and not writes:
+            return self
+        activities = self.activities | writes
+        for id_, activity in writes.items():
+            if activity is None:
+                del activities[id_]
+        return Snapshot(revision, activities, self.generation + 1)
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("a+b")
+
+    def recover(self) -> list[Commit]:
+        """Read every whole commit, and cut off the part of a line that a kill left."""
+        self._file.seek(0)
+        content = self._file.read()
+        self._file.truncate(content.rfind(b"\n") + 1)
+        return [
+            Commit(revision, {id_: row and Activity(*row) for id_, row in writes.items()}, receipts)
+            for revision, writes, receipts in map(json.loads, content.split(b"\n")[:-1])
+        ]
+
+    def append(self, commit: Commit) -> None:
+        self._file.write(encode(commit) + b"\n")
+        self._file.flush()
+
+
+class Store:
+    """Readers take `snapshot` once, and need no lock."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.snapshot = Snapshot(0, {}, 0)
+        self.receipts: dict[str, Json] = {}
+        self._journal = Journal(folder / "journal.jsonl")
+        self._unsaved: list[Commit] = []
+        self._lock = threading.Lock()
+        for commit in self._journal.recover():
+            self._apply(commit)
+        if fault("revision-not-restored"):
+            self.snapshot = self.snapshot._replace(revision=0)
+
+    def commit(self, commit: Commit) -> None:
+        with self._lock:
+            self._save(commit)
+            if fault("half-batch-visible") and len(commit.writes) > 1:
+                self.expose(dict(list(commit.writes.items())[: len(commit.writes) // 2]))
+            self._apply(commit)
+
+    def expose(self, writes: Writes) -> None:
+        """Let readers see, for a moment, writes that are not committed."""
+        before = self.snapshot
+        self.snapshot = before.after(before.revision, writes)._replace(generation=before.generation)
+        io_gap()
+        self.snapshot = before
+
+    def flush(self) -> None:
+        """Save whatever a write-behind still holds."""
+        with self._lock:
+            while self._unsaved:
+                self._journal.append(self._unsaved.pop(0))
+
+    def _apply(self, commit: Commit) -> None:
+        self.snapshot = self.snapshot.after(commit.revision, commit.writes)
+        self.receipts.update(commit.receipts)
+
+    def _save(self, commit: Commit) -> None:
+        if fault("memory-only"):
+            return
+        if fault("receipts-in-memory"):
+            commit = commit._replace(receipts={})
+        if fault("updates-not-saved"):
+            created = {id_: row for id_, row in commit.writes.items() if id_ not in self.snapshot.activities}
+            commit = commit._replace(writes=created)
+        if fault("torn-batch"):
+            for id_, activity in list(commit.writes.items())[:-1]:
+                self._journal.append(Commit(self.snapshot.revision, {id_: activity}, {}))
+                io_gap(0.001)
+        if fault("receipt-saved-apart"):
+            self._journal.append(commit._replace(receipts={}))
+            io_gap(0.01)
+            commit = commit._replace(writes={})
+        if fault("write-behind"):
+            self._save_later(commit)
+        else:
+            self._journal.append(commit)
+
+    def _save_later(self, commit: Commit) -> None:
+        self._unsaved.append(commit)
+        timer = threading.Timer(WRITE_BEHIND_SECONDS, self._save_oldest)
+        timer.daemon = True
+        timer.start()
+
+    def _save_oldest(self) -> None:
+        with self._lock:
+            if self._unsaved:
+                self._journal.append(self._unsaved.pop(0))
