@@ -3,13 +3,16 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, islice
+from weakref import WeakKeyDictionary
 
 from jsonschema_rs import ValidationError
 
 from troth.contract.problems import Problem
 from troth.contract.schema import Schema, discriminator, fields
-from troth.contract.values import Json, JsonObject, Location, same, value_at
+from troth.contract.values import Json, JsonObject, Location, same
 
 # A key that is not shaped like a field's name may be text that ended up in the wrong place.
 _SHOWABLE_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_.$-]{0,63}")
@@ -35,13 +38,19 @@ _BOUNDS = {
     "multipleOf": "a multiple of",
 }
 _SIZES = {"Length": "characters", "Items": "items", "Properties": "fields"}
+_UNIONS = ("oneOf", "anyOf")
+# Enough of an alternative's problems to tell whether it is the one that was meant.
+_PROBLEMS_COMPARED = 20
+
+_parts: "WeakKeyDictionary[Schema, _Part]" = WeakKeyDictionary()
 
 
 def schema_problems(schema: Schema, value: Json, *, first_only: bool = False) -> Iterator[Problem]:
-    try:
-        schema.validator.validate(value)
-    except ValidationError as first:
-        yield from _explained([first] if first_only else schema.validator.iter_errors(value), schema.document, value)
+    """Each problem, found only when it is asked for."""
+    if not schema.accepts(value):
+        if schema not in _parts:
+            _parts[schema] = _Part(schema.document)
+        yield from islice(_parts[schema].problems(value, ()), 1 if first_only else None)
 
 
 def showable(location: Location) -> Location:
@@ -52,23 +61,76 @@ def showable(location: Location) -> Location:
     return location
 
 
-def _explained(errors: Iterable[ValidationError], root: JsonObject, document: Json) -> Iterator[Problem]:
-    mistyped: set[Location] = set()
-    for error in errors:
-        location, value = _located(error.instance_path, document)
-        rule = error.kind.name
-        _, schema = _located(error.schema_path[:-1], root)
-        if location in mistyped:
-            continue
+class _Part:
+    """A schema that is checked one level at a time.
+
+    Asked about a union, the validator builds every error of every branch before it gives one: half a minute for
+    150 KB of bad values. So it gets only each level's own keywords, and the way down is chosen here.
+    """
+
+    def __init__(self, document: Json, optional: bool = False) -> None:
+        self.whole, self._optional = Schema(document), optional
+        keywords = document if isinstance(document, dict) else {}
+        # These two depend on what the combined schemas matched, so the validator has to see them together.
+        together = "unevaluatedProperties" in keywords or "unevaluatedItems" in keywords
+        rules = [] if together else [rule for rule in ("allOf", *_UNIONS) if rule in keywords]
+        self._combined = {rule: [_Part(each, optional) for each in keywords[rule]] for rule in rules}
+        required = keywords.get("required", ())
+        self._fields = {name: _Part(each, name not in required) for name, each in fields(keywords).items()}
+        self._patterns = {text: _Part(each) for text, each in keywords.get("patternProperties", {}).items()}
+        self._matchers = {text: Schema({"pattern": text}) for text in self._patterns}
+        others = keywords.get("additionalProperties")
+        self._others = _Part(others) if isinstance(others, dict) else None
+        self._items = _Part(keywords["items"]) if "items" in keywords else None
+        self._first_item = len(keywords.get("prefixItems", ()))
+
+    @cached_property
+    def _own(self) -> Schema:
+        if not isinstance(self.whole.document, dict):
+            return self.whole
+        own = {rule: each for rule, each in self.whole.document.items() if rule not in self._combined}
+        own["properties"] = dict.fromkeys(self._fields, True)
+        own["patternProperties"] = dict.fromkeys(self._patterns, True)
+        own |= {rule: True for rule, part in (("additionalProperties", self._others), ("items", self._items)) if part}
+        return Schema(own)
+
+    def _for_field(self, name: str) -> list["_Part"]:
+        parts = [self._fields[name]] if name in self._fields else []
+        parts += [part for text, part in self._patterns.items() if self._matchers[text].accepts(name)]
+        return parts or ([self._others] if self._others else [])
+
+    def problems(self, value: Json, location: Location) -> Iterator[Problem]:
+        if self.whole.accepts(value):
+            return
+        errors = list(self._own.validator.iter_errors(value))
+        mistyped = [each for each in errors if each.kind.name == "type" and not each.instance_path]
+        for error in mistyped or errors:
+            yield from self._explained(error, value, location)
+        if mistyped:
+            return
+        for rule, parts in self._combined.items():
+            if rule == "allOf":
+                yield from chain.from_iterable(each.problems(value, location) for each in parts)
+            else:
+                yield from _union(rule, parts, value, location)
+        if isinstance(value, dict):
+            for name, member in value.items():
+                for part in self._for_field(name):
+                    yield from part.problems(member, (*location, name))
+        elif isinstance(value, list) and self._items:
+            for index in range(self._first_item, len(value)):
+                yield from self._items.problems(value[index], (*location, index))
+
+    def _explained(self, error: ValidationError, document: Json, base: Location) -> Iterator[Problem]:
+        within, value = _located(error.instance_path, document)
+        location, rule = base + within, error.kind.name
+        _, schema = _located(error.schema_path[:-1], self.whole.document)
         if rule == "type":
-            mistyped.add(location)
-            optional = _is_optional(error, root)
-            yield Problem(showable(location), rule, _wrong_type(schema["type"], value, optional))
-        elif rule in ("oneOf", "anyOf"):
-            yield from _union(error, schema[rule], location, root, document)
+            yield Problem(showable(location), rule, _wrong_type(schema["type"], value, self._optional and not within))
+        elif rule in _UNIONS:
+            yield from _union(rule, [_Part(each) for each in schema[rule]], value, location)
         elif rule == "required":
-            name = error.kind.as_dict()["property"]
-            yield Problem((*showable(location), name), rule, "is required; add it")
+            yield _at_field(location, error.kind.as_dict()["property"], rule, "is required; add it")
         elif rule in ("additionalProperties", "unevaluatedProperties"):
             for name in error.kind.as_dict()["unexpected"]:
                 yield Problem(showable((*location, name)), rule, _unknown_field(name, schema, value))
@@ -76,44 +138,48 @@ def _explained(errors: Iterable[ValidationError], root: JsonObject, document: Js
             yield Problem(showable(location), rule, _broken(rule, schema, value))
 
 
+def _union(rule: str, parts: list[_Part], value: Json, location: Location) -> Iterator[Problem]:
+    """The problems of the alternative that the value is meant as."""
+    if fitting := sum(each.whole.accepts(value) for each in parts):
+        if fitting > 1 and rule == "oneOf":
+            yield Problem(showable(location), rule, "fits several alternatives; make it fit exactly one")
+    elif isinstance(value, dict) and (found := discriminator([each.whole.document for each in parts])):
+        name, tags = found
+        if name not in value:
+            yield _at_field(location, name, "required", f"is required; add it as {_either(tags)}")
+        elif chosen := [each for each, tag in zip(parts, tags, strict=True) if same(tag, value[name])]:
+            yield from chosen[0].problems(value, location)
+        else:
+            yield _at_field(location, name, "enum", f"must be {_either(tags)}")
+    else:
+        yield from min(parts, key=lambda each: _distance(each, value)).problems(value, location)
+
+
+def _distance(part: _Part, value: Json) -> tuple[bool, int]:
+    """An alternative of the right type is closer than one that stops at the type."""
+    problems = list(islice(part.problems(value, ()), _PROBLEMS_COMPARED))
+    return any(each.rule == "type" and not each.location for each in problems), len(problems)
+
+
+def _at_field(location: Location, name: str, rule: str, message: str) -> Problem:
+    """`name` is the schema's, so it can be shown wherever its parent can."""
+    shown = showable(location)
+    return Problem((*shown, name) if shown == location else shown, rule, message)
+
+
 def _located(steps: list[str | int], document: Json) -> tuple[Location, Json]:
-    """Follow the validator's path, in which a key made of digits arrives as a number."""
+    """Follow the validator's path, which spells a key such as "007" as a number and leaves out an empty one."""
     location: list[str | int] = []
     for step in steps:
-        if isinstance(document, dict) and isinstance(step, int):
-            step = next(key for key in document if key.isascii() and key.isdigit() and int(key) == step)
+        if isinstance(document, dict):
+            spelling = re.compile(rf"\+?0*{step}" if isinstance(step, int) else re.escape(step))
+            step = next(filter(spelling.fullmatch, document), "")
+            if not step and "" in document:
+                rest, document = _located(steps[len(location) :], document[""])
+                return (*location, "", *rest), document
         location.append(step)
         document = document[step]
     return tuple(location), document
-
-
-def _union(
-    error: ValidationError, alternatives: list[Json], location: Location, root: JsonObject, document: Json
-) -> Iterator[Problem]:
-    per_branch: list[list[ValidationError]] = error.kind.as_dict()["context"]
-    value = value_at(document, location)
-    if isinstance(value, dict) and (found := discriminator(alternatives)):
-        name, tags = found
-        chosen = [errors for errors, tag in zip(per_branch, tags, strict=True) if same(tag, value.get(name))]
-        if chosen:
-            yield from _explained(chosen[0], root, document)
-        elif name in value:
-            yield Problem((*showable(location), name), "enum", f"must be {_either(tags)}")
-        else:
-            yield Problem((*showable(location), name), "required", f"is required; add it as {_either(tags)}")
-    elif all(per_branch):
-        explained = [list(_explained(errors, root, document)) for errors in per_branch]
-        # A branch of the right type is closer than one that stopped at the type.
-        yield from min(explained, key=lambda ones: (ones[0].rule == "type" and ones[0].location == location, len(ones)))
-    else:
-        yield Problem(showable(location), "oneOf", "fits several alternatives; make it fit exactly one")
-
-
-def _is_optional(error: ValidationError, root: JsonObject) -> bool:
-    match error.schema_path:
-        case [*parent, "properties", name, "type"]:
-            return str(name) not in _located(parent, root)[1].get("required", ())
-    return False
 
 
 def _wrong_type(types: str | list[str], value: Json, optional: bool) -> str:

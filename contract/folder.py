@@ -1,17 +1,19 @@
 """The files of one contract. Nothing outside its folder is read, and nothing is fetched."""
 
+import os
 import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import jsonschema_rs
 
-from troth.contract.jsonfiles import read_json
-from troth.contract.problems import ContractError
+from troth.contract.jsonfiles import read_checked
+from troth.contract.problems import ContractError, Problem
 from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, path_text
+from troth.contract.values import MAX_DEPTH, Json, JsonObject, path_text
 
 BUNDLED = Path(__file__).parent
 
@@ -23,13 +25,23 @@ _LIST_OF_SCHEMAS = frozenset({"oneOf", "anyOf", "allOf", "prefixItems"})
 _MAP_OF_SCHEMAS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 _SCAFFOLDING = frozenset({"$schema", "$id", "$defs", "definitions", "$comment", "$anchor"})
 _ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated"})
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 # References that each use the next one twice would otherwise double the schema at every level.
 _MAX_REFERENCES = 10_000
+# The validator has this document built in.
+_DIALECT = Schema({"$ref": "https://json-schema.org/draft/2020-12/schema"})
 
 
 @cache
 def meta_schema(name: str) -> Schema:
     return Folder(BUNDLED / "meta").schema(f"{name}.json")
+
+
+def _dialect_problems(document: Json) -> Iterator[Problem]:
+    """Checked file by file, since a place in the inlined schema is not one that its author can find."""
+    if isinstance(document, dict):
+        for error in _DIALECT.validator.iter_errors(document):
+            yield Problem(tuple(error.instance_path), "schema", f"is not JSON Schema 2020-12: {error.message}")
 
 
 def map_subschemas(schema: JsonObject, change: Callable[[Json], Json]) -> JsonObject:
@@ -55,7 +67,7 @@ class Folder:
 
     def file(self, name: str) -> Path:
         path = self.root / name
-        if "\0" in name or not path.resolve().is_relative_to(self.root.resolve()):
+        if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self.root.resolve()):
             raise ContractError(f"{self.root}: {name!r} is outside the contract's folder; copy it in")
         return path
 
@@ -66,7 +78,7 @@ class Folder:
     def schema(self, name: str) -> Schema:
         """The schema in a file, with every reference replaced by what it names."""
         self._references_followed = 0
-        document = self._inlined({"$ref": name}, "", ())
+        document = self._inlined({"$ref": name}, "", (), 0)
         if not isinstance(document, dict):
             raise ContractError(f"{self.root / name}: a schema must be an object")
         schema = Schema(document, name)
@@ -82,12 +94,15 @@ class Folder:
     def resolve(self, reference: Json, base: str) -> tuple[str, str, Json]:
         """The file, the pointer and the schema that a reference in the file `base` names."""
         here = self.root / (base or "contract.json")
-        if not isinstance(reference, str) or (parts := urlsplit(reference)).scheme or parts.netloc:
+        if not isinstance(reference, str) or _ELSEWHERE.match(reference):
             raise ContractError(f"{here}: {reference!r} is not a file of the contract, and Troth fetches nothing")
-        name = posixpath.normpath(posixpath.join(posixpath.dirname(base), unquote(parts.path))) if parts.path else base
+        file, _, pointer = map(unquote, reference.partition("#"))
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(base), file)) if file else base
         if name not in self._documents:
-            self._documents[name] = read_json(self.file(name))
-        target, pointer = self._documents[name], unquote(parts.fragment)
+            if not os.path.isfile(path := self.file(name)):  # noqa: PTH113 - Path.is_file raises for a long name
+                raise ContractError(f"{here}: {reference!r} is not there; give a path from this file's folder")
+            self._documents[name] = read_checked(path, _dialect_problems)
+        target = self._documents[name]
         try:
             first, *steps = pointer.split("/")
             if first:
@@ -98,10 +113,12 @@ class Folder:
             raise ContractError(f"{here}: {reference!r} points at nothing; write it as file.json#/$defs/name") from None
         return name, pointer, target
 
-    def _inlined(self, schema: Json, base: str, trail: tuple[tuple[str, str], ...]) -> Json:
+    def _inlined(self, schema: Json, base: str, trail: tuple[tuple[str, str], ...], depth: int) -> Json:
         if not isinstance(schema, dict):
             return schema
-        own = map_subschemas(schema, lambda part: self._inlined(part, base, trail))
+        if depth > MAX_DEPTH:
+            raise ContractError(f"{self.root / base}: the schema nests past {MAX_DEPTH} levels")
+        own = map_subschemas(schema, lambda part: self._inlined(part, base, trail, depth + 1))
         if "$ref" not in own:
             return own
         reference = own.pop("$ref")
@@ -111,7 +128,7 @@ class Folder:
             raise ContractError(f"{self.root / base}: {reference!r} refers to itself; spell out the levels instead")
         if self._references_followed > _MAX_REFERENCES:
             raise ContractError(f"{self.root / base}: the schema expands past {_MAX_REFERENCES:,} references")
-        target = self._inlined(target, name, (*trail, (name, pointer)))
+        target = self._inlined(target, name, (*trail, (name, pointer)), depth + 1)
         if not own:
             return target
         if isinstance(target, dict) and own.keys() <= _ANNOTATIONS:

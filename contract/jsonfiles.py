@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,13 +11,15 @@ from typing import TextIO
 
 from troth.contract.explain import schema_problems
 from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.problems import ContractError
+from troth.contract.problems import ContractError, Problem
 from troth.contract.schema import Schema
 from troth.contract.values import Json
 
 MAX_CHARACTERS = 16 * 2**20
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _TOO_LONG = f"one document is longer than the limit of {MAX_CHARACTERS:,} characters"
+# The closing quote is optional, so that a line which was cut off is scanned once.
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _ARCHIVES = {b"\x1f\x8b": "gzip", b"PK\x03\x04": "zip"}
 
 
@@ -45,11 +48,15 @@ def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | 
 
 def read_json(path: Path, schema: Schema | None = None) -> Json:
     """The one value in a file, which fits the schema. Raises ContractError with the place of each problem."""
+    return read_checked(path, lambda value: schema_problems(schema, value) if schema else ())
+
+
+def read_checked(path: Path, check: Callable[[Json], Iterable[Problem]]) -> Json:
     try:
         with path.open("rb") as stream:
             text = JsonText(_whole(_decoded(stream), ""))
         value = text.only_value()
-        problems = list(schema_problems(schema, value)) if schema else []
+        problems = list(check(value))
     except NotJson as error:
         raise ContractError(f"{path}:{error.line}:{error.column}: {error.cause}") from None
     except (OSError, UnicodeError, Unreadable) as error:
@@ -83,7 +90,7 @@ def _texts(stream: TextIO, named_as_lines: bool) -> Iterator[JsonText]:
         return
     first_number, first = opening[0]
     # A bracket alone on the first line opens a spread-out document, whatever the file is called.
-    spread_out = first.strip() in ("{", "[")
+    spread_out = first.strip() in ("{", "[") or (not named_as_lines and first.rstrip().endswith(("{", "[", ":")))
     if not spread_out and (named_as_lines or _is_whole_object(opening[-1][1])):
         # Files that were joined end to end each bring their byte order mark.
         yield from (JsonText(line.removeprefix("\ufeff"), number) for number, line in chain(opening, lines))
@@ -93,7 +100,8 @@ def _texts(stream: TextIO, named_as_lines: bool) -> Iterator[JsonText]:
 
 
 def _is_whole_object(line: str) -> bool:
-    return line.startswith("{") and line.rstrip().endswith("}") and line.count("{") <= line.count("}")
+    bare = _STRING.sub("", line.removeprefix("\ufeff")).rstrip()
+    return bare.startswith("{") and bare.endswith("}") and bare.count("{") <= bare.count("}")
 
 
 def _line(stream: TextIO) -> str:

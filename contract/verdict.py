@@ -13,8 +13,6 @@ from troth.contract.rules import rule_problems
 from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, walk
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
-# The validator collects all its errors before it gives one, which takes seconds for a flood of bad values.
-_MANY_VALUES = 3000
 _TOO_DEEP = Problem((), "nesting", f"is nested more than {MAX_DEPTH} levels deep; flatten it")
 
 
@@ -53,11 +51,8 @@ def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = No
     except TooDeep:
         return Verdict(contract.errors.invalid, (_TOO_DEEP,)), None
     try:
-        text = _strict_json(arguments).encode()
-        size, first_only = len(text), most is not None and text.count(b",") > _MANY_VALUES
-        problems: Iterator[Problem] = chain(
-            schema_problems(tool.input, arguments, first_only=first_only), rule_problems(tool, arguments)
-        )
+        size = len(_strict_json(arguments).encode())
+        problems: Iterator[Problem] = chain(schema_problems(tool.input, arguments), rule_problems(tool, arguments))
     except ValueError:
         size, problems = byte_size(arguments), _outside_json(arguments)
 
