@@ -15,11 +15,16 @@ T = TypeVar("T")
 
 
 def _in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:
+    from sqlalchemy.exc import DBAPIError
+
     from troth.server.failures import SetupError
     from troth.server.storage.store import Store
 
     with reported(SetupError), Store(store_path(db)) as store:
-        return store.run(work, write=write)
+        try:
+            return store.run(work, write=write)
+        except DBAPIError as error:
+            raise CannotDo(f"Cannot use the store {store.path}: {error.orig}.") from None
 
 
 def _checked(name: str) -> str:

@@ -2,9 +2,13 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+# Hypothesis also draws on literals in whichever of our modules are imported, so the data would depend on which
+# tests ran before. It has no setting for this.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from troth.server.failures import SetupError
@@ -20,6 +21,7 @@ _APPLICATION_ID_AT = slice(68, 72)
 
 def open_engine(path: Path) -> Engine:
     _claim(path)
+    _refuse_newer_with_log(path)
     engine = create_engine(
         URL.create("sqlite", database=str(path.absolute())),
         # The driver's own transaction handling is off: it would begin too late, and never IMMEDIATE.
@@ -60,16 +62,31 @@ def _claim(path: Path) -> None:
         raise SetupError(f"{path} is not a Troth store, and was left as it is. Give --db another path.")
 
 
+def _refuse_newer_with_log(path: Path) -> None:
+    """Only a read-only connection closes without folding a leftover write-ahead log into the file."""
+    if not Path(f"{path.resolve()}-wal").exists():
+        return
+    uri = f"{path.resolve().as_uri()}?mode=ro"
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool)
+    # What cannot be read this way gets its verdict from the ordinary opening.
+    with suppress(DBAPIError), engine.connect() as connection:
+        _known_version(connection, path)
+
+
+def _known_version(connection: Connection, path: Path) -> str | None:
+    version = migrations.version_of(connection)
+    if version is not None and version not in migrations.VERSIONS:
+        raise SetupError(f"{path} is from a newer Troth, and was left as it is. Upgrade Troth to open it.")
+    return version
+
+
 def _migrate(connection: Connection, path: Path) -> None:
     # Look without the lock first: a store that is up to date opens even while another process writes.
     for write in (False, True):
         with connection.begin():
             begin(connection, write=write)
-            version = migrations.version_of(connection)
-            if version == migrations.VERSIONS[-1]:
+            if _known_version(connection, path) == migrations.VERSIONS[-1]:
                 return
-            if version is not None and version not in migrations.VERSIONS:
-                raise SetupError(f"{path} is from a newer Troth, and was left as it is. Upgrade Troth to open it.")
             if write:
                 connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
                 migrations.upgrade(connection)

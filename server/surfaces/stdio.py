@@ -2,18 +2,46 @@
 
 import asyncio
 import contextlib
+import json
+import re
 import signal
 import sys
 import threading
-from typing import Any, Self, cast
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, BinaryIO, Self, cast
 
 import anyio
 from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp_types import INVALID_REQUEST, ErrorData, JSONRPCError
+
+from troth.server.surfaces.api import MAX_BODY_BYTES
 
 _DRAIN_SECONDS = 10
 _DRAIN_STEP_SECONDS = 0.02
+
+# A request's own id, where clients put it: before any nested object, or after the last.
+_ID = rb'"id"\s*:\s*(-?[0-9]{1,18}(?![0-9.eE])|"[^"\\]*")'
+_ID_AT_START, _ID_AT_END = re.compile(rb"\s*\{[^{]*?" + _ID), re.compile(_ID + rb"[^{}]*\}\s*\Z")
+_EDGE_BYTES = 512
+
+
+def _bounded_lines(stream: BinaryIO) -> Iterator[bytes | JSONRPCError]:
+    """Each line, or the refusal of one that is too long to hold."""
+    while line := stream.readline(MAX_BODY_BYTES + 1):
+        if len(line) <= MAX_BODY_BYTES or line.endswith(b"\n"):
+            yield line
+            continue
+        start, end = line[:_EDGE_BYTES], line[-_EDGE_BYTES:]
+        while not end.endswith(b"\n") and (more := stream.readline(MAX_BODY_BYTES)):
+            end = (end + more)[-_EDGE_BYTES:]
+        # Without its id in the answer, the caller would wait for ever.
+        found = _ID_AT_START.match(start) or _ID_AT_END.search(end)
+        request_id = json.loads(found[1].decode(errors="replace"), strict=False) if found else None
+        error = ErrorData(code=INVALID_REQUEST, message=f"The line is over {MAX_BODY_BYTES} bytes; send less per call.")
+        yield JSONRPCError(jsonrpc="2.0", id=request_id, error=error)
 
 
 class _Requests:
@@ -46,17 +74,19 @@ class _Lines:
     keeps the process alive after a signal.
     """
 
+    send: Callable[[SessionMessage], Awaitable[None]]
+
     def __init__(self, requests: _Requests) -> None:
         self._requests = requests
         self._loop = asyncio.get_running_loop()
-        self._queue: asyncio.Queue[bytes] = asyncio.Queue()
+        self._queue: asyncio.Queue[bytes | JSONRPCError] = asyncio.Queue()
         self._room = threading.Semaphore(16)
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
         # Not sys.stdin, whose lock the interpreter needs in order to exit.
         with contextlib.suppress(RuntimeError), open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-            for line in stream:
+            for line in _bounded_lines(stream):
                 self._room.acquire()
                 self._loop.call_soon_threadsafe(self._queue.put_nowait, line)
             self._loop.call_soon_threadsafe(self.end)
@@ -68,11 +98,13 @@ class _Lines:
         return self
 
     async def __anext__(self) -> str:
-        if not (line := await self._queue.get()):
-            await self._requests.answered()
-            raise StopAsyncIteration
-        self._room.release()
-        return line.decode(errors="surrogateescape")
+        while line := await self._queue.get():
+            self._room.release()
+            if isinstance(line, bytes):
+                return line.decode("utf-8-sig", "surrogateescape")
+            await self.send(SessionMessage(line))
+        await self._requests.answered()
+        raise StopAsyncIteration
 
 
 async def serve_stdio(server: Server[Any]) -> None:
@@ -80,5 +112,9 @@ async def serve_stdio(server: Server[Any]) -> None:
     lines, loop = _Lines(requests), asyncio.get_running_loop()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: loop.call_soon_threadsafe(lines.end))
-    async with stdio_server(stdin=cast("anyio.AsyncFile[str]", lines)) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    try:
+        async with stdio_server(stdin=cast("anyio.AsyncFile[str]", lines)) as (incoming, outgoing):
+            lines.send = outgoing.send
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    except* ConnectionError:
+        pass  # The client has gone, which is an ordinary end.

@@ -6,10 +6,12 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import cast
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -42,6 +44,12 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
     async def not_found(_: Request, __: Exception) -> Response:
         return refusal(404, "not-found", "Nothing is here. MCP is at /mcp, and /openapi.json lists the actions.")
 
+    async def wrong_method(_: Request, error: Exception) -> Response:
+        allowed = cast("HTTPException", error).headers or {}
+        response = refusal(405, "wrong-method", f"This path takes {allowed['Allow']}.")
+        response.headers.update(allowed)
+        return response
+
     return Starlette(
         routes=[
             *(Route(path, StreamableHTTPASGIApp(manager)) for path in MCP_PATHS),
@@ -49,7 +57,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
             *api_routes(pipeline),
         ],
         middleware=[Middleware(Access, exposure, pipeline.store)],
-        exception_handlers={404: not_found},
+        exception_handlers={404: not_found, 405: wrong_method},
         lifespan=lifespan,
     )
 

@@ -1,0 +1,155 @@
+"""Schemathesis against a real server, from the document that it serves."""
+
+import json
+from collections import Counter
+
+import pytest
+import schemathesis
+from hypothesis import Phase, given, settings
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    negative_data_rejection,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from tests.support.activities import fresh
+from tests.support.processes import serving
+from tests.support.wire import Api, http
+from troth.contract import load, validate
+from troth.contract.export.openapi import ACTIONS_PATH
+from troth.contract.loader import bundled_names
+from troth.contract.values import replaced
+
+CONTRACTS = [load(name) for name in bundled_names()]
+TOOLS = {name: (contract, tool) for contract in CONTRACTS for name, tool in contract.tools.items()}
+CHECKS = [
+    not_a_server_error,
+    status_code_conformance,
+    content_type_conformance,
+    response_schema_conformance,
+    negative_data_rejection,
+]
+CASES = 60
+
+
+@pytest.fixture(scope="module")
+def fuzzed(tmp_path_factory):
+    flags = [word for contract in CONTRACTS for word in ("--contract", contract.name)]
+    with serving(tmp_path_factory.mktemp("fuzzed") / "troth.db", *flags) as running:
+        yield running
+        assert "ERROR" not in running.log
+
+
+@pytest.fixture(scope="module")
+def document(fuzzed):
+    loaded = schemathesis.openapi.from_url(f"{fuzzed.url}/openapi.json")
+    # Data that breaks a length may be over the byte limit too, which is refused first. A 5xx is no refusal.
+    loaded.config.checks.negative_data_rejection.expected_statuses = ["400", "413", "415"]
+    return loaded
+
+
+def current_revision(api, contract, collection):
+    return next(
+        reads.revision.get(api.call(tool.name, {}))
+        for tool in contract.tools.values()
+        for reads in tool.reads
+        if reads.collection is collection and reads.revision
+    )
+
+
+def made_unique(document, queries):
+    for query in queries:
+        seen = set()
+        for location, value in list(query.find(document)):
+            if value in seen:
+                document = replaced(document, location, fresh())
+            seen.add(value)
+    return document
+
+
+def repaired_item(collection, item):
+    """The item with its references resolved, or None where it holds nothing to refer to."""
+    item = made_unique(item, collection.unique)
+    for reference in collection.references:
+        for location, _ in list(reference.source.find(item)):
+            if not (targets := reference.target.values(item)):
+                return None
+            item = replaced(item, location, targets[0])
+    return item
+
+
+def repaired(api, contract, tool, arguments):
+    """Generated data fits the schema, but almost never the rules that are declared beside it."""
+    if tool.paging and tool.paging.cursor.get(arguments):
+        arguments = tool.paging.cursor.put(arguments, "")
+    if tool.idempotency:
+        arguments = tool.idempotency.key.put(arguments, fresh())
+    if tool.revision:
+        arguments = tool.revision.expected.put(arguments, current_revision(api, contract, tool.writes.collection))
+    if tool.writes:
+        items = [repaired_item(tool.writes.collection, each) for each in tool.writes.items.get(arguments)]
+        if any(items):
+            arguments = tool.writes.items.put(arguments, list(filter(None, items)))
+    return made_unique(arguments, tool.unique)
+
+
+def fuzz(operation, mode, attempt):
+    # No shrinking: the store has moved on by the time that a case is tried again.
+    @settings(max_examples=CASES, phases=[Phase.generate])
+    @given(operation.as_strategy(mode))
+    def each(case):
+        attempt(case)
+
+    each()
+
+
+def test_the_document_has_one_operation_for_each_tool(document):
+    document.validate()
+    assert [each.ok().label for each in document.get_all_operations()] == [f"POST {ACTIONS_PATH}/{n}" for n in TOOLS]
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fuzzed, document, name):
+    contract, tool = TOOLS[name]
+    outcomes = Counter()
+
+    def send(case):
+        response = case.call_and_validate(checks=CHECKS)
+        outcomes[code := contract.errors.code.get(response.json())] += 1
+        return code
+
+    def attempt(case):
+        if not isinstance(case.body, dict):
+            send(case)
+            return
+        generated = case.body
+        case.body = repaired(Api(client), contract, tool, generated)
+        # What the server may still refuse depends on what it has stored.
+        assert (send(case) == contract.errors.invalid) == (
+            validate(contract, name, case.body).code == contract.errors.invalid
+        )
+        case.body = generated
+        send(case)
+
+    with http(fuzzed.url) as client:
+        fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.POSITIVE, attempt)
+    assert outcomes[None] >= CASES / 3, outcomes
+    assert not tool.revision or outcomes[tool.revision.error], outcomes
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_invalid_data_is_refused_within_the_contract(document, name):
+    contract, tool = TOOLS[name]
+    outcomes = Counter()
+
+    def attempt(case):
+        response = case.call_and_validate(checks=CHECKS)
+        outcomes[contract.errors.code.get(response.json())] += 1
+        if response.status_code == 200:
+            assert tool.input.accepts(json.loads(response.request.body or "{}"))
+
+    fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.NEGATIVE, attempt)
+    assert outcomes[contract.errors.invalid] >= CASES * 0.8, outcomes

@@ -1,0 +1,58 @@
+import signal
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.activities import PUBLISH, READ, code, request, task
+from tests.support.processes import PATIENCE, TROTH, serving, troth
+from tests.support.wire import MODERN, McpHttp, http, serving_stdio, tool_call
+
+
+def publish_across(stop, caller, process, db):
+    """Send the signal while the write waits for the lock."""
+    with closing(sqlite3.connect(db, isolation_level=None)) as holder, ThreadPoolExecutor(1) as pool:
+        holder.execute("BEGIN IMMEDIATE")
+        writing = pool.submit(caller.call, PUBLISH, request(task()))
+        wait([writing], 0.5)
+        process.send_signal(stop)
+        assert not wait([writing], 0.3).done
+        holder.execute("ROLLBACK")
+        return writing.result()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
+def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
+    with serving(tmp_path / "troth.db") as served, http(served.url) as client:
+        assert client.get("/health").json() == {"ok": True, "contracts": {"activities": "1.0.0"}}
+        assert code(publish_across(stop, McpHttp(client), served.process, served.db)) is None
+        assert served.process.wait(PATIENCE) == 0
+        assert served.log == f"Serving activities at {served.mcp_url}\nStore: {served.db}\n"
+    assert list(tmp_path.iterdir()) == [served.db]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
+def test_a_signal_ends_stdio_with_0_after_the_call_in_hand(tmp_path, stop):
+    with serving_stdio(tmp_path / "troth.db") as stdio:
+        assert stdio.read()["revision"] == 0
+        assert code(publish_across(stop, stdio, stdio.process, tmp_path / "troth.db")) is None
+        assert (stdio.process.wait(PATIENCE), stdio.log) == (0, "")
+
+
+def test_stdio_ends_quietly_when_its_client_stops_reading(served):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*TROTH, "serve", "--stdio", "--db", served.db], **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(tool_call(READ, {}, MODERN) + b"\n")
+        process.stdin.flush()
+        assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
+
+
+def test_a_busy_port_is_one_line_and_makes_no_store(served, tmp_path):
+    port = urlsplit(served.url).port
+    done = troth("serve", "--port", port, "--db", tmp_path / "troth.db")
+    assert done.stderr == f"Error: Port {port} on 127.0.0.1 is already in use. Choose another with --port.\n"
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])

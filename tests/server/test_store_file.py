@@ -1,0 +1,113 @@
+import shutil
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
+
+from tests.support.processes import troth
+from troth.server.storage import migrations, tables
+from troth.server.storage.store import Store
+
+FROM_THE_FUTURE = "UPDATE alembic_version SET version_num = '9999'"
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def current_store(path):
+    with Store(path):
+        return path
+
+
+def newer_store(path):
+    execute(current_store(path), FROM_THE_FUTURE)
+
+
+def newer_store_that_was_killed(path):
+    """Its last commit is still in the write-ahead log, which SQLite folds into the file on closing."""
+    live = current_store(path.parent.with_name("live.db"))
+    with closing(sqlite3.connect(live)) as connection:
+        connection.executescript(FROM_THE_FUTURE)
+        shutil.copy(live, path)
+        shutil.copy(f"{live}-wal", f"{path}-wal")
+
+
+def cut_off_store(path):
+    path.write_bytes(current_store(path).read_bytes()[:5000])
+
+
+def contents(folder):
+    # The -shm file is an index that every reader rebuilds.
+    return {each.name: each.read_bytes() for each in folder.iterdir() if not each.name.endswith("-shm")}
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (newer_store, "is from a newer Troth"),
+        (newer_store_that_was_killed, "is from a newer Troth"),
+        (cut_off_store, "malformed"),
+        pytest.param(lambda path: execute(path, "CREATE TABLE notes (text)"), "is not a Troth store", id="foreign"),
+        pytest.param(lambda path: path.write_text("Water the plot.\n"), "is not a Troth store", id="text"),
+    ],
+)
+def test_a_file_that_is_not_a_usable_store_is_refused_untouched(tmp_path, make, cause):
+    # These characters mean something in a file: URI.
+    path = tmp_path / "a folder?#%41" / "troth.db"
+    path.parent.mkdir()
+    make(path)
+    before = contents(path.parent)
+    done = troth("serve", "--port", 0, "--db", path)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert contents(path.parent) == before
+
+
+def test_a_folder_is_not_taken_for_a_store(tmp_path):
+    done = troth("token", "list", "--db", tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "is not a file" in done.stderr
+
+
+def test_the_migrations_build_exactly_the_declared_tables(tmp_path):
+    def compare(connection):
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        # Alembic does not compare primary keys.
+        for name, table in tables.metadata.tables.items():
+            assert (
+                inspect(connection).get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
+            )
+
+    with Store(tmp_path / "troth.db") as store:
+        store.run(compare, write=False)
+
+
+def test_the_names_of_the_migration_files_give_their_order():
+    chain = [each.revision for each in ScriptDirectory(migrations.FOLDER).walk_revisions()]
+    assert chain[::-1] == migrations.VERSIONS
+
+
+def test_a_new_store_is_private_and_syncs_each_commit(tmp_path):
+    def settings(connection):
+        return [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")]
+
+    with Store(tmp_path / "troth.db") as store:
+        assert store.run(settings, write=False) == ["wal", 2]
+        assert {stat.S_IMODE(each.stat().st_mode) for each in tmp_path.iterdir()} == {0o600}
+
+
+def test_commands_that_create_one_store_together_all_succeed(tmp_path):
+    def add(name):
+        return troth("token", "add", name, "--caller", "mcp", "--db", tmp_path / "troth.db")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [(done.returncode, done.stderr) for done in pool.map(add, "abcd")] == [(0, "")] * 4
