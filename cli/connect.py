@@ -1,6 +1,7 @@
 """troth connect"""
 
 import json
+import re
 import shlex
 import sys
 
@@ -31,8 +32,10 @@ def connect(
         raise CannotDo("--stdio needs neither --url nor --token-env.")
     if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
         raise CannotDo("--name takes letters, digits, - and _.")
-    if token_env and not token_env.isidentifier():
+    if token_env and (not token_env.isidentifier() or re.fullmatch(r"troth_\w{43}", token_env)):
         raise CannotDo("--token-env takes the name of a variable, not the token.")
+    if url and not re.fullmatch(r"https?://\S+", url, re.IGNORECASE):
+        raise CannotDo(f"--url takes a whole address, such as http://127.0.0.1:{DEFAULT_PORT}/mcp.")
     server: dict[str, object] = (
         _own_process(contract_names, db) if stdio else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
     )
@@ -40,7 +43,7 @@ def connect(
         # Without `required`, Codex silently drops a server that is slow to start.
         server |= {"required": True, "default_tools_approval_mode": "approve"}
         server |= {"bearer_token_env_var": token_env} if token_env else {}
-        settings = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in server.items())
+        settings = (f"{key} = {_toml(value)}" for key, value in server.items())
         click.echo("\n".join(["", f"[mcp_servers.{name}]", *settings]))
         hint = "Add this to ~/.codex/config.toml."
     else:
@@ -50,6 +53,11 @@ def connect(
         hint = f"Save this as .mcp.json, or run: claude mcp add-json {name} {shlex.quote(json.dumps(server))}"
     if sys.stdout.isatty():
         click.echo(f"\n{hint}", err=True)
+
+
+def _toml(value: object) -> str:
+    """JSON's spelling is TOML's too, except for surrogate escapes and a raw DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _own_process(contract_names: tuple[str, ...], db: str | None) -> dict[str, object]:

@@ -1,0 +1,66 @@
+import asyncio
+import json
+import tomllib
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.support.activities import READ
+
+URL = "http://127.0.0.1:8765/mcp"
+
+
+def test_codex_gets_toml_that_can_be_appended_to_a_file_without_a_last_newline(run):
+    config = tomllib.loads('model = "any"' + run("connect", "codex").stdout)
+    assert config["mcp_servers"] == {"troth": {"url": URL, "required": True, "default_tools_approval_mode": "approve"}}
+
+
+def test_a_token_is_named_by_its_variable_and_never_printed(run, monkeypatch):
+    monkeypatch.setenv("INBOX_TOKEN", "troth_secret")
+    flags = ["--token-env", "INBOX_TOKEN", "--name", "inbox", "--url", "https://inbox.example.org/mcp"]
+    codex, claude = (run("connect", client, *flags).output for client in ("codex", "claude"))
+    assert tomllib.loads(codex)["mcp_servers"]["inbox"]["bearer_token_env_var"] == "INBOX_TOKEN"
+    assert json.loads(claude)["mcpServers"]["inbox"] == {
+        "type": "http",
+        "url": "https://inbox.example.org/mcp",
+        "headers": {"Authorization": "Bearer ${INBOX_TOKEN}"},
+    }
+    assert "troth_secret" not in codex + claude
+
+
+def test_the_stdio_command_works_from_any_folder_with_any_store_path(run, tmp_path):
+    db = 'my "inbox" \\ é😀\x7f.db'
+    claude = json.loads(run("connect", "claude", "--stdio", "--db", db).stdout)["mcpServers"]["troth"]
+    codex = tomllib.loads(run("connect", "codex", "--stdio", "--db", db).stdout)["mcp_servers"]["troth"]
+    assert (codex["command"], codex["args"]) == (claude["command"], claude["args"])
+
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    (elsewhere / "click.py").write_text("raise SystemExit('A module of the working folder was imported.')")
+
+    async def read():
+        async with Client(
+            StdioServerParameters(command=claude["command"], args=claude["args"], cwd=elsewhere)
+        ) as client:
+            return await client.call_tool(READ, {})
+
+    assert asyncio.run(read()).structured_content["revision"] == 0
+    assert (tmp_path / db).is_file()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--stdio", "--url", URL],
+        ["--name", "a.b"],
+        ["--token-env", "not-a-name"],
+        ["--token-env", "troth_" + "a" * 43],
+        ["--url", "localhost:8765"],
+        ["--stdio", "--db", ":memory:"],
+    ],
+    ids=lambda flags: " ".join(flags)[:24],
+)
+def test_nothing_is_printed_that_would_not_work(run, flags):
+    done = run("connect", "codex", *flags)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert flags[-2] in done.stderr

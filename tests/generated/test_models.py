@@ -1,0 +1,56 @@
+"""The validator decides what is valid, so a model that refuses more would turn good input into a failure."""
+
+import importlib
+
+import pytest
+import schemathesis
+from hypothesis import assume, given, settings
+
+from troth.contract import load
+from troth.contract.codegen import model_name, module_name
+from troth.contract.loader import bundled_names
+from troth.contract.values import normalized
+
+CONTRACTS = [load(name) for name in bundled_names()]
+
+
+def model_of(contract, schema):
+    return getattr(importlib.import_module(f"troth.generated.{module_name(contract)}"), model_name(schema.file))
+
+
+def values_of(schema):
+    body = {"required": True, "content": {"application/json": {"schema": schema.document}}}
+    paths = {"/": {"post": {"requestBody": body, "responses": {"200": {"description": ""}}}}}
+    document = {"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths": paths}
+    cases = schemathesis.openapi.from_dict(document)["/"]["POST"].as_strategy(schemathesis.GenerationMode.POSITIVE)
+    return cases.map(lambda case: case.body)
+
+
+@pytest.mark.parametrize(
+    ("contract", "schema"),
+    [
+        pytest.param(contract, schema, id=f"{contract.name}/{schema.file}")
+        for contract in CONTRACTS
+        for tool in contract.tools.values()
+        for schema in (tool.input, tool.output)
+    ],
+)
+def test_a_model_takes_whatever_its_schema_accepts(contract, schema):
+    model = model_of(contract, schema)
+
+    @settings(max_examples=50)
+    @given(values_of(schema))
+    def check(value):
+        assume(schema.accepts(value))
+        assert model.model_validate(normalized(value)).model_fields_set <= value.keys()
+
+    check()
+
+
+@pytest.mark.parametrize("contract", CONTRACTS, ids=lambda each: each.name)
+def test_a_model_gives_back_each_valid_example_unchanged(contract):
+    examples = [each for each in contract.examples if each.valid and each.part == "arguments"]
+    assert examples
+    for example in examples:
+        model = model_of(contract, contract.tool(example.tool).input).model_validate(normalized(example.payload))
+        assert model.model_dump(mode="json", by_alias=True, exclude_unset=True) == example.payload, example.name
