@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := cli conformance contract generated server
 
-.PHONY: serve test lint install dev
+# The real clients that some tests drive. Without them those tests skip.
+NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3
+
+.PHONY: serve test lint install dev tools
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
@@ -21,6 +24,13 @@ lint: dev
 
 install: .venv/.core
 dev: .venv/.dev
+tools: .tools/.installed
+
+.tools/.installed: Makefile
+	@mkdir -p .tools
+	npm install --prefix .tools --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts \
+		--save-exact $(NPM_TOOLS)
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Troth needs Python 3.11 or later: make PYTHON=/path/to/python")'
