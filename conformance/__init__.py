@@ -1,0 +1,26 @@
+"""Check any implementation of a contract from the outside."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from troth.conformance.results import CheckResult, Report
+    from troth.conformance.runner import run_suite
+    from troth.conformance.targets.target import Target, Unreachable
+
+__all__ = ["CheckResult", "Report", "Target", "Unreachable", "run_suite"]
+
+_HOMES = {
+    "CheckResult": "results",
+    "Report": "results",
+    "Target": "targets.target",
+    "Unreachable": "targets.target",
+    "run_suite": "runner",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Lazy, because every pytest run on the machine imports this package on the way to the plugin.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

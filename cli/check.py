@@ -1,0 +1,57 @@
+"""troth check"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from troth.cli.common import contract_option
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("url", required=False)
+@click.option("--stdio", metavar="CMD", help="Start this command, and check it over stdio.")
+@click.option("--launch", metavar="CMD", help="Start the server behind URL, so that it can be killed and restarted.")
+@click.option("--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run.")
+@contract_option
+@click.option("--allow-writes", is_flag=True, help="Write to the target without asking.")
+@click.option("--read-only", is_flag=True, help="Call no tool that writes.")
+@click.option("--gentle", is_flag=True, help="For a shared server: few writes, slowly, and no races or kills.")
+@click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token.")
+@click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=15,
+    metavar="S",
+    help="For each call, and for starting.  [default: 15]",
+)
+@click.option("--only", metavar="P", multiple=True, help="Run these checks: an id, a guarantee or a glob.")
+@click.option("--skip", metavar="P", multiple=True, help="Leave these checks out.")
+@click.option("--list", "list_only", is_flag=True, help="Print the checks and run none.")
+@click.option("--seed", type=int, metavar="N", help="Repeat the random choices of an earlier run.")
+@click.option(
+    "--fuzz", type=click.FloatRange(0, 10**6), default=0, metavar="SECONDS", help="Also try random sequences."
+)
+@click.option(
+    "--scenario", "scenario_files", type=_FILE, multiple=True, help="Run this scenario, not the usual checks."
+)
+@click.option("--save-scenario", type=_FILE, help="Save what --fuzz finds, for --scenario to replay.")
+@click.option("--json", "json_file", type=_FILE, help="Write the report as JSON; - is standard output.")
+@click.option("--junit", "junit_file", type=_FILE, help="Write the report as JUnit XML.")
+@click.option("--html", "html_file", type=_FILE, help="Write the report as one page.")
+@click.option("--baseline", type=_FILE, help="Known failures, which do not fail the run.")
+@click.option("--write-baseline", type=_FILE, help="Record this run's failures as known.")
+@click.option("--strict", is_flag=True, help="Also fail on a warning, or on a guarantee that was wholly skipped.")
+def check(**given: Any) -> None:
+    """Check that the MCP server at URL keeps a contract.
+
+    With no target, it checks a throw-away reference server, and touches no store of yours.
+    """
+    from troth.cli.check_request import CheckRequest
+    from troth.cli.checking import run_check
+
+    sys.exit(run_check(CheckRequest(**given)))

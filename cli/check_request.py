@@ -1,0 +1,125 @@
+"""The flags of `troth check`, as a target and options for the suite."""
+
+import importlib.util
+import os
+import shlex
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from troth.cli.common import DEFAULT_CONTRACT
+from troth.conformance.fuzz import FUZZ
+from troth.conformance.plan import Options
+from troth.conformance.reports.baseline import read_baseline
+from troth.conformance.targets.target import Target
+from troth.contract import Contract
+from troth.contract.scenarios import load_scenario
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    """Its methods raise ValueError or ContractError for flags that do not make sense."""
+
+    url: str | None
+    stdio: str | None
+    launch: str | None
+    env: tuple[str, ...]
+    contract_name: str
+    allow_writes: bool
+    read_only: bool
+    gentle: bool
+    token_env: str | None
+    header: tuple[str, ...]
+    timeout: float
+    only: tuple[str, ...]
+    skip: tuple[str, ...]
+    list_only: bool
+    seed: int | None
+    fuzz: float
+    scenario_files: tuple[Path, ...]
+    save_scenario: Path | None
+    json_file: Path | None
+    junit_file: Path | None
+    html_file: Path | None
+    baseline: Path | None
+    write_baseline: Path | None
+    strict: bool
+
+    @property
+    def is_throwaway(self) -> bool:
+        return self.url is None and self.stdio is None and self.launch is None
+
+    def options(self, contract: Contract) -> Options:
+        if self.read_only and self.allow_writes:
+            raise ValueError("Choose --read-only or --allow-writes, not both.")
+        if self.fuzz and (self.gentle or self.read_only):
+            raise ValueError("--fuzz writes a lot, so it goes with neither --gentle nor --read-only.")
+        if self.fuzz and importlib.util.find_spec("hypothesis") is None:
+            raise ValueError("--fuzz needs the extra troth[fuzz]: pip install hypothesis")
+        if self.save_scenario and not self.fuzz:
+            raise ValueError("--save-scenario saves what --fuzz finds. Add --fuzz SECONDS.")
+        return Options(
+            only=self.only,
+            skip=self.skip,
+            read_only=self.read_only,
+            gentle=self.gentle,
+            fuzz_seconds=self.fuzz,
+            scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
+            strict=self.strict,
+            baseline=read_baseline(self.baseline) if self.baseline else {},
+        )
+
+    def target(self) -> Target:
+        if self.stdio is not None and (self.url or self.launch or self.token_env or self.header):
+            raise ValueError("--stdio is a target by itself: it takes no URL, --launch, --token-env or --header.")
+        if self.launch is not None and not self.url:
+            raise ValueError("--launch needs the URL at which the server will listen.")
+        if self.env and self.url and not self.launch:
+            raise ValueError("--env is for a server that the suite starts, with --launch or --stdio.")
+        env = _pairs(self.env, "=", "--env takes NAME=VALUE.")
+        if self.is_throwaway:
+            return self._reference_server(env)
+        token = os.environ.get(self.token_env, "").strip() if self.token_env else None
+        if token == "":
+            # Without its name: what was given may be the token itself.
+            raise ValueError("--token-env takes the name of a variable that holds the token, and this one is not set.")
+        headers = {
+            name: value.strip() for name, value in _pairs(self.header, ":", "--header takes 'NAME: VALUE'.").items()
+        }
+        command = self.stdio or self.launch
+        return Target(url=self.url, command=command, env=env, token=token, headers=headers, timeout=self.timeout)
+
+    def rerun(self, target: Target, check_id: str, seed: int) -> str:
+        """The command that runs one check again, on the same target."""
+        scenarios = [str(path) for path in self.scenario_files if check_id.endswith(f"/{path.stem}")]
+        flags: list[tuple[str, object]] = [
+            ("--stdio", self.stdio),
+            ("--launch", self.launch),
+            *(("--env", each) for each in self.env),
+            ("--token-env", self.token_env),
+            *(("--header", each) for each in self.header),
+            ("--timeout", self.timeout != Target.timeout and f"{self.timeout:g}"),
+            ("--contract", self.contract_name != DEFAULT_CONTRACT and self.contract_name),
+            ("--fuzz", check_id == FUZZ and f"{self.fuzz:g}"),
+            ("--scenario", scenarios[0]) if scenarios else ("--only", check_id),
+            ("--seed", str(seed)),
+        ]
+        words = ["troth", "check", *filter(None, [self.url])]
+        words += [word for flag, value in flags if value for word in (flag, str(value))]
+        switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
+        return shlex.join(map(target.without_secrets, words + [flag for flag, is_on in switches.items() if is_on]))
+
+    def _reference_server(self, env: dict[str, str]) -> Target:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        serve = ["serve", "--port", str(port), "--db", "{tmp}/troth.db", "--contract", self.contract_name]
+        command = [sys.executable, "-P", "-m", "troth.cli", *serve]
+        return Target(url=f"http://127.0.0.1:{port}/mcp", command=command, env=env, timeout=self.timeout)
+
+
+def _pairs(given: tuple[str, ...], separator: str, usage: str) -> dict[str, str]:
+    parts = [each.partition(separator) for each in given]
+    if not all(name and found for name, found, _ in parts):
+        raise ValueError(usage)
+    return {name: value for name, _, value in parts}

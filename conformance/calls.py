@@ -1,0 +1,80 @@
+"""One tool call and its reply, read by the contract's declarations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from troth.conformance.targets.messages import decode
+from troth.conformance.targets.session import result_of
+from troth.contract.manifest import Errors, Tool
+from troth.contract.schema import declared_part
+from troth.contract.values import Json, JsonObject
+
+_QUOTED_CHARACTERS = 200
+
+
+@dataclass(eq=False)
+class Call:
+    errors: Errors
+    tool: Tool
+    arguments: Json
+    response: JsonObject
+    """The JSON-RPC response; or a `status` alone; or, with no reply at all, `lost` and why."""
+    started: float
+    ended: float
+    lane: int = 0
+    note: str = ""
+
+    @property
+    def result(self) -> JsonObject:
+        return result_of(self.response)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        blocks = self.result.get("content")
+        blocks = blocks if isinstance(blocks, list) else []
+        return [each["text"] for each in blocks if isinstance(each, dict) and isinstance(each.get("text"), str)]
+
+    @cached_property
+    def text_body(self) -> JsonObject | None:
+        return next((body for body in map(decode, self.texts) if isinstance(body, dict)), None)
+
+    @cached_property
+    def body(self) -> JsonObject | None:
+        structured = self.result.get("structuredContent")
+        return structured if isinstance(structured, dict) else self.text_body
+
+    @cached_property
+    def code(self) -> str | None:
+        code = self.errors.code.get(self.body)
+        return code if isinstance(code, str) else None
+
+    @property
+    def is_flagged(self) -> bool:
+        return self.result.get("isError") is True
+
+    @property
+    def ok(self) -> bool:
+        return "result" in self.response and not self.is_flagged and self.code is None
+
+    @property
+    def is_lost(self) -> bool:
+        return "lost" in self.response
+
+    @cached_property
+    def declared(self) -> Json:
+        """The body without an implementation's own fields, which are never judged or shown."""
+        return declared_part((self.tool.output if self.ok else self.errors.schema).document, self.body)
+
+    @property
+    def outcome(self) -> str:
+        """A few words, which hold no stored data."""
+        if self.ok or self.code:
+            return "success" if self.ok else f"the error {(self.code or '')[:_QUOTED_CHARACTERS]}"
+        if self.is_lost:
+            return f"no reply: {self.response['lost']}"
+        if isinstance(error := self.response.get("error"), dict):
+            return f"JSON-RPC error {error.get('code')}: {error.get('message')}"[:_QUOTED_CHARACTERS]
+        if self.is_flagged:
+            prose = "" if self.body else f": {' '.join(self.texts)[:_QUOTED_CHARACTERS]}"
+            return f"an error without a code{prose}"
+        return f"HTTP {self.response.get('status')} without a JSON-RPC response"

@@ -1,0 +1,133 @@
+"""An item before and after an update: from the contract's examples, and by changing one field at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.samples import other_value
+from troth.conformance.cases.sites import edited, optional_places
+from troth.conformance.cases.subject import Subject
+from troth.conformance.run import STEM
+from troth.contract.manifest import Level
+from troth.contract.rules import immutable_changes
+from troth.contract.schema import described
+from troth.contract.values import Json, JsonObject, Location, path_text, removed, replaced, same
+
+
+@dataclass(frozen=True)
+class Update:
+    before: JsonObject
+    after: JsonObject
+    level: Level = "must"
+
+
+Cases = Iterator[Case[Update]]
+
+
+def touches_immutable(subject: Subject, before: JsonObject, after: JsonObject) -> bool:
+    immutable = subject.writes.collection.immutable
+    return bool(immutable and immutable_changes(immutable, before, after))
+
+
+def touches_free(subject: Subject, before: JsonObject, after: JsonObject) -> bool:
+    immutable = subject.writes.collection.immutable
+    return bool(immutable and any(not same(each.values(before), each.values(after)) for each in immutable.free))
+
+
+@cache
+def one_field_changed(subject: Subject) -> list[Case[Update]]:
+    """Each field of each kind of item: changed, or left out. Each array: reversed."""
+    found: dict[str, Case[Update]] = {}
+    for item in subject.templates:
+        for what, location, after in _edits(subject, item):
+            if subject.id_of(after) == subject.id_of(item) and subject.accepts_item(after):
+                shape = path_text(tuple(step for step in location if isinstance(step, str)))
+                # The same field is another case where it is immutable, and where other fields stand before it.
+                key = f"{what} {shape} {touches_immutable(subject, item, after) and location}"
+                found.setdefault(key, Case(f"{path_text(location)} {what}", Update(item, after)))
+    return list(found.values())
+
+
+def _edits(subject: Subject, item: JsonObject) -> Iterator[tuple[str, Location, JsonObject]]:
+    for location, value, schema in described(subject.writer.item_schema, item):
+        if isinstance(value, list) and not same(value, value[::-1]):
+            yield "reversed", location, replaced(item, location, value[::-1])
+        elif not isinstance(value, dict | list) and (other := other_value(schema, value)) is not None:
+            yield "changed", location, _with(subject, item, location, other)
+    for location in optional_places(subject.writer.item_schema, item):
+        yield "left out", location, removed(item, location)
+
+
+def _with(subject: Subject, item: JsonObject, location: Location, new: Json) -> JsonObject:
+    items = subject.writes.items
+    payload = edited(subject.writer, items.put(subject.envelope, [item]), items.location(0) + location, new)
+    return items.get(payload)[0]  # type: ignore[no-any-return]
+
+
+def _examples(subject: Subject, *, allowed: bool) -> Cases:
+    for each in subject.contract.changes:
+        if each.collection == subject.writes.collection.name and each.allowed == allowed:
+            before, after = (subject.stamped(subject.with_id(one, STEM), STEM) for one in (each.before, each.after))
+            yield Case(f"{each.name}: {each.reason}", Update(before, after, each.level))
+
+
+def _both_ways(cases: Cases) -> Cases:
+    for case in cases:
+        yield case
+        yield Case(f"the reverse of {case.label}", Update(case.value.after, case.value.before, case.value.level))
+
+
+def mutable(subject: Subject) -> Cases:
+    for case in one_field_changed(subject):
+        before, after = case.value.before, case.value.after
+        if not touches_immutable(subject, before, after) and not touches_free(subject, before, after):
+            yield case
+
+
+def allowed(subject: Subject) -> Cases:
+    yield from _both_ways(_examples(subject, allowed=True))
+    # An item that holds many immutable values is where a comparison is most easily too broad.
+    yield from (case for case in mutable(subject) if _immutable_places(subject, case.value.before)[1:])
+    for item in sorted(subject.templates, key=lambda each: -len(_immutable_places(subject, each)))[:1]:
+        after = item
+        for location, value, schema in described(subject.writer.item_schema, item):
+            if not isinstance(value, dict | list) and (other := other_value(schema, value)) is not None:
+                changed = replaced(after, location, other)
+                fixed = touches_immutable(subject, item, changed) or touches_free(subject, item, changed)
+                if not fixed and subject.id_of(changed) == STEM and subject.accepts_item(changed):
+                    after = changed
+        yield Case("every other field changed at once", Update(item, after))
+
+
+def refused(subject: Subject) -> Cases:
+    yield from _both_ways(_examples(subject, allowed=False))
+    derived = one_field_changed(subject)
+    yield from _both_ways(each for each in derived if touches_immutable(subject, each.value.before, each.value.after))
+
+
+def disguised(subject: Subject) -> Cases:
+    """Changes that a careless comparison takes for none."""
+    item = max(subject.templates, key=lambda each: len(_immutable_places(subject, each)), default={})
+    texts = [
+        (location, value)
+        for location, value in _immutable_places(subject, item)
+        if isinstance(value, str) and subject.accepts_item(replaced(item, location, value + "2"))
+    ]
+    pairs = [(f"{path_text(at)} in the other case", item, replaced(item, at, text.swapcase())) for at, text in texts]
+    for (left, one), (right, two) in pairwise(texts):
+        names = f"{path_text(left)} and {path_text(right)}"
+        pairs.append((f"{names} swapped", item, replaced(replaced(item, left, two), right, one)))
+        for joint in ("", ":", "|", "/"):
+            before = replaced(replaced(item, left, f"{one}{joint}x"), right, two)
+            after = replaced(replaced(item, left, one), right, f"x{joint}{two}")
+            pairs.append((f"{names} changed, but equal when joined by {joint!r}", before, after))
+    for label, before, after in pairs:
+        if touches_immutable(subject, before, after) and subject.accepts_item(before) and subject.accepts_item(after):
+            yield Case(label, Update(before, after))
+
+
+def _immutable_places(subject: Subject, item: JsonObject) -> list[tuple[Location, Json]]:
+    immutable = subject.writes.collection.immutable
+    return [found for query in (immutable.paths if immutable else ()) for found in query.find(item)]

@@ -1,0 +1,61 @@
+"""A derived payload, and how it becomes a request of this run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.sites import Site, edited
+from troth.conformance.cases.subject import Subject
+from troth.conformance.run import STEM
+from troth.contract.manifest import Level, Tool
+from troth.contract.values import Json, JsonObject
+
+
+@dataclass(frozen=True)
+class Payload:
+    arguments: JsonObject
+    level: Level = "must"
+    control: JsonObject | None = None
+    """For an invalid payload: the same one without its defect."""
+    revision: Callable[[int], Json] | None = int
+    """What to send, given the current revision. None sends what `arguments` has."""
+    may_conflict: bool = False
+    """The defect is a number that is also not the current revision, so either error may win."""
+
+    def request(self, tool: Tool, stem: str) -> Callable[[int], JsonObject]:
+        arguments: JsonObject = with_stem(self.arguments, stem)
+        declared, spell = tool.revision, self.revision
+        return lambda current: declared.expected.put(arguments, spell(current)) if declared and spell else arguments
+
+
+def with_stem(value: Json, stem: str) -> Json:
+    if isinstance(value, dict):
+        return {name: with_stem(each, stem) for name, each in value.items()}
+    if isinstance(value, list):
+        return [with_stem(each, stem) for each in value]
+    return value.replace(STEM, stem) if isinstance(value, str) else value
+
+
+def valid_edits(
+    subject: Subject, edits: Iterable[tuple[Site, Json]], what: str, level: Level
+) -> Iterator[Case[Payload]]:
+    """Cases for the edits that keep a payload valid. Those of one payload are tried together first."""
+    groups: dict[int, list[tuple[Site, Json, Case[Payload]]]] = {}
+    for site, new in edits:
+        arguments = edited(subject.tool, site.payload, site.location, new)
+        if subject.accepts(arguments):
+            part = Case(f"{what} at {site.label}", Payload(arguments, level))
+            groups.setdefault(id(site.payload), []).append((site, new, part))
+    for group in groups.values():
+        together, parts = group[0][0].payload, []
+        for site, new, part in group:
+            joined = edited(subject.tool, together, site.location, new)
+            if subject.accepts(joined):
+                together = joined
+                parts.append(part)
+            else:
+                yield part
+        if len(parts) > 1:
+            yield Case(f"{what} at {len(parts)} places", Payload(together, level), tuple(parts))
+        else:
+            yield from parts

@@ -1,0 +1,161 @@
+"""Overlapping calls behave as if they ran one at a time."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
+
+from troth.conformance.calls import Call
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.subject import Subject
+from troth.conformance.expect import assert_succeeded
+from troth.conformance.findings import Breach, Interference
+from troth.conformance.history import SEQUENTIAL, assert_linearizable
+from troth.conformance.registry import check
+from troth.conformance.store import Store
+from troth.contract.values import JsonObject, canonical, same
+
+T = TypeVar("T")
+
+ONE_WINNER = "concurrency/one-winner"
+
+_LANES = 4
+_ROUNDS = 8
+
+
+def concurrent(subject: Subject) -> object:
+    return subject.contract.concurrent and subject.tool.writes
+
+
+def rounds(subject: Subject) -> list[Case[int]]:
+    """Items per write. A larger batch holds a window open for longer."""
+    return [Case(f"round {n + 1}", min(subject.batch_size, 10 if n % 4 == 3 else 1)) for n in range(_ROUNDS)]
+
+
+async def together(store: Store, calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Run them at once, on connections that are open already. None is left running when one raises."""
+    await store.run.link.session(_LANES - 1)
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
+
+
+def lost_race(store: Store, call: Call) -> bool:
+    return store.tool.revision is not None and call.code == store.tool.revision.error
+
+
+def race_breach(message: str, expected: object, actual: object) -> Breach:
+    return Breach(message, expected, actual, owners=SEQUENTIAL, cause="race")
+
+
+async def current_revision(store: Store) -> int:
+    return await store.revision() if store.subject.reads.revision else 0
+
+
+async def require_a_winner(store: Store, revision: int, calls: list[Call]) -> None:
+    if all(lost_race(store, call) for call in calls):
+        if await store.revision() != revision:
+            raise Interference
+        raise race_breach("Every writer at the current revision was refused.", "one success", "none")
+
+
+@check(ONE_WINNER, lambda subject: concurrent(subject) and subject.tool.revision, cases=rounds, items=0)
+async def one_winner(store: Store, size: int) -> None:
+    """Of several writers at one revision, exactly one wins. The others get the conflict, and leave no trace."""
+    items = await store.population(_LANES * size)
+    batches = [[store.changed(each) for each in items[lane::_LANES]] for lane in range(_LANES)]
+    revision = await store.revision()
+    requests = [store.request(*batch)(revision) for batch in batches]
+    calls = await together(store, (store.call(store.tool, each, lane=lane) for lane, each in enumerate(requests)))
+
+    await require_a_winner(store, revision, calls)
+    if sum(call.ok for call in calls) != 1 or not all(call.ok or lost_race(store, call) for call in calls):
+        raise race_breach("The race had no single winner.", "one success, and conflicts", [c.outcome for c in calls])
+    found = await store.read(store.ids(items))
+    for batch, call in zip(batches, calls, strict=True):
+        if any(same(found.get(store.subject.id_of(item)), item) != call.ok for item in batch):
+            actual = "the winner's item is not stored" if call.ok else "a loser's item is stored"
+            raise race_breach("The store disagrees with the outcome of the race.", "the winner's items only", actual)
+
+
+@check("concurrency/simultaneous-resends", lambda s: concurrent(s) and s.tool.idempotency, cases=rounds, items=0)
+async def simultaneous_resends(store: Store, size: int) -> None:
+    """The same request, sent several times at once, happens once, and every copy gets the one result."""
+    items = [store.changed(each) for each in await store.population(size)]
+    revision = await current_revision(store)
+    arguments = store.request(*items)(revision)
+    calls = await together(store, (store.call(store.tool, arguments, lane=lane) for lane in range(_LANES)))
+
+    await require_a_winner(store, revision, calls)
+    if not all(call.ok for call in calls):
+        raise race_breach("A copy of the request was refused.", "success for all", [call.outcome for call in calls])
+    if len({canonical(call.declared) for call in calls}) > 1:
+        raise race_breach("The copies got different results.", "one result", [call.declared for call in calls])
+
+
+async def rewritten(store: Store, count: int) -> tuple[int, list[JsonObject]]:
+    """A known starting point for a history."""
+    items = [store.changed(each) for each in await store.population(count)]
+    for start in range(0, count, store.subject.batch_size):
+        await store.write(*items[start : start + store.subject.batch_size])
+    revision = await current_revision(store)
+    store.trail.clear()
+    return revision, items
+
+
+async def look(store: Store, items: list[JsonObject], lane: int) -> Call:
+    call = await store.call(store.subject.reader, store.query(store.ids(items)), lane=lane)
+    return assert_succeeded(store.contract, call)
+
+
+def atomic_batches(subject: Subject) -> object:
+    return concurrent(subject) and subject.writes.atomic and subject.batch_size > 1 and subject.can_read_back
+
+
+@check("concurrency/no-half-batch", atomic_batches, items=0)
+async def no_half_batch(store: Store) -> None:
+    """A reader sees all of a batch or none of it, with the revision that belongs to what it sees."""
+    revision, items = await rewritten(store, store.subject.batch_size)
+    ends, writing = [items[0], items[-1]], True
+
+    async def write() -> None:
+        nonlocal writing
+        try:
+            for _ in range(_ROUNDS // 2):
+                await store.write(*map(store.changed, items))
+        finally:
+            writing = False
+
+    async def read(lane: int) -> None:
+        for _ in range(100):
+            if not writing:
+                return
+            await look(store, ends, lane)
+
+    await together(store, [write(), read(1), read(2)])
+    assert_linearizable(store, revision, items)
+
+
+@check("concurrency/linearizable", lambda subject: concurrent(subject) and subject.can_read_back, items=4)
+async def linearizable(store: Store) -> None:
+    """Clients that read, write and resend at once get results that one order explains, and no write is lost."""
+    revision, shared = await rewritten(store, 2)
+    own = store.new_items(_LANES)
+    plans = [[store.run.random.random() for _ in range(_ROUNDS)] for _ in range(_LANES)]
+
+    async def client(lane: int) -> None:
+        sent: Call | None = None
+        for chance in plans[lane]:
+            seen = await look(store, shared, lane)
+            if sent and store.tool.idempotency and chance < 0.25:
+                await store.resend(sent, lane=lane)
+                continue
+            batch = [own[lane], *shared][: store.subject.batch_size if chance > 0.5 else 1]
+            request = store.request(*map(store.changed, batch))
+            current = store.revision_in(seen) if store.subject.reads.revision else 0
+            sent = await store.call(store.tool, request(current), lane=lane)
+
+    await together(store, map(client, range(_LANES)))
+    await store.read(store.ids([*shared, *own]))
+    assert_linearizable(store, revision, shared)

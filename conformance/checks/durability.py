@@ -1,0 +1,114 @@
+"""What was acknowledged survives a kill, and what was not is whole or absent."""
+
+import asyncio
+import itertools
+import time
+
+from troth.conformance.calls import Call
+from troth.conformance.cases.subject import Subject
+from troth.conformance.checks.concurrency import current_revision
+from troth.conformance.expect import assert_same_result
+from troth.conformance.findings import Breach, Interference, Undecided
+from troth.conformance.registry import check
+from troth.conformance.store import Store
+from troth.contract.values import JsonObject, same
+
+AFTER_ACK = "durability/killed-after-acknowledgement"
+
+# Restarts are what a run spends most on, so a server that starts quickly is killed more often.
+_KILLING_SECONDS = 1.0
+# When to kill, as a share of the time that the same write took before.
+_MOMENTS = (0.6, 0.85, 0.35, 0.75, 0.95, 0.5, 0.2, 0.9, 0.7, 0.45)
+
+
+def durable(subject: Subject) -> object:
+    return subject.contract.durable and subject.tool.writes
+
+
+def require_own_process(store: Store) -> None:
+    if not store.run.link.process:
+        raise Undecided("needs --launch or --stdio, so that the server can be killed")
+
+
+async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | None:
+    """Write the items, and return the call if it replays: what is broken already is no fault of durability."""
+    call = await store.write(*items)
+    await store.assert_holds(*items)
+    again = await store.resend(call) if store.tool.idempotency else None
+    store.trail[:] = [call]
+    return call if again and again.ok and same(again.declared, call.declared) else None
+
+
+async def kill_and_restart(store: Store) -> None:
+    await store.run.link.kill()
+    await store.restart()
+
+
+@check(AFTER_ACK, durable, stage=2, items=3)
+async def killed_after_acknowledgement(store: Store) -> None:
+    """After a kill right behind an acknowledgement, the items, the revision and the receipts are all there."""
+    require_own_process(store)
+    earlier = store.new_items(min(2, store.subject.batch_size))
+    replayable = await works_before_a_kill(store, earlier)
+    latest = [store.changed(earlier[0]), store.new_item()][: store.subject.batch_size]
+    last = await store.write(*latest)
+    await kill_and_restart(store)
+    last.note = "then kill -9, and a restart"
+
+    await store.assert_holds(*earlier[1:], *latest)
+    if store.tool.revision and (now := await store.revision()) < store.revision_in(last):
+        raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
+    for call in (last, replayable) if replayable else ():
+        assert_same_result(await store.resend(call), call)
+
+
+@check(
+    "durability/killed-in-mid-write", lambda s: durable(s) and s.writes.atomic, builds_on=AFTER_ACK, stage=2, batches=1
+)
+async def killed_in_mid_write(store: Store) -> None:
+    """A write that a kill interrupts is there whole, with its revision and receipt, or not at all."""
+    require_own_process(store)
+    items = store.new_items(store.subject.batch_size)
+    has_receipts = await works_before_a_kill(store, items) is not None
+    deadline = time.monotonic() + _KILLING_SECONDS
+    # A large batch can tear. In a small one, the gaps around the items are a larger part of the time.
+    for moment, size in zip(_MOMENTS, itertools.cycle((len(items), 1)), strict=False):
+        await _interrupt_one_write(store, items[:size], moment, has_receipts=has_receipts)
+        if time.monotonic() > deadline:
+            return
+
+
+async def _interrupt_one_write(store: Store, items: list[JsonObject], moment: float, *, has_receipts: bool) -> None:
+    store.trail.clear()
+    old, new = [store.changed(each) for each in items], [store.changed(each) for each in items]
+    timed = await store.write(*old)
+    revision = await current_revision(store)
+    sending = asyncio.create_task(store.run.call_once(store.tool, store.request(*new)(revision)))
+    await asyncio.sleep((timed.ended - timed.started) * moment)
+    await store.run.link.kill()
+    store.trail.append(cut := await sending)
+    cut.note = "kill -9 during this call, then a restart"
+    await store.restart()
+
+    found = await store.read(store.ids(new))
+    applied = sum(same(found.get(store.subject.id_of(item)), item) for item in new)
+    if 0 < applied < len(new):
+        raise Breach(
+            "Part of the interrupted batch is stored.", f"0 or {len(new)} items", applied, owners=["atomicity"]
+        )
+    await store.assert_holds(*(new if applied or cut.ok else old))
+    moved = await current_revision(store) != revision
+    if store.tool.revision and applied and not moved:
+        raise Breach(
+            "The items are stored without their revision.", f"more than {revision}", revision, owners=["revision"]
+        )
+    if moved and not applied:
+        if store.run.saw_others:
+            raise Interference
+        raise Breach("The revision moved without the items.", revision, await store.revision(), owners=["revision"])
+    if has_receipts:
+        again = await store.resend(cut)
+        if not again.ok and (applied or not store.run.saw_others):
+            raise Breach("The resend of the interrupted request is refused.", "success", again.outcome)
+        if again.ok:
+            await store.assert_holds(*new)

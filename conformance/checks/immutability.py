@@ -1,0 +1,98 @@
+"""Some values never change once they are stored, and all the others may."""
+
+from collections.abc import Iterator
+
+from troth.conformance.cases import changes
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.changes import Update
+from troth.conformance.cases.subject import Subject
+from troth.conformance.expect import assert_succeeded
+from troth.conformance.findings import Breach
+from troth.conformance.registry import check
+from troth.conformance.sending import at_level
+from troth.conformance.store import Store
+from troth.contract.values import JsonObject
+
+REFUSED = "immutability/change-refused"
+
+
+def has_immutables(subject: Subject) -> object:
+    return subject.tool.writes and subject.writes.collection.immutable
+
+
+def error_code(store: Store) -> str:
+    immutable = store.subject.writes.collection.immutable
+    assert immutable
+    return immutable.error
+
+
+async def stored_pair(store: Store, change: Update) -> tuple[JsonObject, JsonObject]:
+    before = store.new_item(change.before)
+    await store.write(before)
+    return before, store.new_item(change.after, store.subject.id_of(before))
+
+
+@check(REFUSED, has_immutables, cases=changes.refused, gentle=True)
+async def change_refused(store: Store, change: Update) -> None:
+    """An update that changes an immutable value, in either direction, is refused and changes nothing."""
+    before, after = await stored_pair(store, change)
+
+    with at_level(change.level):
+        await store.assert_refuses(store.request(after), error_code(store))
+        await store.write(store.changed(before))
+
+
+@check("immutability/exact-comparison", has_immutables, cases=changes.disguised, builds_on=REFUSED)
+async def exact_comparison(store: Store, change: Update) -> None:
+    """Immutable values are compared exactly, and each on its own."""
+    await change_refused(store, change)
+
+
+def plain_refusals(subject: Subject) -> list[Case[Update]]:
+    """The first of the examples and the last of the derived ones, which are usually about different paths."""
+    cases = [case for case in changes.refused(subject) if case.value.level == "must"]
+    return cases[:1] + cases[1:][-1:]
+
+
+@check("immutability/after-other-updates", has_immutables, cases=plain_refusals, builds_on=REFUSED)
+async def after_other_updates(store: Store, change: Update) -> None:
+    """A value stays immutable after allowed updates, and after a refused attempt."""
+    before, after = await stored_pair(store, change)
+    await store.write(store.changed(before))
+
+    await store.assert_refuses(store.request(after), error_code(store))
+    await store.assert_refuses(store.request(after), error_code(store))
+
+
+def positions(subject: Subject) -> Iterator[Case[tuple[Update, int]]]:
+    for case in plain_refusals(subject) if subject.batch_size >= 3 else ():
+        for position, word in ((2, "last"), (1, "in the middle"), (0, "first")):
+            yield Case(f"{word}: {case.label}", (case.value, position))
+
+
+@check("immutability/anywhere-in-batch", has_immutables, cases=positions, builds_on=REFUSED, items=1.5)
+async def anywhere_in_batch(store: Store, case: tuple[Update, int]) -> None:
+    """Every item of a batch is held to its immutable values, wherever it stands among creates and updates."""
+    change, position = case
+    batch = [store.new_item(), store.changed((await store.population(1))[0])]
+    before, after = await stored_pair(store, change)
+    batch.insert(position, after)
+    call = await store.send(store.request(*batch))
+
+    # What becomes of the other items is a matter of atomicity.
+    stored = (await store.read(store.ids([before]))).get(store.subject.id_of(before))
+    if stored and changes.touches_immutable(store.subject, before, stored):
+        owners = [] if call.ok else ["atomicity"]
+        raise Breach("An immutable value changed.", f"the error {error_code(store)}", call.outcome, owners=owners)
+
+
+@check("immutability/allowed-changes", has_immutables, cases=changes.allowed, gentle=True)
+async def allowed_changes(store: Store, change: Update) -> None:
+    """Whatever is not immutable may change, and what holds an immutable value may move."""
+    _, after = await stored_pair(store, change)
+    call = await store.send(store.request(after))
+
+    with at_level(change.level):
+        assert_succeeded(store.contract, call)
+    if call.ok:
+        await store.assert_holds(after)

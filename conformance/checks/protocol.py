@@ -1,0 +1,29 @@
+"""What a client needs before any guarantee matters."""
+
+from troth.conformance.cases.subject import Subject
+from troth.conformance.findings import Breach, Undecided
+from troth.conformance.registry import any_tool, check
+from troth.conformance.store import Store
+
+TOOL_LISTED = "protocol/tool-listed"
+
+
+def first_tool(subject: Subject) -> bool:
+    return subject.tool is next(each for each in subject.contract.tools.values() if each.effect)
+
+
+@check(TOOL_LISTED, any_tool, writes=False)
+async def tool_listed(store: Store) -> None:
+    """The tool is in `tools/list`."""
+    if store.tool.name not in store.run.link.tools:
+        raise Breach("The server does not list the tool.", store.tool.name, f"{len(store.run.link.tools)} other tools")
+
+
+@check("protocol/clean-stdout", first_tool, writes=False, stage=3)
+async def clean_stdout(store: Store) -> None:
+    """Over stdio, standard output holds protocol messages and nothing else."""
+    if not store.run.link.over_stdio:
+        raise Undecided("only over stdio")
+    if stray := store.run.link.stray_lines:
+        actual = f"{len(stray)} other lines, the first of {stray[0]} bytes"
+        raise Breach("The server prints to standard output. Log to standard error.", "JSON-RPC lines only", actual)

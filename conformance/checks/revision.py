@@ -1,0 +1,143 @@
+"""A write goes through only at the revision that its caller saw."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import pairwise
+
+from troth.conformance.cases.case import Case, named
+from troth.conformance.cases.subject import Subject
+from troth.conformance.findings import Breach, Undecided
+from troth.conformance.registry import check
+from troth.conformance.store import Store
+from troth.contract.values import JsonObject
+
+PAST = "revision/past"
+RISES = "revision/rises"
+
+
+def guarded(subject: Subject) -> object:
+    return subject.tool.revision
+
+
+def gives_revision(subject: Subject) -> object:
+    return subject.tool.reads and subject.reads.revision
+
+
+async def assert_conflicts(store: Store, revision: int, *items: JsonObject) -> None:
+    assert store.tool.revision
+    await store.assert_refuses(store.request(*items, revision=revision), store.tool.revision.error)
+
+
+@check("revision/unmoved-by-reads", gives_revision, writes=False)
+async def unmoved_by_reads(store: Store) -> None:
+    """A read does not move the revision."""
+    revisions = []
+    # Someone else's writes follow the clock, so they cannot give the same step across such different pauses.
+    for pause in (0, 0, 0.01, 0, 0.1, 0, 0.3, 0):
+        await asyncio.sleep(pause)
+        revisions.append(store.revision_in(await store.fetch(store.query(limit=1))))
+        if revisions[-2:-1] == revisions[-1:]:
+            return
+    if len({later - earlier for earlier, later in pairwise(revisions)}) > 1:
+        raise Undecided("someone else kept writing meanwhile")
+    del store.trail[2:]
+    raise Breach("Each read moves the revision.", revisions[0], revisions[1])
+
+
+@check(RISES, guarded, cases=lambda _: named(a_create=False, an_update=True), gentle=True)
+async def rises(store: Store, update: bool) -> None:
+    """A change raises the revision, and its result gives the revision that the next read shows."""
+    assert store.tool.revision
+    item = store.changed((await store.population(1))[0]) if update else store.new_item()
+    await store.revision()
+    call = await store.write(item)
+    before, result = store.tool.revision.expected.get(call.arguments), store.revision_in(call)
+    if result <= before:
+        raise Breach("A change did not raise the revision.", f"more than {before}", result)
+
+    read = store.revision_in(await store.fetch(store.query(limit=1)))
+    if read != result:
+        raise Breach("The next read shows another revision than the write gave.", result, read, suspect=read > result)
+
+
+@check("revision/one-counter", lambda subject: gives_revision(subject) and subject.reads.by_ids, builds_on=RISES)
+async def one_counter(store: Store) -> None:
+    """A filtered read gives the revision of the whole collection, whichever items it finds."""
+    older, other = await store.population(2)
+    current = store.revision_in(await store.write(store.changed(other)))
+    for item_id in (store.subject.id_of(older), store.run.fresh()):
+        read = store.revision_in(await store.fetch(store.query([item_id])))
+        if read != current:
+            raise Breach("A filtered read gives another revision.", current, read, suspect=read > current)
+
+
+def past_cases(_: Subject) -> list[Case[tuple[str, int]]]:
+    return named(
+        an_update_of_the_item_that_changed=("same", 1),
+        a_create=("new", 1),
+        an_update_of_another_item=("other", 1),
+        a_write_that_would_change_nothing=("equal", 1),
+        several_writes_behind=("same", 3),
+    )
+
+
+@check(PAST, guarded, cases=past_cases, gentle=True, items=0.2)
+async def past(store: Store, case: tuple[str, int]) -> None:
+    """A write at a past revision is refused and changes nothing, whatever changed in between."""
+    assert store.tool.revision
+    what, behind = case
+    item, other = await store.population(2)
+    calls = [await store.write(item := store.changed(item)) for _ in range(behind)]
+    stale = store.tool.revision.expected.get(calls[0].arguments)
+    if stale == await store.revision():
+        raise Breach("A change did not raise the revision.", f"more than {stale}", stale, cause="revision stands still")
+    late = {"same": store.changed(item), "new": store.new_item(), "other": store.changed(other), "equal": item}[what]
+
+    await assert_conflicts(store, stale, late)
+    await store.write(late)
+
+
+def ahead(subject: Subject) -> list[Case[Callable[[int], int]]]:
+    assert subject.tool.revision
+    cases: list[Case[Callable[[int], int]]] = [
+        Case("one ahead", lambda current: current + 1),
+        Case("far ahead", lambda current: current + 100_000),
+    ]
+    if (largest := subject.tool.argument_schema(subject.tool.revision.expected).get("maximum", 0)) > 2**33:
+        cases.append(Case("equal in its low 32 bits", lambda current: current + 2**32))
+        cases.append(Case("the largest", lambda _: largest))
+    return cases
+
+
+@check("revision/future", guarded, cases=ahead, builds_on=PAST, gentle=True, items=0)
+async def future(store: Store, revision_from: Callable[[int], int]) -> None:
+    """A write at a revision that has not been reached is refused and changes nothing."""
+    [item] = await store.population(1)
+    revision = revision_from(current := await store.revision())
+    try:
+        await assert_conflicts(store, revision, store.changed(item))
+    except Breach as breach:
+        # Someone else's write may have made it the current one just in time.
+        breach.suspect |= revision == current + 1
+        raise
+    await store.write(store.changed(item))
+
+
+@check("revision/zero", guarded, builds_on=PAST, gentle=True, items=0)
+async def zero(store: Store) -> None:
+    """Revision 0 is a revision like any other, not a way to force a write."""
+    [item] = await store.population(1)
+    if await store.revision() == 0:
+        raise Undecided("the revision is still 0 after a write")
+
+    await assert_conflicts(store, 0, store.changed(item))
+    await store.write(store.changed(item))
+
+
+@check("revision/same-input-new-key", lambda subject: guarded(subject) and subject.tool.idempotency, builds_on=PAST)
+async def same_input_new_key(store: Store) -> None:
+    """Under a new key, the input of an earlier write is a new request, and its revision is past."""
+    assert store.tool.revision
+    first = await store.write(item := store.new_item())
+
+    await assert_conflicts(store, store.tool.revision.expected.get(first.arguments), item)

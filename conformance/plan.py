@@ -1,0 +1,114 @@
+"""Decide which checks run on which tools."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.subject import Subject
+from troth.conformance.checks import GUARANTEES
+from troth.conformance.findings import Undecided
+from troth.conformance.fuzz import fuzz_check
+from troth.conformance.registry import CHECKS, Check
+from troth.conformance.scenarios import scenario_check
+from troth.contract.manifest import Contract, Scenario
+
+_GENTLE_CASES = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    only: Sequence[str] = ()
+    skip: Sequence[str] = ()
+    read_only: bool = False
+    gentle: bool = False
+    fuzz_seconds: float = 0
+    scenarios: Sequence[Scenario] = ()
+    strict: bool = False
+    baseline: Mapping[tuple[str, str], bool] = field(default_factory=dict)
+    """Known failures by check and tool, and whether each is flaky."""
+
+
+@dataclass(frozen=True)
+class Planned:
+    check: Check
+    subject: Subject
+    options: Options
+
+    @property
+    def name(self) -> str:
+        return f"{self.check.id} [{self.subject.tool.name}]"
+
+    @property
+    def writes(self) -> bool:
+        return self.subject.tool.effect != "read" if self.check.writes == "own" else self.check.writes
+
+    @cached_property
+    def cases(self) -> list[Case[Any]]:
+        """Raises Undecided where the contract gives too little to derive them from."""
+        cases = list(self.check.cases(self.subject)) if self.check.cases else [Case("", None)]
+        return cases[:_GENTLE_CASES] if self.options.gentle else cases
+
+    @property
+    def reason_to_skip(self) -> str | None:
+        if self.subject.tool.effect is None:
+            return "the tool declares no effect, so the suite does not call it"
+        if self.writes and self.options.read_only:
+            return "it needs to write, and the run is read-only"
+        if self.writes and self.options.gentle and not self.check.gentle:
+            return "left out of a gentle run"
+        try:
+            _ = self.cases
+        except Undecided as reason:
+            return reason.message
+        return None
+
+
+def selects(pattern: str, check_id: str) -> bool:
+    """A pattern is an id, the start of one up to a slash, or a glob."""
+    return fnmatchcase(check_id, pattern) or fnmatchcase(check_id, f"{pattern.rstrip('/')}/*")
+
+
+def plan(contract: Contract, options: Options) -> list[Planned]:
+    """The checks in the order in which they run. Raises ValueError for a pattern that selects nothing."""
+    asked_for = [scenario_check(contract, each) for each in options.scenarios]
+    asked_for += [fuzz_check(options.fuzz_seconds)] if options.fuzz_seconds else []
+    standard = [*CHECKS, *(scenario_check(contract, each) for each in contract.scenarios)]
+    for pattern in (*options.only, *options.skip):
+        if not any(selects(pattern, each.id) for each in (*standard, *asked_for)):
+            raise ValueError(f"No check matches {pattern!r}. `troth check --list` shows them.")
+    if options.only or options.scenarios:
+        standard = [each for each in standard if any(selects(pattern, each.id) for pattern in options.only)]
+    checks = [each for each in (*standard, *asked_for) if not any(selects(one, each.id) for one in options.skip)]
+    checks.sort(key=lambda each: (each.stage, rank(each.guarantee)))
+
+    subjects = [Subject(contract, tool) for tool in contract.tools.values()]
+    planned = [Planned(check, subject, options) for check in checks for subject in subjects if _applies(check, subject)]
+    return [each for each in planned if _has_cases(each)]
+
+
+def rank(guarantee: str) -> int:
+    return GUARANTEES.index(guarantee) if guarantee in GUARANTEES else len(GUARANTEES)
+
+
+def items_left(planned: Sequence[Planned]) -> int:
+    """Roughly how many items the run will leave in the target."""
+    writing = (each for each in planned if each.writes and not each.reason_to_skip and each.subject.writer_or_none)
+    total = sum(len(p.cases) * (p.check.batches * p.subject.batch_size or p.check.items) for p in writing)
+    return int(float(f"{total:.1g}"))
+
+
+def _applies(check: Check, subject: Subject) -> bool:
+    try:
+        return bool(check.applies(subject))
+    except Undecided:
+        return False
+
+
+def _has_cases(planned: Planned) -> bool:
+    try:
+        return bool(planned.cases)
+    except Undecided:
+        return True

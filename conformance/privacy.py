@@ -1,0 +1,44 @@
+"""What a report may show of a call: this run's own data, and nobody else's."""
+
+from troth.conformance.calls import Call
+from troth.conformance.run import Run
+from troth.contract.schema import declared_part
+from troth.contract.values import Json
+
+_SOMEONE_ELSES = "(someone else's item)"
+_HIDDEN_CURSOR = "(a cursor)"
+_LONGEST_MESSAGE = 500
+
+
+def visible_arguments(run: Run, call: Call) -> Json:
+    # A cursor may spell out the id at which its page ended.
+    paging = call.tool.paging
+    if paging and isinstance(cursor := paging.cursor.get(call.arguments), str) and cursor in run.cursors:
+        return paging.cursor.put(call.arguments, _HIDDEN_CURSOR)
+    return call.arguments
+
+
+def visible_body(run: Run, call: Call) -> Json:
+    body = call.declared
+    if not isinstance(body, dict):
+        return None
+    if not call.ok:
+        message = call.errors.message
+        text = message and message.get(body)
+        return message.put(body, text[:_LONGEST_MESSAGE]) if message and isinstance(text, str) else body
+    if not call.tool.reads:
+        return body if call.tool.writes else None
+    visible: Json = {name: each for name, each in body.items() if isinstance(each, bool | int)}
+    for reads in call.tool.reads:
+        items = []
+        for item in reads.items.get(body):
+            owned = run.owns(reads.collection.id.get(reads.value.get(item)))
+            items.append(item if owned else _SOMEONE_ELSES)
+        visible = reads.items.put(visible, items) if items or reads.items.many else visible
+        if reads.revision and isinstance(revision := reads.revision.get(body), int):
+            visible = reads.revision.put(visible, revision)
+        if reads.missing and isinstance(missing := reads.missing.get(body), list):
+            visible = reads.missing.put(visible, [each if run.owns(each) else "(another id)" for each in missing])
+    if paging := call.tool.paging:
+        visible = paging.next.put(visible, paging.next.get(body) and _HIDDEN_CURSOR)
+    return declared_part(call.tool.output.document, visible)

@@ -1,0 +1,36 @@
+"""The report as JSON."""
+
+import json
+from dataclasses import asdict
+
+from troth.conformance.results import CheckResult, Report
+from troth.contract.values import JsonObject
+
+
+def as_json(report: Report) -> str:
+    document = {
+        "contract": report.contract,
+        "contractVersion": report.contract_version,
+        "target": report.target,
+        "seed": report.seed,
+        "exitCode": report.exit_code,
+        "verdict": report.verdict,
+        "stopped": report.stopped,
+        "seconds": report.seconds,
+        "calls": report.calls,
+        "leftBehind": {"prefix": report.prefix, "items": report.left_behind},
+        "checks": [_check(each) for each in report.checks],
+    }
+    # Python reads NaN from a faulty server, and would write it out again as text that is not JSON.
+    return json.dumps(json.loads(json.dumps(document), parse_constant=str), indent=2) + "\n"
+
+
+def _check(result: CheckResult) -> JsonObject:
+    fields = asdict(result)
+    fields["calls"] = [_camel_case(call) for call in fields["calls"]]
+    unset: tuple[object, ...] = (None, "", (), [])
+    return _camel_case({name: value for name, value in fields.items() if value is not False and value not in unset})
+
+
+def _camel_case(fields: JsonObject) -> JsonObject:
+    return {name[0] + name.title().replace("_", "")[1:]: value for name, value in fields.items()}

@@ -1,0 +1,74 @@
+"""A result as plain text, for the terminal, JUnit and pytest alike."""
+
+import json
+from collections import Counter
+from itertools import groupby
+
+from troth.conformance.results import CheckResult, Report, ShownCall, Status
+from troth.contract.terminal import printable
+from troth.contract.values import Json
+
+_WORDS: dict[Status, str] = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
+
+
+def tally(counts: Counter[Status]) -> str:
+    return ", ".join(f"{counts[status]} {word}" for status, word in _WORDS.items() if counts[status])
+
+
+def worst(counts: Counter[Status]) -> Status:
+    order: tuple[Status, ...] = ("fail", "warn", "pass")
+    return next((status for status in order if counts[status]), "skip")
+
+
+def abridged(value: Json, characters: int = 70, items: int = 4) -> Json:
+    """The value with the middle of long text and long arrays left out, and their lengths said."""
+    if isinstance(value, str) and len(value) > characters:
+        return f"{value[: characters // 2]}\u2026({len(value)} characters)\u2026{value[-8:]}"
+    if isinstance(value, dict):
+        return {name: abridged(each, characters, items) for name, each in value.items()}
+    if isinstance(value, list):
+        kept = [*value[: items - 2], f"\u2026({len(value)} items)\u2026", value[-1]] if len(value) > items else value
+        return [abridged(each, characters, items) for each in kept]
+    return value
+
+
+def one_line(value: Json) -> str:
+    if isinstance(value, str):
+        # Quotes show where text with unusual edges begins and ends.
+        return printable(abridged(value, 400) if value == value.strip() and value else json.dumps(value))
+    return printable(json.dumps(abridged(value), ensure_ascii=False))
+
+
+def explanation(result: CheckResult) -> list[str]:
+    """Everything needed to fix it. Each line is safe for a terminal."""
+    lines = [f"Requirement: {result.requirement}"]
+    lines += [f"Case: {result.case}"] if result.case else []
+    lines += ["", result.message]
+    if result.expected is not None or result.actual is not None:
+        lines += [f"  expected: {one_line(result.expected)}", f"  actual:   {one_line(result.actual)}"]
+    for number, call in enumerate(result.calls, 1):
+        lines += ["", *_call_lines(number, call, timed=result.overlaps)]
+    if result.other_cases:
+        more = len(result.other_cases) - 5
+        lines += ["", "Also in these cases:", *(f"  {each}" for each in result.other_cases[:5])]
+        lines += [f"  and {more} more"] if more > 0 else []
+    lines += ["", f"Rerun: {result.rerun}"] if result.rerun else []
+    return [printable(line) for line in lines]
+
+
+def _call_lines(number: int, call: ShownCall, *, timed: bool) -> list[str]:
+    when = f" (connection {call.connection}, {call.started_ms:g} to {call.ended_ms:g} ms)" if timed else ""
+    arguments = "without arguments" if call.arguments is None else one_line(call.arguments)
+    reply = call.outcome if call.reply is None else one_line(call.reply)
+    lines = [f"{number:>3}. {call.tool}{when} {arguments}", f"     -> {reply}"]
+    return [*lines, f"     ({call.note})"] if call.note else lines
+
+
+def skip_reasons(report: Report) -> list[tuple[str, list[CheckResult]]]:
+    skipped = sorted((each for each in report.checks if each.status == "skip"), key=lambda each: each.message)
+    return [(reason, list(results)) for reason, results in groupby(skipped, key=lambda each: each.message)]
+
+
+def left_behind(report: Report) -> str | None:
+    counts = ", ".join(f"{count} in {name}" for name, count in report.left_behind.items())
+    return f"Items left behind: {counts}. Their ids start with {report.prefix}." if counts else None

@@ -1,0 +1,122 @@
+"""What the checks of one run share: the connection, fresh names, and what has been seen so far."""
+
+import asyncio
+import itertools
+import random
+import secrets
+import time
+from dataclasses import dataclass, field
+
+from troth.conformance.calls import Call
+from troth.conformance.findings import Crashed
+from troth.conformance.targets.link import Link
+from troth.conformance.targets.messages import Spelling
+from troth.conformance.targets.target import NoReply, Unreachable
+from troth.conformance.watch import Watch
+from troth.contract.manifest import Contract, Tool
+from troth.contract.values import Json, JsonObject, compact
+
+PREFIX = "troth-"
+# Stands for a fresh name in derived cases. It is as long as one, so that a case at a length limit stays there.
+STEM = f"{PREFIX}XXXXXXXXXXXXXX"
+_MOST_CRASHES = 2
+_GENTLE_CALLS_PER_SECOND = 10
+
+
+@dataclass
+class Ledger:
+    """What this run knows of one collection."""
+
+    revision: int | None = None
+    written: set[str] = field(default_factory=set)
+    acknowledged: int = 0
+    first_write: Call | None = None
+    population: list[JsonObject] = field(default_factory=list)
+
+
+class Run:
+    def __init__(self, contract: Contract, link: Link, seed: int, *, gentle: bool = False) -> None:
+        self.contract, self.link, self.seed = contract, link, seed
+        self.random = random.Random(seed)
+        # Not from the seed: a repeated run must not meet the items and keys of the first.
+        self.prefix = f"{PREFIX}{secrets.token_hex(4)}"
+        self.ledgers = {name: Ledger() for name in contract.collections}
+        self.watch = Watch()
+        self.calls = 0
+        self.saw_others = False
+        self.controls: set[str] = set()
+        self.cursors: set[str] = set()
+        self.causes: dict[str, str] = {}
+        self._gentle, self._calls_paid_for = gentle, 0
+        self._crashes = 0
+        self._serial = itertools.count(1)
+
+    def fresh(self) -> str:
+        return f"{self.prefix}{next(self._serial):06}"
+
+    def owns(self, item_id: Json) -> bool:
+        return isinstance(item_id, str) and item_id.startswith(self.prefix)
+
+    def forget_state(self) -> None:
+        """After a restart, what a faulty server lost must not confuse the next check."""
+        for ledger in self.ledgers.values():
+            ledger.revision, ledger.first_write, ledger.population = None, None, []
+
+    async def pace(self) -> None:
+        """A gentle run pauses between attempts. Within one, a pause would only invite someone else's write."""
+        if self._gentle:
+            await asyncio.sleep((self.calls - self._calls_paid_for) / _GENTLE_CALLS_PER_SECOND)
+            self._calls_paid_for = self.calls
+            for ledger in self.ledgers.values():
+                ledger.revision = None
+
+    async def revive(self) -> None:
+        """Start a crashed server again, so that one bad input costs one check."""
+        self._crashes += 1
+        if self._crashes > _MOST_CRASHES:
+            raise Unreachable(f"The server exited by itself {self._crashes} times.")
+        await self.link.restart()
+        self.forget_state()
+
+    async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
+        """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
+        call = await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+        if call.is_lost and (tool.effect == "read" or tool.idempotency):
+            started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+            call.started = started
+        if call.is_lost:
+            await self.require_alive(call)
+        self.watch.observe(call)
+        return call
+
+    async def call_once(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
+        assert tool.effect in ("read", "write"), "the suite calls only tools whose effect it knows"
+        self.calls += 1
+        started = time.monotonic()
+        try:
+            response = await (await self.link.session(lane)).call(tool.name, arguments, spelling)
+        except NoReply as error:
+            response = {"lost": str(error)}
+        call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)
+        if call.ok and tool.writes:
+            self._record_write(call)
+        if tool.paging and isinstance(cursor := tool.paging.next.get(call.body), str):
+            self.cursors.add(cursor)
+        return call
+
+    async def require_alive(self, lost: Call) -> None:
+        if await self.link.is_alive():
+            return
+        if self.link.process and await self.link.process.exited(within=0.5):
+            raise Crashed(lost, self.link.process.last_words())
+        raise Unreachable(f"The server stopped answering during a call of {lost.tool.name}: {lost.response['lost']}.")
+
+    def _record_write(self, call: Call) -> None:
+        assert call.tool.writes
+        writes, ledger = call.tool.writes, self.ledgers[call.tool.writes.collection.name]
+        ledger.written |= {compact(writes.collection.id.get(item)) for item in writes.items.get(call.arguments)}
+        ledger.acknowledged += 1
+        revision = call.tool.revision and call.tool.revision.result.get(call.body)
+        if type(revision) is int:
+            # A replay gives an old revision.
+            ledger.revision = max(revision, ledger.revision or 0)

@@ -1,0 +1,146 @@
+"""Run a plan against a target, and decide under which check each fault is reported."""
+
+import asyncio
+import os
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from troth.conformance.checks.protocol import TOOL_LISTED
+from troth.conformance.events import CheckFinished, CheckStarted, Listener, RunFinished, RunStarted
+from troth.conformance.execute import Found, described, execute, is_own
+from troth.conformance.findings import Breach, Undecided
+from troth.conformance.plan import Options, Planned, plan, rank
+from troth.conformance.results import CheckResult, Report
+from troth.conformance.run import Run
+from troth.conformance.targets.link import Link
+from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.contract import Contract, load
+
+_DECLARABLE = ("revision", "idempotency", "cursor", "immutability", "atomicity", "concurrency", "durability")
+
+
+def run_suite(
+    target: Target,
+    contract: Contract | str | os.PathLike[str] = "activities",
+    *,
+    allow_writes: bool = False,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    gentle: bool = False,
+    fuzz_seconds: float = 0,
+    seed: int | None = None,
+) -> Report:
+    """Check a target. Without `allow_writes` the run is read-only. Raises Unreachable if it cannot begin."""
+    contract = contract if isinstance(contract, Contract) else load(contract)
+    options = Options(only=only, skip=skip, read_only=not allow_writes, gentle=gentle, fuzz_seconds=fuzz_seconds)
+    return asyncio.run(Runner(contract, options, seed).run(target, plan(contract, options)))
+
+
+class Runner:
+    def __init__(
+        self,
+        contract: Contract,
+        options: Options,
+        seed: int | None,
+        listeners: Sequence[Listener] = (),
+        rerun: Callable[[str, int], str] = lambda _check, _seed: "",
+    ) -> None:
+        self._contract, self._options, self._listeners, self._rerun = contract, options, listeners, rerun
+        self._seed = secrets.randbelow(10**6) if seed is None else seed
+        self._results: dict[str, CheckResult] = {}
+        self._held: list[tuple[Planned, list[Found], float]] = []
+        self._stopped: str | None = None
+
+    async def run(self, target: Target, planned: Sequence[Planned], label: str | None = None) -> Report:
+        started, label = time.monotonic(), label or target.label
+        async with Link(target) as link:
+            run = Run(self._contract, link, self._seed, gentle=self._options.gentle)
+            self._emit(RunStarted(f"{self._contract.name} {self._contract.version}", label, self._seed, len(planned)))
+            for each in planned:
+                await self._run_check(run, each)
+            for held in self._held:
+                self._finish(run, *held)
+        results = sorted((self._results[each.name] for each in planned), key=lambda each: rank(each.guarantee))
+        report = Report(
+            contract=self._contract.name,
+            contract_version=self._contract.version,
+            target=label,
+            seed=self._seed,
+            checks=tuple(results),
+            seconds=round(time.monotonic() - started, 2),
+            calls=run.calls,
+            prefix=run.prefix,
+            left_behind={name: len(ledger.written) for name, ledger in run.ledgers.items() if ledger.written},
+            stopped=self._stopped,
+            strict=self._options.strict,
+            declared=tuple(name for name in _DECLARABLE if any(each.guarantee == name for each in results)),
+        )
+        self._emit(RunFinished(report))
+        return report
+
+    async def _run_check(self, run: Run, planned: Planned) -> None:
+        self._emit(CheckStarted(planned.name))
+        started = time.monotonic()
+        if reason := planned.reason_to_skip or self._obstacle(run, planned):
+            found = [Found("", Undecided(reason))]
+        else:
+            try:
+                found = await execute(run, planned)
+            except (Unreachable, NoReply) as error:
+                self._stopped = run.link.target.without_secrets(f"During {planned.name}: {error}")
+                found = [Found("", Undecided(str(error)))]
+        outcome = (planned, found, time.monotonic() - started)
+        if found and not is_own(run, planned, found[0].finding) and not self._accounted_for(run, planned, found[0]):
+            # Whether another guarantee accounts for it is known only when they have all run.
+            self._held.append(outcome)
+        else:
+            self._finish(run, *outcome)
+
+    def _obstacle(self, run: Run, planned: Planned) -> str | None:
+        subject, check = planned.subject, planned.check
+        if self._stopped:
+            return "the run had to stop before it"
+        needed = [subject.tool, subject.reader_or_none, subject.writer_or_none if planned.writes else None]
+        missing = [tool.name for tool in needed if tool and tool.name not in run.link.tools]
+        if missing and check.id != TOOL_LISTED:
+            return f"the server does not list {missing[0]}"
+        failed = {each.id for each in self._results.values() if each.status == "fail"}
+        chain = {each.id for each in self._results.values() if each.message.startswith("it builds on")}
+        if check.builds_on in failed | chain:
+            return f"it builds on {check.builds_on}, which did not pass"
+        return None
+
+    def _accounted_for(self, run: Run, planned: Planned, found: Found) -> str | None:
+        """The failed check that already reports this breach's cause."""
+        breach = found.finding
+        if not isinstance(breach, Breach):
+            return None
+        if breach.cause in run.causes:
+            return run.causes[breach.cause]
+        if planned.check.guarantee in breach.owners:
+            return None
+        failed = (each for each in self._results.values() if each.status == "fail")
+        return next((each.id for each in failed if each.guarantee in breach.owners), None)
+
+    def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
+        if found and (other := self._accounted_for(run, planned, found[0])):
+            duplicate = Undecided(f"it met what {other} reports: {found[0].finding.message}")
+            duplicate.scenario = found[0].finding.scenario
+            found = [Found(found[0].case, duplicate)]
+        for each in found:
+            if isinstance(each.finding, Breach) and each.finding.cause:
+                run.causes.setdefault(each.finding.cause, planned.check.id)
+        result = described(run, planned, found, seconds)
+        if result.status in ("fail", "warn"):
+            # A check that looks back on the run has nothing to look at by itself.
+            result = replace(result, rerun=self._rerun("" if planned.check.stage == 3 else result.id, self._seed))
+        if (flaky := self._options.baseline.get((result.id, result.tool))) is not None:
+            result = replace(result, known=True, flaky=flaky)
+        self._results[planned.name] = result
+        self._emit(CheckFinished(result))
+
+    def _emit(self, event: RunStarted | CheckStarted | CheckFinished | RunFinished) -> None:
+        for listener in self._listeners:
+            listener(event)

@@ -1,0 +1,80 @@
+"""Where an implementation is, and how reaching it can fail."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import parse_qsl, urlsplit
+
+_SECRET_NAME = re.compile("token|secret|key|pass|auth|credential|cookie", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+# A shorter value is no secret, and hiding it would garble the text around it.
+_SHORTEST_SECRET = 4
+
+
+class Unreachable(Exception):
+    """The target cannot be checked, or not any further. The message is one line."""
+
+
+class NoReply(Exception):
+    """The connection ended before the reply to one request."""
+
+
+class TimedOut(Unreachable):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"The server did not answer within {seconds:g} s. Raise --timeout if it is only slow.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """An MCP server: at `url`, or on the stdio of `command`, or at `url` once `command` has started it.
+
+    A started server inherits the environment, plus `env`. In both, `{tmp}` is a folder that lasts the run.
+    """
+
+    url: str | None = None
+    command: str | Sequence[str] | None = field(default=None, repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    token: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 15
+
+    def __post_init__(self) -> None:
+        if self.url is None and not self.argv:
+            raise ValueError("A target needs a URL or a command.")
+        if self.url is not None:
+            parts = urlsplit(self.url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("The URL must be like http://127.0.0.1:8765/mcp.")
+        for name, value in self.http_headers.items():
+            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+                raise ValueError("A header or token holds a character that HTTP does not allow.")
+
+    @property
+    def argv(self) -> list[str]:
+        return shlex.split(self.command) if isinstance(self.command, str) else list(self.command or ())
+
+    @property
+    def http_headers(self) -> dict[str, str]:
+        return {**self.headers, **({"Authorization": f"Bearer {self.token}"} if self.token else {})}
+
+    @property
+    def label(self) -> str:
+        return self.without_secrets(self.url or shlex.join(self.argv))
+
+    def without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        flags = [tuple(each.split("=", 1)) for each in self.argv if "=" in each]
+        flags += [pair for pair in zip(self.argv, self.argv[1:], strict=False) if pair[0].startswith("--")]
+        named = [*self.env.items(), *parse_qsl(urlsplit(self.url or "").query), *flags]
+        secrets = {value for name, value in named if _SECRET_NAME.search(name) and not value.startswith("-")}
+        secrets |= {part for value in self.http_headers.values() for part in (value, value.rpartition(" ")[2])}
+        secrets |= set(_URL_PASSWORD.findall(" ".join([self.url or "", *self.argv, *self.env.values()])))
+        return sorted((each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
