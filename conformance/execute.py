@@ -12,7 +12,7 @@ from troth.conformance.results import CheckResult, ShownCall, Status
 from troth.conformance.run import Run
 from troth.conformance.settle import settled
 from troth.conformance.store import Store
-from troth.contract.values import Json
+from troth.contract.values import MAX_DEPTH, Json, TooDeep
 
 _STATUSES: dict[type[Finding], Status] = {Breach: "fail", Caution: "warn"}
 _MOST_BREACHES = 6
@@ -55,6 +55,8 @@ async def _run_case(run: Run, planned: Planned, case: Case[Any]) -> list[Found]:
         await run.revive()
         breach = Breach("The server exited during a call.", "an answer", crash.how, cause="crash")
         return [Found(case.label, breach, [*store.trail, crash.call])]
+    except (TooDeep, RecursionError):
+        return [Found(case.label, Breach(f"A reply is nested more than {MAX_DEPTH} levels deep.", cause="nesting"))]
     except Finding as finding:
         narrowed = [each for part in case.parts for each in await _run_case(run, planned, part)]
         as_grave = any(isinstance(each.finding, type(finding) | Breach) for each in narrowed)

@@ -109,6 +109,6 @@ def _applies(check: Check, subject: Subject) -> bool:
 
 def _has_cases(planned: Planned) -> bool:
     try:
-        return bool(planned.cases)
+        return not planned.check.cases or any(planned.check.cases(planned.subject))
     except Undecided:
         return True

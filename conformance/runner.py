@@ -55,7 +55,10 @@ class Runner:
 
     async def run(self, target: Target, planned: Sequence[Planned], label: str | None = None) -> Report:
         started, label = time.monotonic(), label or target.label
+        # Deriving the cases takes about as long as a server takes to start, so it is done meanwhile.
+        deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.reason_to_skip for each in planned]))
         async with Link(target) as link:
+            await deriving
             run = Run(self._contract, link, self._seed, gentle=self._options.gentle)
             self._emit(RunStarted(f"{self._contract.name} {self._contract.version}", label, self._seed, len(planned)))
             for each in planned:

@@ -25,7 +25,7 @@ def scenario_check(contract: Contract, scenario: Scenario) -> Check:
         run,
         applies=lambda subject: subject.tool is main,
         writes=main.effect != "read",
-        builds_on="state/update" if scenario in contract.scenarios else None,
+        builds_on="state/replace-whole" if scenario in contract.scenarios else None,
         gentle=scenario not in contract.scenarios,
     )
 

@@ -10,6 +10,7 @@ from troth.conformance.findings import Breach, Caution
 from troth.conformance.store import Store
 from troth.contract.manifest import Level
 from troth.contract.values import canonical
+from troth.contract.verdict import judge
 
 
 @contextmanager
@@ -40,7 +41,13 @@ async def assert_turned_down(store: Store, payload: Payload) -> None:
     if revision and payload.revision is not int and (payload.may_conflict or await _checks_revision_first(store)):
         codes.append(revision.error)
     with at_level(payload.level):
-        await store.assert_refuses(payload.request(store.tool, store.run.fresh()), *codes, tool=store.tool)
+        try:
+            await store.assert_refuses(payload.request(store.tool, store.run.fresh()), *codes, tool=store.tool)
+        except Breach as breach:
+            # An example and a derived case that break one rule at one field have one cause.
+            for problem in judge(store.contract, store.tool, payload.arguments, most=1)[0].problems:
+                breach.cause = breach.cause or f"{store.tool.name} {problem.rule} {problem.location[-1:]}"
+            raise
     if payload.control is not None and (control := canonical(payload.control)) not in store.run.controls:
         request = Payload(payload.control).request(store.tool, store.run.fresh())
         assert_succeeded(store.contract, await store.send(request, store.tool))

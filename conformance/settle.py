@@ -32,6 +32,7 @@ async def settled(store: Store, attempt: Callable[[], Awaitable[None]]) -> None:
         except Breach as breach:
             if not breach.suspect or breach.cause in store.run.causes:
                 raise
+            store.is_retry = True
             if await _stays_quiet(store, (time.monotonic() - started) * store.run.random.uniform(2, 4)):
                 quiet += 1
             else:

@@ -28,6 +28,8 @@ class Store:
         self.run, self.subject = run, subject
         self.contract, self.tool = subject.contract, subject.tool
         self.trail: list[Call] = []
+        self.is_retry = False
+        """The last attempt was in doubt, so this one trusts no revision that it has not read."""
 
     @property
     def ledger(self) -> Ledger:
@@ -183,7 +185,7 @@ class Store:
         before = await self._quietly_read(stored)
         counts = self.subject.reads.revision is not None
         if counts:
-            await self.known_revision()
+            await (self.revision() if self.is_retry else self.known_revision())
         yield
         revision = self.ledger.revision
         after = await self.read(ids)

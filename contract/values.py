@@ -52,7 +52,7 @@ def canonical(value: Json) -> str:
 
 
 def same(left: Json, right: Json) -> bool:
-    return canonical(left) == canonical(right)
+    return bool(left == right) and (_sorted(left) == _sorted(right) or canonical(left) == canonical(right))
 
 
 def walk(value: Json, location: Location = ()) -> Iterator[tuple[Location, Json]]:

@@ -20,7 +20,9 @@ class MessageSource(BaseModel):
     model_config = ConfigDict(
         extra='forbid',
     )
-    kind: Literal['message']
+    kind: Annotated[
+        Literal['message'], Field(description='A chat message. Its ids are 1-256 chars')
+    ]
     id: Annotated[StrictStr, Field(max_length=256, min_length=1)]
     provider: Literal['beeper']
     targetId: Annotated[StrictStr, Field(max_length=256, min_length=1)]
@@ -39,7 +41,7 @@ class LifeSource(BaseModel):
     model_config = ConfigDict(
         extra='forbid',
     )
-    kind: Literal['life']
+    kind: Annotated[Literal['life'], Field(description="The owner's notes on a person")]
     id: Annotated[StrictStr, Field(max_length=256, min_length=1)]
     path: Annotated[
         StrictStr,

@@ -66,7 +66,7 @@ def site_packages(home):
 
 def shipped(root):
     files = (path for name in CODE_FOLDERS for path in Path(root, name).rglob("*") if path.is_file())
-    return {path.relative_to(root) for path in files if path.suffix in (".py", ".json", ".typed")}
+    return {path.relative_to(root) for path in files if path.suffix in (".py", ".json", ".html", ".css", ".typed")}
 
 
 def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, tmp_path):
@@ -82,3 +82,6 @@ def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, 
         item = task()
         assert code(McpHttp(client).publish(item)) is None
         assert McpHttp(client).stored() == [item]
+
+    assert "The contract holds." in run(troth, "check", "--only", "revision", "--html", "report.html", cwd=tmp_path)
+    assert "revision/past" in (tmp_path / "report.html").read_text()

@@ -27,6 +27,7 @@ _UNLIKELY_NUMBER = 7260918453107
 _BAD_TIMES: list[tuple[str, str, Level]] = [
     ("a date alone", "2026-01-31", "must"),
     ("a time without an offset", "2026-01-31T09:30:00", "must"),
+    ("a thirteenth month", "2026-13-01T09:30:00Z", "must"),
     ("a time without seconds", "2026-01-31T09:30Z", "should"),
     ("a day that does not exist", "2026-02-30T09:30:00Z", "should"),
 ]

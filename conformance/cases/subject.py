@@ -1,25 +1,28 @@
 """A tool under check, with the tools that write and read its collection and valid payloads for them."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from troth.conformance.cases.samples import is_free_text, sample
 from troth.conformance.findings import Undecided
-from troth.conformance.run import STEM
+from troth.conformance.run import PREFIX, STEM
 from troth.contract.manifest import Collection, Contract, Reads, Tool, Writes
 from troth.contract.schema import described
-from troth.contract.values import Json, JsonObject, Location, byte_size, canonical, removed, replaced, value_at
+from troth.contract.values import Json, JsonObject, Location, byte_size, canonical, compact, removed, replaced, value_at
 from troth.contract.verdict import judge
 
 _SAMPLED_ALTERNATIVES = 8
 _LARGEST_BATCH = 100
+_FRESH_NAME = re.compile(f"{PREFIX}[0-9a-f]+")
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
     contract: Contract
     tool: Tool
+    _plain_texts_by_shape: dict[str, list[tuple[Location, JsonObject]]] = field(default_factory=dict, init=False)
 
     @cached_property
     def collection(self) -> Collection | None:
@@ -123,7 +126,10 @@ class Subject:
 
     def stamped(self, item: JsonObject, stamp: str) -> JsonObject:
         """The item with the stamp as its first plain text, if it has any that is long enough."""
-        for location, schema in self.plain_texts(item):
+        # Most items differ from an earlier one only in their fresh names, and finding the place is slow.
+        if (shape := _FRESH_NAME.sub("", compact(item))) not in self._plain_texts_by_shape:
+            self._plain_texts_by_shape[shape] = list(self.plain_texts(item))
+        for location, schema in self._plain_texts_by_shape[shape]:
             if schema.get("minLength", 0) <= len(stamp) <= schema.get("maxLength", len(stamp)):
                 return replaced(item, location, stamp)  # type: ignore[no-any-return]
         return item

@@ -79,7 +79,8 @@ def wide_text(subject: Subject) -> Cases:
 def unusual_text(subject: Subject) -> Cases:
     for what, text in _UNUSUAL_TEXT.items():
         edits = ((site, text if site.role == "data" else site.value + text) for site in texts(subject))
-        yield from valid_edits(subject, edits, what, "should")
+        # Where text names a file, refusing a backslash is ordinary caution.
+        yield from valid_edits(subject, edits, what, "may" if "\\" in text else "should")
     times = [site for site in sites(subject) if site.schema.get("format") == "date-time"]
     for what, text in _UNUSUAL_TIMES.items():
         yield from valid_edits(subject, ((site, text) for site in times), what, "should")

@@ -49,7 +49,7 @@ def full_batches(subject: Subject) -> Iterator[Case[Failing]]:
         yield Case(case.label, Failing(case.value, subject.batch_size, subject.batch_size - 1))
 
 
-async def assert_rolls_back(store: Store, failing: Failing) -> list[JsonObject]:
+async def assert_rolls_back(store: Store, failing: Failing, key: str | None = None) -> list[JsonObject]:
     """Send the batch and see that nothing of it stays. Returns its good items."""
     updates = [store.changed(each) for each in await store.population(failing.size // 2)]
     good = updates + store.new_items(failing.size - 1 - len(updates))
@@ -61,7 +61,7 @@ async def assert_rolls_back(store: Store, failing: Failing) -> list[JsonObject]:
     batch = [*good[: failing.position], bad, *good[failing.position :]]
 
     async with store.unchanged(store.ids(good), "refusal"):
-        call = await store.send(store.request(*batch))
+        call = await store.send(store.request(*batch, key=key))
         if call.ok:
             await _require_left_out(store, bad, was_stored=bool(failing.change.before))
             raise Breach("A batch with a bad item succeeded without it.", f"the error {code}", call.outcome)
@@ -81,16 +81,27 @@ async def _require_left_out(store: Store, bad: JsonObject, *, was_stored: bool) 
         raise Undecided("the bad item was accepted, which another check judges")
 
 
+async def assert_leaves_no_trace(store: Store, failing: Failing) -> None:
+    """The control is the same batch without its bad item, under the same key, which must have no receipt."""
+    good = await assert_rolls_back(store, failing, key := store.run.fresh())
+    again = await store.send(store.request(*good, key=key))
+    if not again.ok or not same(await store.read(store.ids(good[:1])), {store.subject.id_of(good[0]): good[0]}):
+        await store.write(*good)
+        await store.assert_holds(*good)
+        actual = "a result, but nothing stored" if again.ok else again.outcome
+        raise Breach("A refused batch left a receipt under its key.", "success", actual, owners=["idempotency"])
+
+
 @check(SMALL, atomic, cases=small_batches, gentle=True, items=1.5)
 async def small_batch(store: Store, failing: Failing) -> None:
-    """One bad item, wherever it stands, refuses its batch: nothing is created or updated, and the revision stays."""
-    await store.write(*await assert_rolls_back(store, failing))
+    """One bad item, wherever it stands, refuses its batch, and leaves no item, no revision and no receipt."""
+    await assert_leaves_no_trace(store, failing)
 
 
 @check("atomicity/full-batch", atomic, cases=full_batches, builds_on=SMALL, batches=0.5)
 async def full_batch(store: Store, failing: Failing) -> None:
     """The largest batch of creates and updates leaves nothing behind when its last item fails."""
-    await store.write(*await assert_rolls_back(store, failing))
+    await assert_leaves_no_trace(store, failing)
 
 
 @check("atomicity/nothing-left-pending", atomic, cases=lambda s: list(small_batches(s))[:3], builds_on=SMALL, items=2)

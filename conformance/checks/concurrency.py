@@ -6,7 +6,9 @@ from typing import TypeVar
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.changes import Update
 from troth.conformance.cases.subject import Subject
+from troth.conformance.checks.immutability import plain_refusals, stored_pair
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Interference
 from troth.conformance.history import SEQUENTIAL, assert_linearizable
@@ -113,17 +115,24 @@ def atomic_batches(subject: Subject) -> object:
     return concurrent(subject) and subject.writes.atomic and subject.batch_size > 1 and subject.can_read_back
 
 
-@check("concurrency/no-half-batch", atomic_batches, items=0)
-async def no_half_batch(store: Store) -> None:
+def endings(subject: Subject) -> list[Case[Update | None]]:
+    late = (Case("batches that are refused at their last item", case.value) for case in plain_refusals(subject)[:1])
+    return [Case("batches that succeed", None), *late]
+
+
+@check("concurrency/no-half-batch", atomic_batches, cases=endings, items=0.5)
+async def no_half_batch(store: Store, refused: Update | None) -> None:
     """A reader sees all of a batch or none of it, with the revision that belongs to what it sees."""
-    revision, items = await rewritten(store, store.subject.batch_size)
+    pair = await stored_pair(store, refused) if refused else ()
+    fixed, bad = list(pair[:1]), pair[1:]
+    revision, items = await rewritten(store, store.subject.batch_size - len(bad))
     ends, writing = [items[0], items[-1]], True
 
     async def write() -> None:
         nonlocal writing
         try:
             for _ in range(_ROUNDS // 2):
-                await store.write(*map(store.changed, items))
+                await store.send(store.request(*map(store.changed, items), *bad))
         finally:
             writing = False
 
@@ -134,7 +143,7 @@ async def no_half_batch(store: Store) -> None:
             await look(store, ends, lane)
 
     await together(store, [write(), read(1), read(2)])
-    assert_linearizable(store, revision, items)
+    assert_linearizable(store, revision, items + fixed)
 
 
 @check("concurrency/linearizable", lambda subject: concurrent(subject) and subject.can_read_back, items=4)

@@ -34,9 +34,13 @@ async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | N
     """Write the items, and return the call if it replays: what is broken already is no fault of durability."""
     call = await store.write(*items)
     await store.assert_holds(*items)
-    again = await store.resend(call) if store.tool.idempotency else None
+    replays = False
+    if store.tool.idempotency:
+        await store.write(store.changed((await store.population(1))[0]))
+        again = await store.resend(call, lane=1)
+        replays = again.ok and same(again.declared, call.declared)
     store.trail[:] = [call]
-    return call if again and again.ok and same(again.declared, call.declared) else None
+    return call if replays else None
 
 
 async def kill_and_restart(store: Store) -> None:

@@ -2,156 +2,171 @@
 
 import asyncio
 import contextlib
+import re
 import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from email.utils import parsedate_to_datetime
-from functools import cache
-from typing import Any
+from urllib.parse import urljoin, urlsplit
 
-import httpx2
+import h11
 
+from troth.conformance.targets.connection import Connection, basic_credentials
 from troth.conformance.targets.messages import Message, decode, is_response
 from troth.conformance.targets.process import MAX_REPLY_BYTES
 from troth.conformance.targets.target import NoReply, Target, TimedOut, Unreachable
 from troth.contract.values import JsonObject
 
 _LONGEST_BACKOFF_SECONDS = 120
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
+_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json", "User-Agent": "troth"}
 
 
 class Refused(NoReply):
-    """Nothing listens at the address."""
+    """No connection could be made."""
 
 
 class SessionExpired(NoReply):
     pass
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
 class HttpTransport:
     def __init__(self, target: Target) -> None:
         assert target.url
-        self._target = target
-        self._url = httpx2.URL(target.url)
-        self._session_id: str | None = None
-        self._client = self._new_client()
-
-    def _new_client(self) -> httpx2.AsyncClient:
-        accept = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
-        return httpx2.AsyncClient(
-            headers=accept | self._target.http_headers,
-            verify=_tls(),
-            timeout=None,
-            trust_env=self._url.host not in _LOOPBACK,
-        )
+        self._target, self._url = target, urlsplit(target.url)
+        self._headers = _HEADERS | basic_credentials(self._url, "Authorization") | target.http_headers
+        self._session: dict[str, str] = {}
+        self._idle: list[Connection] = []
 
     async def request(self, message: Message) -> JsonObject:
         waited, redirected = 0.0, False
         while True:
-            async with self._post(self._client, message) as response:
-                if response.status_code in (307, 308) and not redirected and self._follow(response):
+            async with self._sent("POST", message) as connection:
+                status, headers = await connection.response()
+                if status in (307, 308) and not redirected and self._follow(headers.get("location", "")):
                     redirected = True
                     continue
-                if response.status_code != 429:
-                    return await self._reply(response, message)
-            pause = _retry_after(response) or max(waited, 0.5)
+                if status != 429:
+                    self._heed(status, headers)
+                    return await _reply(connection, headers, message) | {"status": status}
+            pause = _retry_after(headers.get("retry-after", "")) or max(waited, 0.5)
             if (waited := waited + pause) > _LONGEST_BACKOFF_SECONDS:
                 raise Unreachable("The server keeps answering HTTP 429. Try again later, with --gentle.")
             await asyncio.sleep(pause)
 
     async def abandon(self, message: Message) -> None:
-        async def hang_up_once_sent(event: str, _: Any) -> None:
-            if event.endswith("receive_response_headers.started"):
-                raise NoReply
-
-        with contextlib.suppress(NoReply):
-            async with self._new_client() as client, self._post(client, message, trace=hang_up_once_sent):
-                pass
+        async with self._sent("POST", message):
+            pass
 
     async def close(self) -> None:
-        if self._session_id:
-            with contextlib.suppress(httpx2.HTTPError):
-                await self._client.delete(self._url, headers={"Mcp-Session-Id": self._session_id}, timeout=0.5)
-        await self._client.aclose()
+        if self._session:
+            with contextlib.suppress(NoReply, Unreachable):
+                async with self._sent("DELETE", Message(None, b""), timeout=0.5) as connection:
+                    await connection.response()
+        while self._idle:
+            self._idle.pop().close()
 
     @contextlib.asynccontextmanager
-    async def _post(
-        self, client: httpx2.AsyncClient, message: Message, **extensions: Any
-    ) -> AsyncIterator[httpx2.Response]:
-        headers = message.headers | ({"Mcp-Session-Id": self._session_id} if self._session_id else {})
+    async def _sent(self, method: str, message: Message, timeout: float | None = None) -> AsyncIterator[Connection]:
+        """The connection that the message went out on. It is cut afterwards, unless its response was all read."""
+        connection = None
         try:
-            async with (
-                asyncio.timeout(self._target.timeout),
-                client.stream("POST", self._url, content=message.body, headers=headers, extensions=extensions) as reply,
-            ):
-                yield reply
+            async with asyncio.timeout(timeout or self._target.timeout):
+                connection = await self._connection()
+                # A server that refuses a large body may answer, and close, before it has all been sent.
+                with contextlib.suppress(ConnectionError):
+                    await connection.send(
+                        method, self._url, self._headers | message.headers | self._session, message.body
+                    )
+                yield connection
         except TimeoutError:
             raise TimedOut(self._target.timeout) from None
-        except httpx2.ConnectError as error:
-            raise self._connect_failure(error) from None
-        except (httpx2.HTTPError, ssl.SSLError) as error:
-            raise NoReply(f"the connection ended without a reply ({type(error).__name__})") from None
+        except (OSError, h11.ProtocolError):
+            raise NoReply("the connection ended without an HTTP response") from None
+        finally:
+            if connection and connection.make_ready():
+                self._idle.append(connection)
+            elif connection:
+                connection.close()
 
-    def _connect_failure(self, error: BaseException) -> Exception:
-        while not isinstance(error, ssl.SSLError) and (inner := error.__cause__ or error.__context__):
-            error = inner
-        if isinstance(error, ssl.SSLError):
-            cause = getattr(error, "verify_message", None) or getattr(error, "reason", None) or "no handshake"
+    async def _connection(self) -> Connection:
+        while self._idle:
+            if (connection := self._idle.pop()).make_ready():
+                return connection
+            connection.close()
+        try:
+            return await Connection.open(self._url)
+        except ssl.SSLError as error:
+            cause = getattr(error, "verify_message", None) or error.reason or "no handshake"
             advice = "Check that it speaks https; SSL_CERT_FILE names a private CA."
-            return Unreachable(f"TLS failed with {self._target.label}: {cause}. {advice}")
-        refused = isinstance(error, ConnectionRefusedError | ExceptionGroup)
-        return Refused("nothing is listening there" if refused else getattr(error, "strerror", None) or "no connection")
+            raise Unreachable(f"TLS failed with {self._target.label}: {cause}. {advice}") from None
+        except UnicodeError:
+            raise Refused("that is not a host name") from None
+        except OSError as error:
+            nobody = isinstance(error, ConnectionRefusedError) or (type(error) is OSError and not error.errno)
+            raise Refused("nothing is listening there" if nobody else error.strerror or "it hung up") from None
 
-    def _follow(self, response: httpx2.Response) -> bool:
+    def _follow(self, location: str) -> bool:
         """Follow a redirect within the server, as from /mcp to /mcp/. A token goes nowhere else."""
-        with contextlib.suppress(httpx2.InvalidURL):
-            moved = self._url.join(response.headers.get("location", ""))
-            if (moved.scheme, moved.netloc) == (self._url.scheme, self._url.netloc):
+        with contextlib.suppress(ValueError):
+            moved = urlsplit(urljoin(self._url.geturl(), location))
+            if (moved.scheme, moved.hostname, moved.port) == (self._url.scheme, self._url.hostname, self._url.port):
                 self._url = moved
                 return True
         return False
 
-    async def _reply(self, response: httpx2.Response, message: Message) -> JsonObject:
-        status = response.status_code
+    def _heed(self, status: int, headers: dict[str, str]) -> None:
         if status in (401, 403):
             advice = "Check the token." if self._target.http_headers else "Give it a token with --token-env VAR."
-            raise Unreachable(f"{self._target.label} answered HTTP {status} {response.reason_phrase}. {advice}")
+            raise Unreachable(f"{self._target.label} answered HTTP {status}: access was refused. {advice}")
         if status in (502, 503, 504):
             raise NoReply(f"HTTP {status}")
-        if status == 404 and self._session_id:
-            self._session_id = None
+        if status == 404 and self._session:
+            self._session = {}
             raise SessionExpired("the session expired")
-        if status == 200:
-            self._session_id = response.headers.get("mcp-session-id", self._session_id)
-        async with contextlib.aclosing(_payloads(response)) as payloads:
-            async for payload in payloads:
-                reply = decode(payload)
-                if is_response(reply) and reply.get("id", ...) in (message.id, None):
-                    return {**reply, "status": status}
-        return {"status": status}
+        if status == 200 and (session_id := headers.get("mcp-session-id", "")).isascii() and session_id:
+            self._session = {"Mcp-Session-Id": session_id}
 
 
-async def _payloads(response: httpx2.Response) -> AsyncGenerator[str | bytes]:
-    """The body, or the data of each server-sent event."""
-    if response.headers.get("content-type", "").startswith("text/event-stream"):
-        async for event in httpx2.EventSource(response, max_event_size=MAX_REPLY_BYTES):
-            yield event.data
-        return
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
+async def _reply(connection: Connection, headers: dict[str, str], message: Message) -> JsonObject:
+    streamed = headers.get("content-type", "").lower().startswith("text/event-stream")
+    async with contextlib.aclosing((_events if streamed else _whole)(connection)) as payloads:
+        async for payload in payloads:
+            reply: JsonObject = decode(payload)
+            if is_response(reply) and reply.get("id", ...) in (message.id, None):
+                return reply
+    if streamed and message.id is not None:
+        raise NoReply("the event stream ended without a response")
+    return {}
+
+
+async def _bounded(connection: Connection) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in connection.body():
+        if (size := size + len(chunk)) > MAX_REPLY_BYTES:
             raise Unreachable(f"A reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB.")
-    yield bytes(body)
+        yield chunk
 
 
-def _retry_after(response: httpx2.Response) -> float:
-    value = response.headers.get("retry-after", "")
+async def _whole(connection: Connection) -> AsyncGenerator[bytes]:
+    yield b"".join([chunk async for chunk in _bounded(connection)])
+
+
+async def _events(connection: Connection) -> AsyncGenerator[bytes]:
+    """The data of each server-sent event."""
+    unfinished, data = b"", list[bytes]()
+    async for chunk in _bounded(connection):
+        *lines, unfinished = _LINE_END.split(unfinished + chunk)
+        for line in lines:
+            if line.startswith(b"data:"):
+                data.append(line.removeprefix(b"data:"))
+            elif not line and data:
+                yield b"\n".join(data)
+                data = []
+    yield b"\n".join(data)
+
+
+def _retry_after(value: str) -> float:
     with contextlib.suppress(ValueError):
         return max(0.0, float(value))
     with contextlib.suppress(ValueError):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
+from troth.conformance.targets.connection import port_of
 from troth.conformance.targets.http import HttpTransport, Refused
 from troth.conformance.targets.messages import Transport
 from troth.conformance.targets.process import Process
@@ -115,9 +116,8 @@ class Link:
 
     async def _is_listening(self) -> bool:
         url = urlsplit(self.target.url or "")
-        port = url.port or (443 if url.scheme == "https" else 80)
         try:
-            _, writer = await asyncio.wait_for(asyncio.open_connection(url.hostname, port), self.target.timeout)
+            _, writer = await asyncio.wait_for(asyncio.open_connection(url.hostname, port_of(url)), self.target.timeout)
         except OSError:
             return False
         writer.close()
