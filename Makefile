@@ -5,7 +5,7 @@ PACKAGES := cli conformance contract generated server
 # The real clients that some tests drive. Without them those tests skip.
 NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3
 
-.PHONY: serve test lint install dev tools
+.PHONY: serve test lint docs install dev tools
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
@@ -21,6 +21,10 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/troth generate --check
+	$(BIN)/python -m docs.generate --check
+
+docs: dev
+	$(BIN)/python -m docs.generate
 
 install: .venv/.core
 dev: .venv/.dev
@@ -38,8 +42,10 @@ $(BIN)/pip:
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@$(BIN)/python -m compileall -q $(PACKAGES)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@$(BIN)/python -m compileall -q $(PACKAGES) tests/second
 	@touch $@ .venv/.core

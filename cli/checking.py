@@ -1,6 +1,5 @@
 """Carry out `troth check`: ask, run, and write the reports."""
 
-import asyncio
 import json
 import os
 import signal
@@ -49,7 +48,7 @@ def run_check(request: CheckRequest) -> int:
     # As with Ctrl-C, the run then stops the server that it started.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
-        report = asyncio.run(runner.run(target, planned, "a throw-away reference server" * request.is_throwaway))
+        report = runner.run(target, planned, "a throw-away reference server" if request.is_throwaway else None)
     except Unreachable as error:
         raise CannotDo(printable(target.without_secrets(str(error)))) from None
 

@@ -1,5 +1,6 @@
 """troth serve"""
 
+import gc
 import logging
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,8 @@ def serve(
     no_auth: bool,
 ) -> None:
     """Run the reference server: MCP at /mcp, the same tools at /api/actions, health at /health."""
+    # Start-up makes a great many objects and frees none, so collecting meanwhile is wasted time.
+    gc.disable()
     from troth.server.failures import SetupError
     from troth.server.handlers import bundled_handlers
     from troth.server.pipeline import Pipeline
@@ -64,7 +67,9 @@ def serve(
             from troth.server.surfaces.stdio import serve_stdio
 
             with Store(store_path(db)) as store:
-                asyncio.run(serve_stdio(mcp_server(Pipeline(store, served), page_bytes)))
+                server = mcp_server(Pipeline(store, served), page_bytes)
+                _resume_collecting()
+                asyncio.run(serve_stdio(server))
             return
 
         from troth.server.surfaces.web import listen, serve_http, web_app
@@ -76,7 +81,13 @@ def serve(
             if not exposure.is_local:
                 lines.append(f"Callers{' outside /mcp' if no_auth else ''} need a token: see `troth token add`.")
             app = web_app(Pipeline(store, served), exposure, page_bytes, lambda: click.echo("\n".join(lines), err=True))
+            _resume_collecting()
             serve_http(app, listener)
+
+
+def _resume_collecting() -> None:
+    gc.freeze()
+    gc.enable()
 
 
 def _exposure(host: str, allowed_hosts: tuple[str, ...], no_auth: bool) -> "Exposure":

@@ -35,6 +35,7 @@ _ALPHABET = "abcXYZ019.,-'\"<&%_\u00e9\u3042\u5ead"
 class _Failure:
     breach: Breach
     trail: list[Call]
+    moves: list[Move]
     scenario: JsonObject
 
 
@@ -68,6 +69,7 @@ class _Fuzzer:
         if self._error:
             raise self._error
         if self._shortest:
+            await self._drop_needless_moves()
             await self._drop_needless_reads()
             self._store.trail, breach = self._shortest.trail, self._shortest.breach
             found = Breach(breach.message, breach.expected, breach.actual, owners=(*SEQUENTIAL, "cursor", "input"))
@@ -82,13 +84,13 @@ class _Fuzzer:
         scenario = Script(self._store.subject).scenario(moves)
         if (key := canonical(scenario)) not in self._failed:
             try:
-                self._failed[key] = asyncio.run_coroutine_threadsafe(self._fails(scenario), self._loop).result()
+                self._failed[key] = asyncio.run_coroutine_threadsafe(self._fails(moves, scenario), self._loop).result()
             except Exception as error:
                 self._error = error
                 raise _TimeIsUp from None
         return self._failed[key]
 
-    async def _fails(self, declared: JsonObject) -> bool:
+    async def _fails(self, moves: list[Move], declared: JsonObject) -> bool:
         store = Store(self._store.run, self._store.subject)
         scenario = Scenario("", "", "", tuple(declared["fresh"]), tuple(map(parse_step, declared["steps"])))
         try:
@@ -100,18 +102,25 @@ class _Fuzzer:
                 self._deadline = time.monotonic() + _SHRINK_SECONDS
             if not self._shortest or len(store.trail) <= len(self._shortest.trail):
                 self._shortest = _Failure(
-                    breach, store.trail, declared | {"steps": declared["steps"][: len(store.trail)]}
+                    breach, store.trail, moves, declared | {"steps": declared["steps"][: len(store.trail)]}
                 )
             return True
         self._decided += 1
         return False
+
+    async def _drop_needless_moves(self) -> None:
+        """Hypothesis shrinks its choices, and may stop while a call that does not matter is still among them."""
+        assert self._shortest
+        for index in reversed(range(len(self._shortest.moves))):
+            fewer = [*self._shortest.moves[:index], *self._shortest.moves[index + 1 :]]
+            await self._fails(fewer, Script(self._store.subject).scenario(fewer))
 
     async def _drop_needless_reads(self) -> None:
         """Each sequence ends by reading every item, and all but one of those reads passed."""
         assert self._shortest
         *steps, last = self._shortest.scenario["steps"]
         needed = [step for step in steps if step["call"] != self._store.subject.reader.name or "capture" in step]
-        await self._fails(self._shortest.scenario | {"steps": [*needed, last]})
+        await self._fails(self._shortest.moves, self._shortest.scenario | {"steps": [*needed, last]})
 
 
 def _search(subject: Subject, seed: int, fails: Callable[[list[Move]], bool]) -> None:

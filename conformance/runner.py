@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,6 +18,11 @@ from troth.conformance.run import Run
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.target import NoReply, Target, Unreachable
 from troth.contract import Contract, load
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
 
 _DECLARABLE = ("revision", "idempotency", "cursor", "immutability", "atomicity", "concurrency", "durability")
 
@@ -35,7 +41,7 @@ def run_suite(
     """Check a target. Without `allow_writes` the run is read-only. Raises Unreachable if it cannot begin."""
     contract = contract if isinstance(contract, Contract) else load(contract)
     options = Options(only=only, skip=skip, read_only=not allow_writes, gentle=gentle, fuzz_seconds=fuzz_seconds)
-    return asyncio.run(Runner(contract, options, seed).run(target, plan(contract, options)))
+    return Runner(contract, options, seed).run(target, plan(contract, options))
 
 
 class Runner:
@@ -53,7 +59,11 @@ class Runner:
         self._held: list[tuple[Planned, list[Found], float]] = []
         self._stopped: str | None = None
 
-    async def run(self, target: Target, planned: Sequence[Planned], label: str | None = None) -> Report:
+    def run(self, target: Target, planned: Sequence[Planned], label: str | None = None) -> Report:
+        with asyncio.Runner(loop_factory=new_event_loop) as loop:
+            return loop.run(self._run(target, planned, label))
+
+    async def _run(self, target: Target, planned: Sequence[Planned], label: str | None) -> Report:
         started, label = time.monotonic(), label or target.label
         # Deriving the cases takes about as long as a server takes to start, so it is done meanwhile.
         deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.reason_to_skip for each in planned]))

@@ -18,7 +18,7 @@ AFTER_ACK = "durability/killed-after-acknowledgement"
 # Restarts are what a run spends most on, so a server that starts quickly is killed more often.
 _KILLING_SECONDS = 1.0
 # When to kill, as a share of the time that the same write took before.
-_MOMENTS = (0.6, 0.85, 0.35, 0.75, 0.95, 0.5, 0.2, 0.9, 0.7, 0.45)
+_MOMENTS = (0.6, 0.5, 0.8, 0.75, 0.35, 0.3, 0.9, 0.9, 0.5, 0.6)
 
 
 def durable(subject: Subject) -> object:

@@ -22,7 +22,8 @@ REPLAY = "idempotency/replay"
 REUSE = "idempotency/key-reuse"
 
 # Caches are sized in hundreds or at about a thousand. The second is reached if the server is quick enough.
-_LATER_WRITES, _MORE_IF_QUICK, _QUICK_SECONDS = 300, 1100, 0.8
+_LATER_WRITES, _MORE_IF_QUICK, _QUICK_SECONDS = 300, 1100, 1.0
+_TIMED_WRITES = 10
 _ARRIVAL_SECONDS = 0.3
 
 
@@ -114,9 +115,13 @@ async def replay_whole_number(store: Store) -> None:
 async def replay_long_after(store: Store) -> None:
     """Receipts are kept: the run's first write still replays after hundreds of others."""
     [item] = await store.population(1)
-    first, deadline = store.ledger.first_write, time.monotonic() + _QUICK_SECONDS
+    first, started = store.ledger.first_write, time.monotonic()
     assert first
-    while store.ledger.acknowledged < (_MORE_IF_QUICK if time.monotonic() < deadline else _LATER_WRITES):
+    for _ in range(_TIMED_WRITES):
+        await store.write(store.changed(item))
+    affordable = _QUICK_SECONDS / (time.monotonic() - started) * _TIMED_WRITES
+    wanted = _MORE_IF_QUICK if store.ledger.acknowledged + affordable >= _MORE_IF_QUICK else _LATER_WRITES
+    for _ in range(wanted - store.ledger.acknowledged):
         await store.write(store.changed(item))
     first.note = f"then {store.ledger.acknowledged - 1} more writes"
     store.trail = [first]

@@ -132,12 +132,3 @@ async def zero(store: Store) -> None:
 
     await assert_conflicts(store, 0, store.changed(item))
     await store.write(store.changed(item))
-
-
-@check("revision/same-input-new-key", lambda subject: guarded(subject) and subject.tool.idempotency, builds_on=PAST)
-async def same_input_new_key(store: Store) -> None:
-    """Under a new key, the input of an earlier write is a new request, and its revision is past."""
-    assert store.tool.revision
-    first = await store.write(item := store.new_item())
-
-    await assert_conflicts(store, store.tool.revision.expected.get(first.arguments), item)

@@ -89,7 +89,7 @@ def _migrate(connection: Connection, path: Path) -> None:
                 return
             if write:
                 connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
-                migrations.upgrade(connection)
+                migrations.bring_up_to_date(connection)
 
 
 def _switch_to_wal(connection: Connection) -> None:

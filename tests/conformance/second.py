@@ -1,10 +1,12 @@
 """Start the second implementation, with faults or dialects switched on."""
 
+import shlex
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
 
+from tests.second.catalogue import FAULTS
 from tests.support.processes import ROOT, free_port, stop
 from troth.conformance import Target
 
@@ -31,3 +33,12 @@ def running(*flags):
                 yield process.stdout.readline().strip()
             finally:
                 stop(process)
+
+
+def over_stdio(*flags):
+    """The flags with which `troth check` starts it."""
+    return "--stdio", shlex.join(launched(*flags, stdio=True).argv), "--allow-writes"
+
+
+def with_fault(name):
+    return launched("--fault", name, stdio=FAULTS[name].transport == "stdio")

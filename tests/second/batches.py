@@ -31,8 +31,10 @@ def created_ids(snapshot: Snapshot, proposals: list[Json]) -> list[str]:
 
 def writes_for(snapshot: Snapshot, proposals: list[Json], revision: int) -> Writes:
     writes: Writes = {}
-    for proposal in proposals:
+    for proposal in proposals[:32] if fault("batch-cut-short") else proposals:
         id_ = proposal["id"]
+        if fault("equal-titles-merged") or fault("one-reply-per-conversation"):
+            writes |= {other: None for other, row in snapshot.activities.items() if _merges(row.proposal, proposal)}
         if fault("ids-ignore-case"):
             writes |= {other: None for other in (*snapshot.activities, *writes) if other.lower() == id_.lower()}
         if (stored := snapshot.activities.get(id_)) is None:
@@ -61,9 +63,18 @@ def changes_nothing(snapshot: Snapshot, proposals: list[Json]) -> bool:
     return all((stored := snapshot.activities.get(new["id"])) and stored.proposal == new for new in proposals)
 
 
+def _merges(old: Json, new: Json) -> bool:
+    if fault("equal-titles-merged"):
+        return old["kind"] == new["kind"] == "task" and old["title"] == new["title"]
+    return old["kind"] == new["kind"] == "reply" and old["sources"][0].get("chatId") == new["sources"][0].get("chatId")
+
+
 def _updated(stored: Activity, proposal: Json) -> Activity:
+    if fault("insert-or-ignore") and proposal["kind"] == "task":
+        return stored
     if fault("update-merges"):
         proposal = stored.proposal | proposal
     if fault("update-keeps-draft") and "reply" in proposal:
         proposal = proposal | {"reply": stored.proposal.get("reply", {}) | proposal["reply"]}
-    return stored._replace(proposal=proposal, state="inProgress" if fault("update-changes-state") else stored.state)
+    state = "inProgress" if fault("update-changes-state") else stored.state
+    return stored._replace(proposal=proposal, state=state, updated=True)

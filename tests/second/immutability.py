@@ -1,7 +1,7 @@
 """What an update may not change: the kind, and the message that a reply answers (its anchor)."""
 
 from calls import Json
-from storage import Snapshot
+from storage import Activity, Snapshot
 from switches import dialect, fault
 
 
@@ -12,14 +12,15 @@ def forbidden_positions(snapshot: Snapshot, proposals: list[Json]) -> list[int]:
     return [
         position
         for position, proposal in enumerate(proposals)
-        if (stored := snapshot.activities.get(proposal["id"])) and not _may_replace(stored.proposal, proposal)
+        if (stored := snapshot.activities.get(proposal["id"])) and not _may_replace(stored, proposal)
     ]
 
 
-def _may_replace(old: Json, new: Json) -> bool:
+def _may_replace(stored: Activity, new: Json) -> bool:
+    old = stored.proposal
     if old["kind"] != new["kind"]:
         return fault("task-may-become-reply") if old["kind"] == "task" else fault("reply-may-become-task")
-    if old["kind"] == "task":
+    if old["kind"] == "task" or (fault("anchor-lost-on-update") and stored.updated):
         return True
     old_id, new_id = old["reply"]["sourceId"], new["reply"]["sourceId"]
     if dialect("recipient-immutable") and old["reply"]["recipientName"] != new["reply"]["recipientName"]:
@@ -39,7 +40,7 @@ def _may_replace(old: Json, new: Json) -> bool:
 def _anchor(proposal: Json, source_id: str) -> Json:
     if fault("anchor-is-first-source"):
         return next(source for source in proposal["sources"] if source["kind"] == "message")
-    return next(source for source in proposal["sources"] if source["id"] == source_id)
+    return next((source for source in proposal["sources"] if source["id"] == source_id), {})
 
 
 def _identity(anchor: Json) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from calls import Caller, Json
 from operations import Operations
-from switches import dialect
+from switches import dialect, fault
 from tools import INVALID_PARAMS, RpcError, Tools
 
 PARSE_ERROR = -32700
@@ -98,6 +98,8 @@ class Endpoint:
             case "tools/call":
                 name, arguments = member(params, "name"), member(params, "arguments")
                 self.operations.before_call(name, arguments)
+                if arguments is None and fault("arguments-required"):
+                    arguments = "none"
                 caller = caller._replace(meta=member(params, "_meta"))
                 return self._tools.call(name, {} if arguments is None else arguments, caller)
             case _:  # ping and logging/setLevel

@@ -47,6 +47,8 @@ class Publisher:
         with self._write_lock():
             snapshot = self._store.snapshot
             known = early_receipt if fault("receipt-read-before-lock") else find_receipt(self._store, request.key)
+            if not known and fault("equal-input-replays"):
+                known = next((each for each in self._store.receipts.values() if each["hash"] == request.hash), None)
             if fault("revision-before-replay"):
                 self._check_revision(request, snapshot)
             if known and known["receipt"] and (known["hash"] == request.hash or fault("key-reuse-replays")):
@@ -171,7 +173,7 @@ def _receipt(request: Request, before: Snapshot, revision: int) -> Json:
     ids = [proposal["id"] for proposal in request.proposals]
     return {
         "ok": True,
-        "requestId": request.id,
+        "requestId": f"r{revision}" if fault("receipt-has-own-id") else request.id,
         "revision": before.revision if fault("receipt-has-old-revision") else revision,
         "activityIds": created_ids(before, request.proposals) if fault("receipt-lists-creates-only") else ids,
         "receivedAt": now(),

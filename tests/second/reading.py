@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from calls import Json
+from calls import Json, Refusal
 from cursors import bind, issue_cursor, offset_of
-from storage import Activity, Snapshot, Store
+from storage import Activity, Commit, Snapshot, Store
 from switches import dialect, fault, io_gap
 from validation import valid_read
 
@@ -18,6 +18,7 @@ class Reader:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._first_effective: dict[str, Json] = {}
+        self._live_cursors: set[str | None] = set()
 
     def read(self, arguments: Any) -> Json:
         query = valid_read(arguments)
@@ -28,10 +29,14 @@ class Reader:
         if wanted and not dialect("repeated-ids-kept"):
             wanted = list(dict.fromkeys(wanted))
 
+        if fault("read-raises-revision") and wanted is None:
+            self._store.commit(Commit(self._store.snapshot.revision + 1, {}, {}))
         snapshot = self._store.snapshot
         binding = bind(snapshot, wanted, limit)
         offset = offset_of(query.get("cursor", ""), binding)
-        remaining = _selected_ids(snapshot, wanted)[offset:]
+        if fault("cursor-single-use"):
+            self._use_up(query.get("cursor"))
+        remaining = _selected_ids(snapshot, wanted)[offset : 100 if fault("listing-capped") else None]
         page = remaining[:limit]
         if dialect("short-pages"):
             page = page[: (len(page) + 1) // 2]
@@ -45,9 +50,15 @@ class Reader:
             "missingActivityIds": _missing_ids(snapshot, wanted or [], page, offset),
             "nextCursor": issue_cursor(binding, next_offset) if continues else None,
         }
+        self._live_cursors.add(result["nextCursor"])
         if fault("null-cursor-omitted") and not continues:
             del result["nextCursor"]
         return result
+
+    def _use_up(self, cursor: str | None) -> None:
+        if cursor and cursor not in self._live_cursors:
+            raise Refusal("stale-cursor", "The cursor was used already. Read again without it.")
+        self._live_cursors.discard(cursor)
 
     def _revision(self, snapshot: Snapshot, wanted: list[str] | None) -> int:
         if fault("page-and-revision-apart"):

@@ -35,6 +35,8 @@ def input_hash(request: Json, as_sent: Json, caller: Caller) -> str:
         covered["expectedRevision"] = as_sent["expectedRevision"]
     if fault("hash-ignores-revision"):
         del covered["expectedRevision"]
+    if fault("equal-input-replays"):
+        del covered["requestId"]
     if fault("hash-ignores-sources"):
         covered["activities"] = [proposal | {"sources": []} for proposal in covered["activities"]]
     if fault("hash-first-item-only"):

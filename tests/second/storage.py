@@ -19,6 +19,7 @@ class Activity(NamedTuple):
     proposal: Json
     state: str
     changed_at: int  # a revision
+    updated: bool = False
 
 
 Writes = dict[str, Activity | None]  # by id; None deletes, which only faults do

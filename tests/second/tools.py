@@ -80,7 +80,8 @@ def _refused(refusal: Refusal) -> Json:
     if fault("error-without-message"):
         del error["message"]
     result = _result({"ok": False, "error": error})
-    return result if fault("is-error-missing") else result | {"isError": True}
+    unmarked = fault("is-error-missing") or (fault("conflict-not-marked") and refusal.code == "revision-conflict")
+    return result if unmarked else result | {"isError": True}
 
 
 def _with_extras(value: Any) -> Any:

@@ -80,10 +80,15 @@ def _check_distinct_ids(proposals: list[Json]) -> None:
 
 def _check_sources(proposal: Json, where: Location) -> None:
     sources = proposal["sources"]
-    if len({source["id"] for source in sources}) < len(sources) and not fault("duplicate-source-ids"):
+    unchecked = fault("duplicate-source-ids") or (fault("rules-first-item-only") and where[-1] != 0)
+    if len({source["id"] for source in sources}) < len(sources) and not unchecked:
         raise Invalid((*where, "sources"), "must have distinct ids")
     anchors = [source["id"] for source in sources if source["kind"] == "message" or fault("reply-to-any-source")]
-    if proposal["kind"] == "reply" and proposal["reply"]["sourceId"] not in anchors:
+    if (
+        proposal["kind"] == "reply"
+        and proposal["reply"]["sourceId"] not in anchors
+        and not fault("source-id-unchecked")
+    ):
         raise Invalid((*where, "reply", "sourceId"), "must name a message source of the same proposal")
 
 
@@ -150,6 +155,8 @@ def _integer(value: Any, schema: Json, where: Location) -> int:
 def _string(value: Any, schema: Json, where: Location) -> str:
     if not isinstance(value, str):
         raise Invalid(where, "must be a string")
+    if fault("surrogates-replaced"):
+        value = _SURROGATE.sub("\ufffd", value)
     if _SURROGATE.search(value):
         raise Invalid(where, "must not hold a lone surrogate")
     if schema.get("enum") and value not in schema["enum"]:
@@ -167,6 +174,8 @@ def _string(value: Any, schema: Json, where: Location) -> str:
         raise Invalid(where, f"must match {schema['pattern']}")
     if schema.get("format") == "date-time" and not is_time(value):
         raise Invalid(where, "must be an RFC 3339 time")
+    if schema.get("format") == "date-time" and fault("utc-times-only") and value[-1] not in "Zz":
+        raise Invalid(where, "must be in UTC")
     if where[-1] == "path" and not is_relative_path(value):
         raise Invalid(where, "must be a plain relative path")
     return value

@@ -8,7 +8,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect
+from sqlalchemy import create_engine, inspect
 
 from tests.support.processes import troth
 from troth.server.storage import migrations, tables
@@ -87,8 +87,12 @@ def test_the_migrations_build_exactly_the_declared_tables(tmp_path):
                 inspect(connection).get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
             )
 
+    with create_engine("sqlite://").begin() as connection:
+        migrations.upgrade(connection)
+        compare(connection)
     with Store(tmp_path / "troth.db") as store:
         store.run(compare, write=False)
+        store.run(migrations.upgrade, write=True)
 
 
 def test_the_names_of_the_migration_files_give_their_order():

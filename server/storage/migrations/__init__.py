@@ -2,21 +2,31 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect
+
+from troth.server.storage.tables import metadata
 
 FOLDER = Path(__file__).parent
-# A migration's file name starts with its revision. Knowing them spares most starts the import of Alembic.
+# A migration's file name starts with its revision, so that only an upgrade has to import Alembic.
 VERSIONS = sorted(path.name.partition("_")[0] for path in FOLDER.glob("versions/[0-9]*.py"))
+_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def version_of(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+    return connection.scalar(_VERSION.select()) if inspect(connection).has_table(_VERSION.name) else None
+
+
+def bring_up_to_date(connection: Connection) -> None:
+    """Within the connection's transaction. A new store is built directly, as a test shows the migrations would."""
+    if version_of(connection) is not None:
+        upgrade(connection)
+        return
+    metadata.create_all(connection)
+    _VERSION.create(connection)
+    connection.execute(_VERSION.insert().values(version_num=VERSIONS[-1]))
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
-    """Run the missing migrations inside the connection's transaction."""
     from alembic import command
     from alembic.config import Config
 

@@ -1,0 +1,77 @@
+"""Write the pages that are derived from code. With --check, fail if one is out of date instead."""
+
+import json
+import sys
+from itertools import groupby
+from pathlib import Path
+
+from tests.second.catalogue import DIALECTS, FAULTS
+from troth.conformance.plan import Options, plan, rank
+from troth.contract import load
+
+DOCS = Path(__file__).parent
+NOTICE = "<!-- Written by `make docs`. Edit docs/generate.py or the code that it reads. -->"
+
+
+def checks_page() -> str:
+    lines = [
+        "# The checks",
+        "",
+        "What `troth check` runs on the activities contract. Another contract gets the checks for the guarantees that",
+        "it declares, and its own scenarios. *Cases* is the number of variants derived from the schemas and examples.",
+        "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run.",
+    ]
+    planned = sorted(plan(load(), Options(fuzz_seconds=1)), key=lambda each: rank(each.check.guarantee))
+    for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):
+        lines += ["", f"## {guarantee}", "", "| Check | Requirement | Cases | Runs |", "|---|---|---|---|"]
+        for _, per_tool in groupby(of_guarantee, key=lambda each: each.check.id):
+            tools = list(per_tool)
+            check, cases = tools[0].check, sum(len(case.parts) or 1 for each in tools for case in each.cases)
+            reads = not all(each.writes for each in tools)
+            runs = "read-only, gentle" if reads else "gentle" if check.gentle else ""
+            lines.append(f"| `{check.id}` | {check.requirement} | {cases} | {runs} |")
+    return "\n".join(lines)
+
+
+def faults_page() -> str:
+    caught_by = json.loads((DOCS.parent / "tests/conformance/caught_by.json").read_text())
+    lines = [
+        "# What the suite catches",
+        "",
+        "`tests/second/` is a second implementation of the activities contract that shares no code with Troth. It has",
+        f"switches for {len(FAULTS)} faults and {len(DIALECTS)} legal dialects. The tests give each switch a default run",
+        "in which the suite launches the server. A fault must fail its own guarantee and no other. A dialect must",
+        "fail nothing.",
+        "",
+        "```sh",
+        ".venv/bin/pytest -n 2 tests/conformance/test_faults.py tests/conformance/test_dialects.py",
+        "```",
+        "",
+        "To see the report for one fault:",
+        "",
+        "```sh",
+        ".venv/bin/troth check http://127.0.0.1:8900/mcp --allow-writes \\",
+        "  --launch 'python3 tests/second --port 8900 --data {tmp} --fault chunked-commit'",
+        "```",
+        "",
+        "The races and torn writes here hold their window open for 1 to 10 ms, as a trip to a database would. A",
+        "narrower window can escape a single run.",
+    ]
+    for guarantee, names in groupby(FAULTS, key=lambda name: FAULTS[name].guarantee):
+        lines += ["", f"## {guarantee}", "", "| Fault | What it does | Caught by |", "|---|---|---|"]
+        lines += [f"| `{name}` | {FAULTS[name].description} | `{caught_by[name]}` |" for name in names]
+    lines += ["", "## Dialects that pass", "", "| Dialect | What it does |", "|---|---|"]
+    return "\n".join(lines + [f"| `{name}` | {description} |" for name, description in DIALECTS.items()])
+
+
+def main() -> None:
+    for name, page in {"checks.md": checks_page, "faults.md": faults_page}.items():
+        path, text = DOCS / name, f"{NOTICE}\n\n{page()}\n"
+        if "--check" not in sys.argv:
+            path.write_text(text, encoding="utf-8")
+        elif not path.exists() or path.read_text(encoding="utf-8") != text:
+            sys.exit(f"docs/{name} is out of date; run `make docs`")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Nothing that the contract leaves free makes a check fail, or keeps one from running."""
+
+import shlex
+
+import pytest
+
+from tests.conformance.second import launched
+from tests.second.catalogue import DIALECTS
+from tests.support.processes import TROTH
+from troth.conformance import run_suite
+
+WARNINGS = {
+    "blank-text-refused": {"state/unusual-text"},
+    "strict-dates": {"state/unusual-text"},
+    "utf16-lengths": {"input/wide-characters"},
+    "lenient-dates": {"input/forms"},
+    "production": {"state/unusual-text", "input/wide-characters", "input/forms"},
+}
+
+
+def not_passed(report):
+    return {each.id: each.status for each in report.checks if each.status != "pass"}
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(DIALECTS)))
+def test_a_dialect_passes_every_check(seed, name):
+    report = run_suite(launched("--dialect", name), allow_writes=True, seed=seed)
+
+    assert not_passed(report) == {"protocol/clean-stdout": "skip"} | dict.fromkeys(WARNINGS.get(name, ()), "warn")
+    assert report.exit_code == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--dialect", "protocol-2026-07-28")], ids=["handshake", "stateless"])
+def test_a_correct_server_passes_every_check_over_stdio(flags):
+    assert not_passed(run_suite(launched(*flags, stdio=True), allow_writes=True)) == {}
+
+
+def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_is_left_alone(check, tmp_path):
+    done = check("--strict", env={"TROTH_DB": str(tmp_path / "mine.db"), "XDG_DATA_HOME": str(tmp_path / "data")})
+
+    assert done.returncode == 0, done.stdout
+    assert {name for name, status in done.statuses.items() if status != "pass"} == {"protocol/clean-stdout"}
+    assert [each.name for each in tmp_path.iterdir()] == ["report.json"]
+
+
+def test_the_reference_server_passes_over_stdio(check):
+    command = shlex.join([*TROTH, "serve", "--stdio"])
+    done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes")
+
+    assert set(done.statuses.values()) == {"pass"}, done.stdout

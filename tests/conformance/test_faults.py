@@ -1,0 +1,57 @@
+"""The default run catches every planted fault, under its own guarantee and no other."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.conformance.second import launched, with_fault
+from tests.second.catalogue import FAULTS
+from troth.conformance import run_suite
+from troth.conformance.plan import Options, plan
+from troth.contract import load
+
+CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
+CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_caught_under_its_guarantee_alone(name):
+    report = run_suite(with_fault(name), allow_writes=True, seed=1)
+
+    assert report.exit_code == 1
+    assert {each.guarantee for each in report.failures} == {FAULTS[name].guarantee}
+    assert CAUGHT_BY[name] in {each.id for each in report.failures}
+
+
+@pytest.mark.parametrize(("check", "name"), CAUGHT_ALONE.items())
+def test_a_check_that_another_always_forestalls_catches_a_fault_by_itself(check, name):
+    report = run_suite(with_fault(name), allow_writes=True, only=["state/create", check], seed=1)
+
+    assert [each.id for each in report.failures] == [check]
+
+
+def test_every_check_has_a_fault_that_it_must_catch():
+    assert CAUGHT_BY.keys() == FAULTS.keys()
+    assert {each.check.id for each in plan(load(), Options())} == {*CAUGHT_BY.values(), *CAUGHT_ALONE}
+
+
+def test_five_faults_at_once_do_not_hide_each_other():
+    names = ["no-receipts", "future-revision-accepted", "no-rollback", "account-id-mutable", "cursor-never-stale"]
+    report = run_suite(launched(*(word for name in names for word in ("--fault", name))), allow_writes=True)
+
+    assert {each.guarantee for each in report.failures} == {FAULTS[name].guarantee for name in names}
+
+
+@pytest.mark.parametrize("name", ["revision-before-replay", "no-rollback", "revision-read-before-lock", "write-behind"])
+def test_faults_show_over_stdio_too(name):
+    guarantee = FAULTS[name].guarantee
+    report = run_suite(launched("--fault", name, stdio=True), allow_writes=True, only=[guarantee])
+
+    assert {each.guarantee for each in report.failures} == {guarantee}
+
+
+def test_the_second_implementation_shares_no_code_with_troth():
+    sources = [path.read_text() for path in (Path(__file__).parents[1] / "second").glob("*.py")]
+    assert sources
+    assert not any("import troth" in each or "from troth" in each for each in sources)
