@@ -43,12 +43,12 @@ def run_check(request: CheckRequest) -> int:
     if not (request.is_throwaway or request.allow_writes):
         _ask_before_writing(target, planned)
 
-    terminal = Terminal(throwaway=request.is_throwaway, err=any(path == _STDOUT for path, _ in outputs))
+    terminal = Terminal(err=any(path == _STDOUT for path, _ in outputs))
     runner = Runner(contract, options, request.seed, [terminal], partial(request.rerun, target))
     # As with Ctrl-C, the run then stops the server that it started.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
-        report = runner.run(target, planned, "a throw-away reference server" if request.is_throwaway else None)
+        report = runner.run(target, planned, throwaway=request.is_throwaway)
     except Unreachable as error:
         raise CannotDo(printable(target.without_secrets(str(error)))) from None
 

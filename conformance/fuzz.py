@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from troth.conformance.calls import Call
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Interference
-from troth.conformance.history import SEQUENTIAL
+from troth.conformance.races import SEQUENTIAL
 from troth.conformance.registry import Check
 from troth.conformance.scenarios import play
 from troth.conformance.sequences import SLOTS, Look, Move, Publish, Put, Resend, Script, Turn, shapes

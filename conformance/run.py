@@ -54,6 +54,9 @@ class Run:
     def fresh(self) -> str:
         return f"{self.prefix}{next(self._serial):06}"
 
+    def fresh_text(self) -> str:
+        return f"Text {next(self._serial)} of {self.prefix}"
+
     def owns(self, item_id: Json) -> bool:
         return isinstance(item_id, str) and item_id.startswith(self.prefix)
 

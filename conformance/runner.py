@@ -59,12 +59,12 @@ class Runner:
         self._held: list[tuple[Planned, list[Found], float]] = []
         self._stopped: str | None = None
 
-    def run(self, target: Target, planned: Sequence[Planned], label: str | None = None) -> Report:
+    def run(self, target: Target, planned: Sequence[Planned], *, throwaway: bool = False) -> Report:
         with asyncio.Runner(loop_factory=new_event_loop) as loop:
-            return loop.run(self._run(target, planned, label))
+            return loop.run(self._run(target, planned, throwaway=throwaway))
 
-    async def _run(self, target: Target, planned: Sequence[Planned], label: str | None) -> Report:
-        started, label = time.monotonic(), label or target.label
+    async def _run(self, target: Target, planned: Sequence[Planned], *, throwaway: bool) -> Report:
+        started, label = time.monotonic(), "a throw-away reference server" if throwaway else target.label
         # Deriving the cases takes about as long as a server takes to start, so it is done meanwhile.
         deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.reason_to_skip for each in planned]))
         async with Link(target) as link:
@@ -76,6 +76,7 @@ class Runner:
             for held in self._held:
                 self._finish(run, *held)
         results = sorted((self._results[each.name] for each in planned), key=lambda each: rank(each.guarantee))
+        left_behind = {name: len(ledger.written) for name, ledger in run.ledgers.items() if ledger.written}
         report = Report(
             contract=self._contract.name,
             contract_version=self._contract.version,
@@ -85,7 +86,7 @@ class Runner:
             seconds=round(time.monotonic() - started, 2),
             calls=run.calls,
             prefix=run.prefix,
-            left_behind={name: len(ledger.written) for name, ledger in run.ledgers.items() if ledger.written},
+            left_behind={} if throwaway else left_behind,
             stopped=self._stopped,
             strict=self._options.strict,
             declared=tuple(name for name in _DECLARABLE if any(each.guarantee == name for each in results)),

@@ -41,13 +41,13 @@ class Store:
         if template is None and not self.subject.templates:
             raise Undecided(f"no valid item could be made for {self.subject.writer.name}; add an example")
         item = self.subject.with_id(template or self.subject.templates[0], item_id or self.run.fresh())
-        return self.subject.stamped(item, self.run.fresh())
+        return self.subject.stamped(item, self.run.fresh_text())
 
     def new_items(self, count: int) -> list[JsonObject]:
         return [self.new_item() for _ in range(count)]
 
     def changed(self, item: JsonObject) -> JsonObject:
-        if (newer := self.subject.stamped(item, self.run.fresh())) is item:
+        if (newer := self.subject.stamped(item, self.run.fresh_text())) is item:
             raise Undecided("an item has no plain text that could be changed")
         return newer
 

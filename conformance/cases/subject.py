@@ -15,7 +15,7 @@ from troth.contract.verdict import judge
 
 _SAMPLED_ALTERNATIVES = 8
 _LARGEST_BATCH = 100
-_FRESH_NAME = re.compile(f"{PREFIX}[0-9a-f]+")
+_FRESH_NAME = re.compile(f"(Text [0-9]+ of )?{PREFIX}[0-9a-f]+")
 
 
 @dataclass(frozen=True, eq=False)

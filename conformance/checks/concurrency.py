@@ -1,26 +1,20 @@
 """Overlapping calls behave as if they ran one at a time."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable
-from typing import TypeVar
-
 from troth.conformance.calls import Call
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update
 from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.immutability import plain_refusals, stored_pair
 from troth.conformance.expect import assert_succeeded
-from troth.conformance.findings import Breach, Interference
-from troth.conformance.history import SEQUENTIAL, assert_linearizable
+from troth.conformance.findings import Interference
+from troth.conformance.history import assert_linearizable
+from troth.conformance.races import LANES, race_breach, raced, together
 from troth.conformance.registry import check
 from troth.conformance.store import Store
 from troth.contract.values import JsonObject, canonical, same
 
-T = TypeVar("T")
-
 ONE_WINNER = "concurrency/one-winner"
 
-_LANES = 4
 _ROUNDS = 8
 
 
@@ -33,22 +27,8 @@ def rounds(subject: Subject) -> list[Case[int]]:
     return [Case(f"round {n + 1}", min(subject.batch_size, 10 if n % 4 == 3 else 1)) for n in range(_ROUNDS)]
 
 
-async def together(store: Store, calls: Iterable[Awaitable[T]]) -> list[T]:
-    """Run them at once, on connections that are open already. None is left running when one raises."""
-    await store.run.link.session(_LANES - 1)
-    outcomes = await asyncio.gather(*calls, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, BaseException):
-            raise outcome
-    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
-
-
 def lost_race(store: Store, call: Call) -> bool:
     return store.tool.revision is not None and call.code == store.tool.revision.error
-
-
-def race_breach(message: str, expected: object, actual: object) -> Breach:
-    return Breach(message, expected, actual, owners=SEQUENTIAL, cause="race")
 
 
 async def current_revision(store: Store) -> int:
@@ -63,10 +43,11 @@ async def require_a_winner(store: Store, revision: int, calls: list[Call]) -> No
 
 
 @check(ONE_WINNER, lambda subject: concurrent(subject) and subject.tool.revision, cases=rounds, items=0)
+@raced
 async def one_winner(store: Store, size: int) -> None:
     """Of several writers at one revision, exactly one wins. The others get the conflict, and leave no trace."""
-    items = await store.population(_LANES * size)
-    batches = [[store.changed(each) for each in items[lane::_LANES]] for lane in range(_LANES)]
+    items = await store.population(LANES * size)
+    batches = [[store.changed(each) for each in items[lane::LANES]] for lane in range(LANES)]
     revision = await store.revision()
     requests = [store.request(*batch)(revision) for batch in batches]
     calls = await together(store, (store.call(store.tool, each, lane=lane) for lane, each in enumerate(requests)))
@@ -82,12 +63,13 @@ async def one_winner(store: Store, size: int) -> None:
 
 
 @check("concurrency/simultaneous-resends", lambda s: concurrent(s) and s.tool.idempotency, cases=rounds, items=0)
+@raced
 async def simultaneous_resends(store: Store, size: int) -> None:
     """The same request, sent several times at once, happens once, and every copy gets the one result."""
     items = [store.changed(each) for each in await store.population(size)]
     revision = await current_revision(store)
     arguments = store.request(*items)(revision)
-    calls = await together(store, (store.call(store.tool, arguments, lane=lane) for lane in range(_LANES)))
+    calls = await together(store, (store.call(store.tool, arguments, lane=lane) for lane in range(LANES)))
 
     await require_a_winner(store, revision, calls)
     if not all(call.ok for call in calls):
@@ -121,6 +103,7 @@ def endings(subject: Subject) -> list[Case[Update | None]]:
 
 
 @check("concurrency/no-half-batch", atomic_batches, cases=endings, items=0.5)
+@raced
 async def no_half_batch(store: Store, refused: Update | None) -> None:
     """A reader sees all of a batch or none of it, with the revision that belongs to what it sees."""
     pair = await stored_pair(store, refused) if refused else ()
@@ -143,15 +126,17 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
             await look(store, ends, lane)
 
     await together(store, [write(), read(1), read(2)])
+    await look(store, ends, 0)
     assert_linearizable(store, revision, items + fixed)
 
 
 @check("concurrency/linearizable", lambda subject: concurrent(subject) and subject.can_read_back, items=4)
+@raced
 async def linearizable(store: Store) -> None:
     """Clients that read, write and resend at once get results that one order explains, and no write is lost."""
     revision, shared = await rewritten(store, 2)
-    own = store.new_items(_LANES)
-    plans = [[store.run.random.random() for _ in range(_ROUNDS)] for _ in range(_LANES)]
+    own = store.new_items(LANES)
+    plans = [[store.run.random.random() for _ in range(_ROUNDS)] for _ in range(LANES)]
 
     async def client(lane: int) -> None:
         sent: Call | None = None
@@ -165,6 +150,6 @@ async def linearizable(store: Store) -> None:
             current = store.revision_in(seen) if store.subject.reads.revision else 0
             sent = await store.call(store.tool, request(current), lane=lane)
 
-    await together(store, map(client, range(_LANES)))
+    await together(store, map(client, range(LANES)))
     await store.read(store.ids([*shared, *own]))
     assert_linearizable(store, revision, shared)

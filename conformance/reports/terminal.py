@@ -17,8 +17,8 @@ _COLOURS: dict[Status, str] = {"pass": "green", "fail": "red", "warn": "yellow",
 class Terminal:
     """On a terminal, one line of progress that is rewritten. In a log, a line per check."""
 
-    def __init__(self, *, throwaway: bool = False, err: bool = False) -> None:
-        self._throwaway, self._err = throwaway, err
+    def __init__(self, *, err: bool = False) -> None:
+        self._err = err
         self._live = (sys.stderr if err else sys.stdout).isatty()
         self._total = self._done = 0
 
@@ -52,7 +52,7 @@ class Terminal:
             self._say(f"{_label(worst(counts))} {guarantee:<13} {tally(counts)}")
         total = tally(Counter(each.status for each in report.checks))
         self._say(f"\n{total}; {report.calls} calls in {report.seconds:.1f} s")
-        if not self._throwaway and (left := left_behind(report)):
+        if left := left_behind(report):
             self._say(printable(left))
         self._say(click.style(printable(report.verdict), fg="red" if report.exit_code else "green", bold=True))
 

@@ -20,10 +20,10 @@ def worst(counts: Counter[Status]) -> Status:
     return next((status for status in order if counts[status]), "skip")
 
 
-def abridged(value: Json, characters: int = 70, items: int = 4) -> Json:
+def abridged(value: Json, characters: int = 140, items: int = 4) -> Json:
     """The value with the middle of long text and long arrays left out, and their lengths said."""
     if isinstance(value, str) and len(value) > characters:
-        return f"{value[: characters // 2]}\u2026({len(value)} characters)\u2026{value[-8:]}"
+        return f"{value[: characters // 3]}\u2026({len(value)} characters)\u2026{value[-8:]}"
     if isinstance(value, dict):
         return {name: abridged(each, characters, items) for name, each in value.items()}
     if isinstance(value, list):

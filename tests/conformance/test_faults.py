@@ -36,8 +36,9 @@ def test_every_check_has_a_fault_that_it_must_catch():
     assert {each.check.id for each in plan(load(), Options())} == {*CAUGHT_BY.values(), *CAUGHT_ALONE}
 
 
-def test_five_faults_at_once_do_not_hide_each_other():
+def test_several_faults_at_once_do_not_hide_each_other():
     names = ["no-receipts", "future-revision-accepted", "no-rollback", "account-id-mutable", "cursor-never-stale"]
+    names += ["revision-read-before-lock", "updates-not-saved"]
     report = run_suite(launched(*(word for name in names for word in ("--fault", name))), allow_writes=True)
 
     assert {each.guarantee for each in report.failures} == {FAULTS[name].guarantee for name in names}
