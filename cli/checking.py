@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import FrameType
 
 import click
 
@@ -46,7 +47,8 @@ def run_check(request: CheckRequest) -> int:
     terminal = Terminal(err=any(path == _STDOUT for path, _ in outputs))
     runner = Runner(contract, options, request.seed, [terminal], partial(request.rerun, target))
     # As with Ctrl-C, the run then stops the server that it started.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _as_interrupt)
     try:
         report = runner.run(target, planned, throwaway=request.is_throwaway)
     except Unreachable as error:
@@ -60,6 +62,11 @@ def run_check(request: CheckRequest) -> int:
     if report.stopped:
         click.echo(f"Error: {printable(report.stopped)}", err=True)
     return report.exit_code
+
+
+def _as_interrupt(number: int, frame: FrameType | None) -> None:
+    if callable(handler := signal.getsignal(signal.SIGINT)):
+        handler(number, frame)
 
 
 def _outputs(request: CheckRequest) -> Outputs:

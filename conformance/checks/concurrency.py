@@ -131,7 +131,6 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
 
 
 @check("concurrency/linearizable", lambda subject: concurrent(subject) and subject.can_read_back, items=4)
-@raced
 async def linearizable(store: Store) -> None:
     """Clients that read, write and resend at once get results that one order explains, and no write is lost."""
     revision, shared = await rewritten(store, 2)
