@@ -32,7 +32,8 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
     manifest = read_json(path, meta_schema("contract"))
     try:
         collections = {name: _collection(name, each) for name, each in manifest.get("collections", {}).items()}
-        tools = {name: _tool(name, each, folder, collections) for name, each in manifest["tools"].items()}
+        scopes = manifest.get("scopes", {})
+        tools = {name: _tool(name, each, folder, collections, scopes) for name, each in manifest["tools"].items()}
         errors = _errors(manifest["errors"], folder)
     except ValueError as error:
         raise ContractError(f"{path}: {error}") from None
@@ -100,26 +101,30 @@ def _collection(name: str, declared: JsonObject) -> m.Collection:
     )
 
 
-def _tool(name: str, declared: JsonObject, folder: Folder, collections: Mapping[str, m.Collection]) -> m.Tool:
+def _tool(
+    name: str, declared: JsonObject, folder: Folder, collections: Mapping[str, m.Collection], scopes: JsonObject
+) -> m.Tool:
     def collection_of(part: JsonObject) -> m.Collection:
         if part["collection"] not in collections:
             raise ValueError(f"{name} uses the collection {part['collection']!r}; declare it under collections")
         return collections[part["collection"]]
 
     size, writes, key, revision, paging = map(declared.get, ("maxBytes", "writes", "idempotency", "revision", "paging"))
+    granted = scopes.get(scope := declared.get("scope", name), {})
     tool = m.Tool(
         name=name,
         description=declared.get("description", ""),
         input=folder.schema(declared["input"]),
         output=folder.schema(declared["output"]),
         effect=declared.get("effect"),
-        scope=declared.get("scope"),
+        scope=m.Scope(scope, granted.get("description", ""), granted.get("ownerOnly", False)),
+        agent_visible=declared.get("agentVisible", True),
+        requires_confirmation=declared.get("requiresConfirmation", False),
+        audited=declared.get("audit", True),
+        errors=tuple(declared.get("errors", ())),
         max_bytes=size and m.ByteLimit(size["limit"], size["error"]),
         unique=_queries(declared, "unique"),
-        writes=writes
-        and m.Writes(
-            collection_of(writes), Items(writes["items"]), writes.get("atomic", False), _optional(Query, writes, "ids")
-        ),
+        writes=writes and _writes(writes, collection_of(writes)),
         idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
         revision=revision and m.Revision(Field(revision["expected"]), Field(revision["result"]), revision["error"]),
         reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
@@ -127,6 +132,18 @@ def _tool(name: str, declared: JsonObject, folder: Folder, collections: Mapping[
     )
     _require_coherence(tool)
     return tool
+
+
+def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
+    return m.Writes(
+        collection=collection,
+        items=Items(declared["items"]),
+        mode=declared["mode"],
+        if_exists=declared.get("ifExists", {}).get("error"),
+        if_missing=declared.get("ifMissing", {}).get("error"),
+        atomic=declared.get("atomic", False),
+        ids=_optional(Query, declared, "ids"),
+    )
 
 
 def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
@@ -155,6 +172,8 @@ def _require_coherence(tool: m.Tool) -> None:
         raise ValueError(f"{tool.name} has the effect read, so it cannot declare writes, idempotency or revision")
     if tool.revision and not (tool.writes and tool.writes.collection.counts_revisions):
         raise ValueError(f"{tool.name} declares revision, so it must write a collection that has one")
+    if tool.requires_confirmation and not tool.idempotency:
+        raise ValueError(f"{tool.name} requires confirmation, so it needs idempotency: an approved call is repeated")
     if tool.paging and not tool.reads:
         raise ValueError(f"{tool.name} declares paging, so it needs reads to say what is paged")
 

@@ -12,6 +12,9 @@ from troth.contract.problems import ContractError
 from troth.contract.schema import Schema, fields, schema_at
 from troth.contract.values import Json, JsonObject
 
+FORBIDDEN, CONFIRMATION_REQUIRED = "forbidden", "confirmation-required"
+_STATUSES = {FORBIDDEN: 403, CONFIRMATION_REQUIRED: 428, "internal-error": 500}
+
 
 @dataclass(frozen=True)
 class Errors:
@@ -30,8 +33,16 @@ class Errors:
         return self.message.put(body, message) if self.message else body
 
     def status(self, code: str) -> int:
-        status: int = self.codes.get(code, {}).get("status", 500 if code == self.internal else 400)
+        usual = 500 if code == self.internal else _STATUSES.get(code, 400)
+        status: int = self.codes.get(code, {}).get("status", usual)
         return status
+
+
+@dataclass(frozen=True)
+class Scope:
+    name: str
+    description: str
+    owner_only: bool
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,9 @@ class ByteLimit:
 class Writes:
     collection: Collection
     items: Items
+    mode: Literal["replace", "create", "patch"]
+    if_exists: str | None
+    if_missing: str | None
     atomic: bool
     ids: Query | None
 
@@ -110,7 +124,11 @@ class Tool:
     input: Schema
     output: Schema
     effect: Literal["read", "write"] | None
-    scope: str | None
+    scope: Scope
+    agent_visible: bool
+    requires_confirmation: bool
+    audited: bool
+    errors: tuple[str, ...]
     max_bytes: ByteLimit | None
     unique: tuple[Query, ...]
     writes: Writes | None
@@ -163,6 +181,7 @@ class Change:
 @dataclass(frozen=True)
 class Step:
     tool: str
+    as_owner: bool
     arguments: JsonObject
     errors: tuple[str, ...]
     expect: tuple[tuple[Query, Json], ...]
@@ -208,5 +227,7 @@ class Contract:
         """The codes that the tool's declarations can give."""
         immutable = tool.writes and tool.writes.collection.immutable
         declared = [each.error for each in (tool.max_bytes, tool.idempotency, tool.revision, immutable) if each]
-        codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, self.errors.internal]
+        codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, *tool.errors]
+        codes += [tool.writes.if_exists, tool.writes.if_missing] if tool.writes else []
+        codes += [CONFIRMATION_REQUIRED if tool.requires_confirmation else None, self.errors.internal]
         return list(dict.fromkeys(code for code in codes if code))

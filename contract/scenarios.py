@@ -35,6 +35,7 @@ def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
 def parse_step(declared: JsonObject) -> Step:
     return Step(
         tool=declared["call"],
+        as_owner="as" in declared,
         arguments=declared.get("arguments", {}),
         errors=tuple(declared.get("error", ())),
         expect=tuple((Query(path), value) for path, value in declared.get("expect", {}).items()),

@@ -295,3 +295,54 @@ class Context(BaseModel):
         list[StrictStr], Field(description='The requested ids that do not exist')
     ]
     nextCursor: Annotated[StrictStr | None, Field(description='null ends the read')]
+
+
+class Edits(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    title: Annotated[StrictStr | MISSING, Field(max_length=300, min_length=1)] = MISSING
+    nextAction: Annotated[StrictStr | MISSING, Field(max_length=2000, min_length=1)] = (
+        MISSING
+    )
+    detail: Annotated[StrictStr | MISSING, Field(max_length=8000)] = MISSING
+    draft: Annotated[
+        StrictStr | MISSING,
+        Field(
+            description='For a reply only. Empty text clears the draft, which differs from resetting it',
+            max_length=16000,
+        ),
+    ] = MISSING
+    section: Literal['focus', 'optional'] | MISSING = MISSING
+
+
+class Update(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    requestId: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    expectedRevision: Annotated[StrictInt, Field(ge=0, le=9007199254740991)]
+    id: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    state: (
+        Literal[
+            'available', 'inProgress', 'waiting', 'deferred', 'completed', 'dismissed'
+        ]
+        | MISSING
+    ) = MISSING
+    overrides: Edits | MISSING = MISSING
+    resetOverrides: Annotated[
+        list[Literal['title', 'nextAction', 'detail', 'draft', 'section']] | MISSING,
+        Field(description='The fields that return to the proposal', max_length=5),
+    ] = MISSING
+
+
+class Create(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    requestId: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    expectedRevision: Annotated[StrictInt, Field(ge=0, le=9007199254740991)]
+    id: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    title: Annotated[StrictStr, Field(max_length=300, min_length=1)]
+    nextAction: Annotated[StrictStr, Field(max_length=2000, min_length=1)]
+    section: Literal['focus', 'optional']

@@ -1,7 +1,7 @@
 """Contracts as one OpenAPI 3.1 document."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from troth.contract.manifest import Contract, Tool
 from troth.contract.values import JsonObject
@@ -18,7 +18,8 @@ _SURFACE_REFUSALS = {
 }
 
 
-def openapi(contracts: Sequence[Contract]) -> JsonObject:
+def openapi(contracts: Sequence[Contract], tools: Collection[str] | None = None) -> JsonObject:
+    """Of all the contracts' tools, or of those named."""
     return {
         "openapi": "3.1.0",
         "info": {
@@ -30,6 +31,7 @@ def openapi(contracts: Sequence[Contract]) -> JsonObject:
             f"{ACTIONS_PATH}/{tool.name}": {"post": _operation(contract, tool)}
             for contract in contracts
             for tool in contract.tools.values()
+            if tools is None or tool.name in tools
         },
         "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
         "security": [{}, {"token": []}],
@@ -54,6 +56,7 @@ def _operation(contract: Contract, tool: Tool) -> JsonObject:
         "operationId": tool.name,
         "tags": [contract.name],
         "description": tool.description,
+        **({"security": [{"token": []}]} if tool.scope.owner_only else {}),
         "requestBody": {"required": not tool.input.accepts({}), "content": body},
         "responses": {"200": {"description": "The result.", "content": _json(tool.output.document)}}
         | {

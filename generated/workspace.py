@@ -1,0 +1,116 @@
+# Written by `troth generate` from the schemas of workspace. Edit those, not this file.
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import (
+    MISSING,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+)
+from typing_extensions import TypeAliasType
+
+
+class Nothing(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+
+
+class Screen(BaseModel):
+    ok: Literal[True]
+    route: Annotated[
+        StrictStr | None, Field(description='null if no page has ever been open')
+    ]
+    selection: list[StrictStr]
+    reportedAt: StrictStr | None
+    ageSeconds: Annotated[
+        StrictInt | None,
+        Field(
+            description='Since the page last reported. An open page reports at least once a minute'
+        ),
+    ]
+    pendingRoute: Annotated[
+        StrictStr | None,
+        Field(description='A navigation that no page has followed yet'),
+    ]
+
+
+class Navigation(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    route: Annotated[
+        StrictStr,
+        Field(
+            description='/, /messages, /audit or /settings, with an optional percent-encoded query',
+            max_length=2000,
+            pattern='^/(messages|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
+        ),
+    ]
+
+
+class Done(BaseModel):
+    ok: Literal[True]
+
+
+SelectionItem = TypeAliasType(
+    "SelectionItem", Annotated[StrictStr, Field(max_length=128, min_length=1)]
+)
+
+
+class ScreenReport(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    route: Annotated[StrictStr, Field(max_length=2000, min_length=1)]
+    selection: Annotated[
+        list[SelectionItem],
+        Field(description='The ids of the selected items', max_length=50),
+    ]
+    follow: Annotated[
+        StrictStr | MISSING,
+        Field(
+            description='The id of a pending navigation, which this page takes',
+            max_length=64,
+            min_length=1,
+        ),
+    ] = MISSING
+
+
+class ScreenReported(BaseModel):
+    ok: Literal[True]
+    follow: Annotated[
+        StrictBool,
+        Field(description='Whether this page got the navigation. Only one does'),
+    ]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    systemPrompt: Annotated[StrictStr | MISSING, Field(max_length=16000)] = MISSING
+    extraInstructions: Annotated[StrictStr | MISSING, Field(max_length=16000)] = MISSING
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    id: Annotated[StrictStr, Field(max_length=64, min_length=1)]
+    approve: StrictBool
+
+
+class Grant(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    caller: Literal['agent', 'mcp', 'http']
+    scope: Annotated[StrictStr, Field(max_length=128, min_length=1)]
+    granted: StrictBool
