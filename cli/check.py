@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from troth.cli.common import contract_option
+from troth.cli.common import contract_option, handlers_option
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -17,10 +17,13 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--launch", metavar="CMD", help="Start the server behind URL, so that it can be killed and restarted.")
 @click.option("--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run.")
 @contract_option
+@handlers_option
 @click.option("--allow-writes", is_flag=True, help="Write to the target without asking.")
 @click.option("--read-only", is_flag=True, help="Call no tool that writes.")
 @click.option("--gentle", is_flag=True, help="For a shared server: few writes, slowly, and no races or kills.")
 @click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token.")
+@click.option("--owner-url", metavar="URL", help="The server's address, for checking the owner's actions.")
+@click.option("--owner-token-env", metavar="VAR", help="The variable that holds the owner's token.")
 @click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request.")
 @click.option(
     "--timeout",

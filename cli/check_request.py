@@ -26,10 +26,13 @@ class CheckRequest:
     launch: str | None
     env: tuple[str, ...]
     contract_name: str
+    handler_files: tuple[Path, ...]
     allow_writes: bool
     read_only: bool
     gentle: bool
     token_env: str | None
+    owner_url: str | None
+    owner_token_env: str | None
     header: tuple[str, ...]
     timeout: float
     only: tuple[str, ...]
@@ -66,6 +69,7 @@ class CheckRequest:
             gentle=self.gentle,
             fuzz_seconds=self.fuzz,
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
+            has_owner=self.owner_url is not None,
             strict=self.strict,
             baseline=read_baseline(self.baseline) if self.baseline else {},
         )
@@ -77,18 +81,27 @@ class CheckRequest:
             raise ValueError("--launch needs the URL at which the server will listen.")
         if self.env and self.url and not self.launch:
             raise ValueError("--env is for a server that the suite starts, with --launch or --stdio.")
+        if self.is_throwaway and (self.owner_url or self.owner_token_env):
+            raise ValueError("--owner-url goes with a target of your own.")
+        if self.handler_files and not self.is_throwaway:
+            raise ValueError("--handlers is for the throw-away server. With a target, leave it out.")
         env = _pairs(self.env, "=", "--env takes NAME=VALUE.")
         if self.is_throwaway:
             return self._reference_server(env)
-        token = os.environ.get(self.token_env, "").strip() if self.token_env else None
-        if token == "":
-            # Without its name: what was given may be the token itself.
-            raise ValueError("--token-env takes the name of a variable that holds the token, and this one is not set.")
         headers = {
             name: value.strip() for name, value in _pairs(self.header, ":", "--header takes 'NAME: VALUE'.").items()
         }
         command = self.stdio or self.launch
-        return Target(url=self.url, command=command, env=env, token=token, headers=headers, timeout=self.timeout)
+        return Target(
+            url=self.url,
+            command=command,
+            env=env,
+            token=_secret_in(self.token_env, "--token-env"),
+            headers=headers,
+            timeout=self.timeout,
+            owner_url=self.owner_url,
+            owner_token=_secret_in(self.owner_token_env, "--owner-token-env"),
+        )
 
     def rerun(self, target: Target, check_id: str, seed: int) -> str:
         """The command that runs one check again, on the same target."""
@@ -98,6 +111,9 @@ class CheckRequest:
             ("--launch", self.launch),
             *(("--env", each) for each in self.env),
             ("--token-env", self.token_env),
+            ("--owner-url", self.owner_url),
+            ("--owner-token-env", self.owner_token_env),
+            *(("--handlers", each) for each in self.handler_files),
             *(("--header", each) for each in self.header),
             ("--timeout", self.timeout != Target.timeout and f"{self.timeout:g}"),
             ("--contract", self.contract_name != DEFAULT_CONTRACT and self.contract_name),
@@ -114,8 +130,17 @@ class CheckRequest:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         serve = ["serve", "--port", str(port), "--db", "{tmp}/troth.db", "--contract", self.contract_name]
+        serve += [word for each in self.handler_files for word in ("--handlers", str(each))]
         command = [sys.executable, "-P", "-m", "troth.cli", *serve]
         return Target(url=f"http://127.0.0.1:{port}/mcp", command=command, env=env, timeout=self.timeout)
+
+
+def _secret_in(variable: str | None, flag: str) -> str | None:
+    secret = os.environ.get(variable, "").strip() if variable else None
+    if secret == "":
+        # Without its name: what was given may be the token itself.
+        raise ValueError(f"{flag} takes the name of a variable that holds the token, and this one is not set.")
+    return secret
 
 
 def _pairs(given: tuple[str, ...], separator: str, usage: str) -> dict[str, str]:

@@ -1,14 +1,18 @@
 """Options and failures that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from troth.contract import Contract
+
+T = TypeVar("T")
 
 DEFAULT_CONTRACT = "activities"
 DEFAULT_PORT = 8765
@@ -45,6 +49,19 @@ def store_path(given: str | None) -> Path:
     return Path(location).expanduser()
 
 
+def in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:
+    from sqlalchemy.exc import DBAPIError
+
+    from troth.server.failures import SetupError
+    from troth.server.storage.store import Store
+
+    with reported(SetupError), Store(store_path(db)) as store:
+        try:
+            return store.run(work, write=write)
+        except DBAPIError as error:
+            raise CannotDo(f"Cannot use the store {store.path}: {error.orig}.") from None
+
+
 contract_option = click.option(
     "--contract",
     "contract_name",
@@ -59,6 +76,14 @@ contracts_option = click.option(
     metavar="NAME|DIR",
     multiple=True,
     help=f"A contract to serve; repeatable.  [default: {DEFAULT_CONTRACT}]",
+)
+handlers_option = click.option(
+    "--handlers",
+    "handler_files",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="The Python file that serves a contract of your own.",
 )
 db_option = click.option(
     "--db",

@@ -4,10 +4,19 @@ import json
 import re
 import shlex
 import sys
+from pathlib import Path
 
 import click
 
-from troth.cli.common import DEFAULT_PORT, CannotDo, contracts_option, db_option, load_contract, store_path
+from troth.cli.common import (
+    DEFAULT_PORT,
+    CannotDo,
+    contracts_option,
+    db_option,
+    handlers_option,
+    load_contract,
+    store_path,
+)
 
 
 @click.command()
@@ -17,6 +26,7 @@ from troth.cli.common import DEFAULT_PORT, CannotDo, contracts_option, db_option
 @click.option("--token-env", metavar="VAR", help="The variable from which the client takes its token.")
 @click.option("--name", default="troth", show_default=True, help="What the client calls the server.")
 @contracts_option
+@handlers_option
 @db_option
 def connect(
     client: str,
@@ -25,6 +35,7 @@ def connect(
     token_env: str | None,
     name: str,
     contract_names: tuple[str, ...],
+    handler_files: tuple[Path, ...],
     db: str | None,
 ) -> None:
     """Print a client's configuration: TOML for ~/.codex/config.toml, or JSON for Claude Code's .mcp.json."""
@@ -37,7 +48,9 @@ def connect(
     if url and not re.fullmatch(r"https?://\S+", url, re.IGNORECASE):
         raise CannotDo(f"--url takes a whole address, such as http://127.0.0.1:{DEFAULT_PORT}/mcp.")
     server: dict[str, object] = (
-        _own_process(contract_names, db) if stdio else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
+        _own_process(contract_names, handler_files, db)
+        if stdio
+        else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
     )
     if client == "codex":
         # Without `required`, Codex silently drops a server that is slow to start.
@@ -60,9 +73,11 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _own_process(contract_names: tuple[str, ...], db: str | None) -> dict[str, object]:
+def _own_process(contract_names: tuple[str, ...], handler_files: tuple[Path, ...], db: str | None) -> dict[str, object]:
     """Every path is absolute, since the client has its own folder, PATH and environment."""
     arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", str(store_path(db).absolute())]
     for contract in map(load_contract, contract_names):
         arguments += ["--contract", contract.name if contract.is_bundled else str(contract.folder.absolute())]
+    for each in handler_files:
+        arguments += ["--handlers", str(each.absolute())]
     return {"command": sys.executable, "args": arguments}

@@ -9,7 +9,7 @@ import click
 
 from troth.cli.common import CannotDo
 
-_COMMANDS = ("serve", "validate", "check", "generate", "connect", "token")
+_COMMANDS = ("serve", "validate", "check", "generate", "connect", "open", "token")
 
 
 class _LazyGroup(click.Group):
@@ -19,7 +19,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"troth.cli.{cmd_name}"), cmd_name)
+        module = importlib.import_module(f"troth.cli.{cmd_name}")
+        command: click.Command = getattr(module, f"{cmd_name}_" if cmd_name == "open" else cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -12,12 +13,14 @@ from troth.cli.common import (
     CannotDo,
     contracts_option,
     db_option,
+    handlers_option,
     load_contract,
     reported,
     store_path,
 )
 
 if TYPE_CHECKING:
+    from troth.server.storage.store import Store
     from troth.server.surfaces.access import Exposure
 
 
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks one.")
 @click.option("--stdio", is_flag=True, help="Serve MCP on standard input and output instead.")
 @contracts_option
+@handlers_option
 @db_option
 @click.option(
     "--page-bytes",
@@ -41,16 +45,17 @@ def serve(
     port: int,
     stdio: bool,
     contract_names: tuple[str, ...],
+    handler_files: tuple[Path, ...],
     db: str | None,
     page_bytes: int,
     allowed_hosts: tuple[str, ...],
     no_auth: bool,
 ) -> None:
-    """Run the reference server: MCP at /mcp, the same tools at /api/actions, health at /health."""
+    """Run the reference server: MCP at /mcp, the same tools at /api/actions, and the owner's pages."""
     # Start-up makes a great many objects and frees none, so collecting meanwhile is wasted time.
     gc.disable()
     from troth.server.failures import SetupError
-    from troth.server.handlers import bundled_handlers
+    from troth.server.handlers import handlers_for, run_file
     from troth.server.pipeline import Pipeline
     from troth.server.storage.store import Store
 
@@ -59,17 +64,17 @@ def serve(
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     contracts = [load_contract(name) for name in dict.fromkeys(contract_names or [DEFAULT_CONTRACT])]
     with reported(SetupError):
-        served = [(contract, bundled_handlers(contract)) for contract in contracts]
+        own = [run_file(each) for each in handler_files]
+        served = [(contract, handlers_for(contract, own)) for contract in contracts]
         if stdio:
             import asyncio
 
-            from troth.server.surfaces.mcp import mcp_server
             from troth.server.surfaces.stdio import serve_stdio
 
             with Store(store_path(db)) as store:
-                server = mcp_server(Pipeline(store, served), page_bytes)
+                pipeline = Pipeline(store, served)
                 _resume_collecting()
-                asyncio.run(serve_stdio(server))
+                asyncio.run(serve_stdio(pipeline, page_bytes))
             return
 
         from troth.server.surfaces.web import listen, serve_http, web_app
@@ -78,11 +83,25 @@ def serve(
         with listen(host, port) as listener, Store(store_path(db)) as store:
             url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             lines = [f"Serving {', '.join(each.name for each in contracts)} at {url}/mcp", f"Store: {store.path}"]
+            lines.append(_invitation(store, url))
             if not exposure.is_local:
                 lines.append(f"Callers{' outside /mcp' if no_auth else ''} need a token: see `troth token add`.")
             app = web_app(Pipeline(store, served), exposure, page_bytes, lambda: click.echo("\n".join(lines), err=True))
             _resume_collecting()
             serve_http(app, listener)
+
+
+def _invitation(store: "Store", url: str) -> str:
+    from sqlalchemy.exc import DBAPIError
+
+    from troth.server.storage import sign_ins
+
+    try:
+        link = store.run(sign_ins.new_link, write=True)
+    except DBAPIError:
+        return "Sign in to your pages with `troth open`."
+    reachable = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    return f"Your pages: {reachable}{link} (works once; `troth open` gives another)"
 
 
 def _resume_collecting() -> None:

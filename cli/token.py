@@ -1,30 +1,10 @@
 """troth token"""
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from troth.cli.common import CannotDo, db_option, reported, store_path
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-T = TypeVar("T")
-
-
-def _in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:
-    from sqlalchemy.exc import DBAPIError
-
-    from troth.server.failures import SetupError
-    from troth.server.storage.store import Store
-
-    with reported(SetupError), Store(store_path(db)) as store:
-        try:
-            return store.run(work, write=write)
-        except DBAPIError as error:
-            raise CannotDo(f"Cannot use the store {store.path}: {error.orig}.") from None
+from troth.cli.common import CannotDo, db_option, in_store
 
 
 def _checked(name: str) -> str:
@@ -35,18 +15,20 @@ def _checked(name: str) -> str:
 
 @click.group()
 def token() -> None:
-    """Manage the bearer tokens of a server that is reachable from elsewhere."""
+    """Manage bearer tokens."""
 
 
 @token.command()
 @click.argument("name")
-@click.option("--caller", type=click.Choice(["mcp", "http"]), required=True, help="Whom the token acts as.")
+@click.option(
+    "--caller", type=click.Choice(["mcp", "http", "ui"]), required=True, help="Whom it acts as; ui is the owner."
+)
 @db_option
 def add(name: str, caller: str, db: str | None) -> None:
     """Make a token and print it, this once."""
     from troth.server.storage import tokens
 
-    click.echo(_in_store(db, lambda connection: tokens.add(connection, _checked(name), caller)))
+    click.echo(in_store(db, lambda connection: tokens.add(connection, _checked(name), caller)))
 
 
 @token.command("list")
@@ -55,8 +37,8 @@ def list_(db: str | None) -> None:
     """Show each token's name, caller and time of creation."""
     from troth.server.storage import tokens
 
-    for each in _in_store(db, tokens.listed, write=False):
-        click.echo("\t".join(each))
+    for each in in_store(db, tokens.listed, write=False):
+        click.echo(f"{each.name}\t{each.caller}\t{each.created_at}")
 
 
 @token.command()
@@ -66,4 +48,4 @@ def revoke(name: str, db: str | None) -> None:
     """End a token at once, in running servers too."""
     from troth.server.storage import tokens
 
-    _in_store(db, lambda connection: tokens.revoke(connection, _checked(name)))
+    in_store(db, lambda connection: tokens.revoke(connection, _checked(name)))

@@ -1,5 +1,7 @@
 """The ways in which a call, or the server itself, does not go ahead."""
 
+from troth.contract.manifest import FORBIDDEN
+
 
 class Refusal(Exception):
     """Ends a call with one of its contract's error codes, and rolls its transaction back."""
@@ -7,6 +9,14 @@ class Refusal(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code)
         self.code, self.message = code, message
+
+
+class Denial(Refusal):
+    """The caller may not make this call. `reason` is for the audit log."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(FORBIDDEN, message)
+        self.reason = reason
 
 
 class SetupError(Exception):

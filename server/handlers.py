@@ -1,86 +1,77 @@
-"""What a handler is given, and how handlers are found."""
+"""Find the function that serves each tool."""
 
 import importlib
+import importlib.util
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import sys
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from troth.contract.codegen import module_name
-from troth.contract.manifest import Collection, Contract, Tool
+from troth.contract.manifest import Contract
 from troth.contract.values import JsonObject
-from troth.server.clock import timestamp
+from troth.server.call import Call
 from troth.server.failures import SetupError
-from troth.server.paging import read_page
-from troth.server.storage.collections import Record, StoredCollection
-
-
-@dataclass(frozen=True)
-class Call:
-    """One validated call, inside its transaction."""
-
-    contract: Contract
-    tool: Tool
-    arguments: JsonObject
-    connection: Connection
-
-    def stored(self, collection: Collection) -> StoredCollection:
-        return StoredCollection(self.connection, self.contract.name, collection.name)
-
-
-@dataclass(frozen=True)
-class Read(Call):
-    page_bytes: int
-
-    def page(self, view: Callable[[Record], JsonObject]) -> JsonObject:
-        """The result's declared fields, with each record of the page shown through `view`."""
-        stored = self.stored(self.tool.reads[0].collection)
-        return read_page(self.contract, self.tool, self.arguments, stored, view, self.page_bytes)
-
-
-class Write:
-    """The changes of one call. The pipeline saves them with the new revision and the receipt."""
-
-    def __init__(self, call: Call) -> None:
-        assert call.tool.writes
-        self._id = call.tool.writes.collection.id
-        self._stored = call.stored(call.tool.writes.collection)
-        self._changed: dict[str, Record] = {}
-        self.items: list[JsonObject] = call.tool.writes.items.get(call.arguments)
-        """The items as the caller spelled them. Store these, not a model's version of them."""
-        self.before = {record.id: record for record in self._stored.scan(map(self._id.get, self.items))}
-        """Those of the items that exist already, by id."""
-        self.revision = self._stored.revision() + 1
-        """The revision that this call produces."""
-        self.now = timestamp()
-
-    def put(self, value: JsonObject) -> None:
-        """Create the item, or replace its value and keep what is stored beside it."""
-        item_id = self._id.get(value)
-        known = self.before.get(item_id)
-        self._changed[item_id] = Record(item_id, value, known.extra if known else {})
-
-    def save(self) -> None:
-        self._stored.save(list(self._changed.values()), self.revision)
 
 
 class Handler:
-    """A function `(request, call) -> result`, whose first annotation is the generated model of its input."""
+    """A function `(request, call) -> result`. `request` is the model that it is annotated with, or else a dict."""
 
-    def __init__(self, function: Callable[[Any, Any], BaseModel | JsonObject]) -> None:
+    def __init__(self, function: Callable[[Any, Call], BaseModel | JsonObject]) -> None:
+        parameters = list(inspect.signature(function).parameters)
+        if len(parameters) != 2 or inspect.iscoroutinefunction(function):
+            raise SetupError(f"The handler {function.__name__} must be a plain function of (request, call).")
+        try:
+            wanted = get_type_hints(function).get(parameters[0])
+        except NameError as error:
+            raise SetupError(f"The annotations of the handler {function.__name__} are broken: {error}.") from None
         self._function = function
-        self._model: type[BaseModel] = get_type_hints(function)[next(iter(inspect.signature(function).parameters))]
+        self._model = wanted if inspect.isclass(wanted) and issubclass(wanted, BaseModel) else None
 
-    def __call__(self, arguments: JsonObject, call: Read | Write) -> JsonObject:
-        result = self._function(self._model.model_validate(arguments), call)
+    def __call__(self, call: Call) -> JsonObject:
+        result = self._function(self._model.model_validate(call.arguments) if self._model else call.arguments, call)
         return result.model_dump(mode="json", by_alias=True) if isinstance(result, BaseModel) else result
 
 
-def bundled_handlers(contract: Contract) -> Mapping[str, Handler]:
-    if not contract.is_bundled:
-        raise SetupError(f"{contract.folder} has no handlers: only the bundled contracts can be served.")
-    module = importlib.import_module(f"troth.server.{module_name(contract)}.handlers")
-    return {name: Handler(getattr(module, name)) for name in contract.tools}
+def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[str, Handler]:
+    """A tool's handler has its name, with `_` for any `-` or `.`. The operator's own modules come first."""
+    modules = [*own]
+    if contract.is_bundled:
+        modules.append(importlib.import_module(f"troth.server.{module_name(contract)}.handlers"))
+    elif not own:
+        raise SetupError(f"{contract.folder} needs handlers. Name their file with --handlers; no other Python is run.")
+    handlers = {}
+    for name, tool in contract.tools.items():
+        function = name.replace("-", "_").replace(".", "_")
+        found = [getattr(each, function) for each in modules if inspect.isfunction(getattr(each, function, None))]
+        if not found:
+            raise SetupError(f"No handler for {name}. Add `def {function}(request, call)` to the file of --handlers.")
+        if tool.effect is None:
+            raise SetupError(f"{name} declares no effect. Say whether it is a read or a write.")
+        handlers[name] = Handler(found[0])
+    return handlers
+
+
+def run_file(path: Path) -> ModuleType:
+    """Import a file of handlers. It can import its neighbours, such as the generated `models`."""
+    spec = importlib.util.spec_from_file_location(f"troth_handlers_{len(sys.modules)}", path)
+    if not (spec and spec.loader and path.is_file()):
+        raise SetupError(f"{path} is not a Python file.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Each contract's folder has a `models` of its own.
+    sys.modules.pop("models", None)
+    sys.path.insert(0, str(path.parent.absolute()))
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == spec.origin]
+        advice = " Run `troth generate --contract DIR`." if getattr(error, "name", None) == "models" else ""
+        raise SetupError(
+            f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}.{advice}"
+        ) from None
+    return module

@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
+from troth.contract import load
 from troth.contract.explain import schema_problems
 from troth.contract.manifest import Contract, Tool
 from troth.contract.values import Json, JsonObject
 from troth.contract.verdict import judge
 from troth.server import guarantees
-from troth.server.failures import Refusal, SetupError
-from troth.server.handlers import Call, Handler, Read, Write
+from troth.server.audit import AuditLog, Entry, record_with
+from troth.server.call import Call
+from troth.server.callers import Caller
+from troth.server.changes import Changes
+from troth.server.failures import Denial, Refusal, SetupError
+from troth.server.handlers import Handler, handlers_for
 from troth.server.storage.store import Store
+from troth.server.workspace import NAME as WORKSPACE
+from troth.server.workspace import approvals, scopes
 
 log = logging.getLogger("troth")
 
@@ -36,6 +43,7 @@ class Action:
 class Outcome:
     body: JsonObject
     error: str | None = None
+    replayed: bool = False
 
 
 class BrokenResult(Exception):
@@ -44,59 +52,101 @@ class BrokenResult(Exception):
 
 class Pipeline:
     def __init__(self, store: Store, served: Sequence[tuple[Contract, Mapping[str, Handler]]]) -> None:
-        self.store = store
+        self.store, self.audit, self.changes = store, AuditLog(store), Changes(store)
         self.contracts = [contract for contract, _ in served]
+        self.workspace = next((each for each in self.contracts if each.name == WORKSPACE), None) or load(WORKSPACE)
+        actions = [Action(each, tool, handlers[tool.name]) for each, handlers in served for tool in each.tools.values()]
+        if self.workspace not in self.contracts:
+            # The pages need the owner's part of it, whichever contracts were asked for.
+            handlers, tools = handlers_for(self.workspace), self.workspace.tools.values()
+            actions += [Action(self.workspace, tool, handlers[tool.name]) for tool in tools if tool.scope.owner_only]
         self.actions: dict[str, Action] = {}
-        for contract, handlers in served:
-            for name, tool in contract.tools.items():
-                if name in self.actions:
-                    raise SetupError(f"Two of the contracts have a tool named {name}. Serve them apart.")
-                self.actions[name] = Action(contract, tool, handlers[name])
+        for action in actions:
+            if self.actions.setdefault(action.tool.name, action) is not action:
+                raise SetupError(f"Two of the contracts have a tool named {action.tool.name}. Serve them apart.")
 
-    async def call(self, action: Action, arguments: Json, *, page_bytes: int = 0) -> Outcome:
+    async def listed_for(self, caller: Caller) -> list[Action]:
+        """The tools that a model is shown: those that it may see, and may call."""
+        withheld = await self.store.read(scopes.withheld)
+        visible = (each for each in self.actions.values() if each.tool.agent_visible)
+        return [each for each in visible if scopes.allows(caller.role, each.tool.scope, withheld)]
+
+    async def call(self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0) -> Outcome:
+        entry = Entry(action.tool.name, caller)
         try:
-            arguments = _admitted(action, arguments)
+            arguments = await self._admitted(action, arguments, caller)
+            entry.ids = _ids_named(action.tool, arguments)
+
+            def call_on(connection: Connection) -> Call:
+                scopes.require(connection, caller, action.tool.scope)
+                return Call(action.contract, action.tool, arguments, caller, connection, page_bytes)
+
             if action.tool.effect == "read":
-                return Outcome(await self.store.read(lambda db: _read(db, action, arguments, page_bytes)))
-            return Outcome(await self.store.write(lambda db: _write(db, action, arguments)))
+                outcome = Outcome(await self.store.read(lambda db: _handled(action, call_on(db))))
+            else:
+                outcome = await self.store.write(lambda db: self._write(action, call_on(db), entry))
+                self.changes.notify()
+            if (outcome.replayed or action.tool.effect == "read") and _is_audited(action.tool, caller):
+                self.audit.record(entry.row("replayed" if outcome.replayed else "ok"))
+            return outcome
+        except Denial as denial:
+            self.audit.record(entry.row("denied", denial.reason))
+            return action.refusal(denial.code, denial.message)
         except Refusal as refusal:
+            self.audit.record(entry.row("refused", refusal.code))
             return action.refusal(refusal.code, refusal.message)
         except Exception as error:
             _log_failure(action.tool, error)
             code = action.contract.errors.internal or "internal-error"
+            self.audit.record(entry.row("failed", code))
             return action.refusal(code, "The server could not finish the call. Send the same request again.")
 
+    async def _admitted(self, action: Action, arguments: Json, caller: Caller) -> JsonObject:
+        """`arguments` may be a surface's own Refusal of a body that it could not parse."""
+        scopes.require_declared(caller, action.tool.scope)
+        if not isinstance(arguments, Refusal):
+            verdict, admitted = judge(action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
+            if not verdict.code:
+                return admitted  # type: ignore[no-any-return]
+            lines = [str(problem) for problem in verdict.problems[:_PROBLEMS_SHOWN]]
+            if len(verdict.problems) > _PROBLEMS_SHOWN:
+                lines.append("Further problems are not shown.")
+            arguments = Refusal(verdict.code, "\n".join(lines))
+        # The scope comes first. A valid call has it checked in its own transaction, which saves it a second one.
+        await self.store.read(lambda connection: scopes.require(connection, caller, action.tool.scope))
+        raise arguments
 
-def _admitted(action: Action, arguments: Json) -> JsonObject:
-    verdict, admitted = judge(action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
-    if verdict.code:
-        lines = [str(problem) for problem in verdict.problems[:_PROBLEMS_SHOWN]]
-        if len(verdict.problems) > _PROBLEMS_SHOWN:
-            lines.append("Further problems are not shown.")
-        raise Refusal(verdict.code, "\n".join(lines))
-    return admitted  # type: ignore[no-any-return]
+    def _write(self, action: Action, call: Call, entry: Entry) -> Outcome:
+        receipt = guarantees.ReceiptSlot(call)
+        if (earlier := receipt.earlier_result()) is not None:
+            return Outcome(earlier, replayed=True)
+        guarantees.require_current_revision(call)
+        guarantees.require_writable_items(call)
+        if waiting := approvals.use_or_request(self.workspace, call, receipt.fingerprint):
+            # Returned rather than raised, because the request for approval has to commit.
+            record_with(call.connection, entry.row("refused", waiting.code))
+            return action.refusal(waiting.code, waiting.message)
+        result = _handled(action, call)
+        call.save()
+        receipt.save(result)
+        if _is_audited(action.tool, call.caller):
+            record_with(call.connection, entry.row("ok", permanent=True))
+        return Outcome(result)
 
 
-def _read(connection: Connection, action: Action, arguments: JsonObject, page_bytes: int) -> JsonObject:
-    return _handled(action, arguments, Read(action.contract, action.tool, arguments, connection, page_bytes))
+def _is_audited(tool: Tool, caller: Caller) -> bool:
+    """All but what the owner's pages do by themselves: their reads, and their reports of the screen."""
+    return caller.surface != "page" or (tool.effect != "read" and tool.audited)
 
 
-def _write(connection: Connection, action: Action, arguments: JsonObject) -> JsonObject:
-    call = Call(action.contract, action.tool, arguments, connection)
-    receipt = guarantees.ReceiptSlot(call)
-    if (earlier := receipt.earlier_result()) is not None:
-        return earlier
-    write = Write(call)
-    guarantees.require_current_revision(call, write.revision - 1)
-    guarantees.require_immutables_kept(call, write)
-    result = _handled(action, arguments, write)
-    write.save()
-    receipt.save(result)
-    return result
+def _ids_named(tool: Tool, arguments: JsonObject) -> list[str]:
+    if tool.writes:
+        return [tool.writes.collection.id.get(item) for item in tool.writes.items.get(arguments)]
+    return [each for reads in tool.reads if reads.by_ids for each in reads.by_ids.get(arguments) or ()]
 
 
-def _handled(action: Action, arguments: JsonObject, call: Read | Write) -> JsonObject:
-    result = action.handler(arguments, call)
+def _handled(action: Action, call: Call) -> JsonObject:
+    result = action.handler(call)
     if problem := next(schema_problems(action.tool.output, result, first_only=True), None):
         raise BrokenResult(str(problem))
     return result

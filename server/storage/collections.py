@@ -1,30 +1,45 @@
 """The items and the revision of one collection, within a transaction."""
 
 import json
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Executable, Row, bindparam, delete, select
 from sqlalchemy.dialects.sqlite import insert
 
 from troth.contract.values import JsonObject, compact
-from troth.server.storage.tables import items, revisions
+from troth.server.storage.tables import items, revisions, tags
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """`value` is the item as its caller wrote it. `extra` is what the handlers keep beside it."""
-
     id: str
     value: JsonObject
+    """The item as its caller wrote it."""
     extra: JsonObject = field(default_factory=dict)
+    """What the handlers keep beside it."""
+    tags: tuple[str, ...] = ()
+    """The lists that it is in, for reads that an id does not answer."""
+    revision: int = 0
+    """The collection's revision when it was last written."""
+    created: int = 0
+    """And when it was first written."""
+
+
+RECORD = (items.c.id, items.c.value, items.c.extra, items.c.tags, items.c.revision, items.c.created)
+
+
+def as_record(row: Row[*tuple[Any, ...]]) -> Record:
+    key, value, extra, listed, revision, created = row
+    return Record(key.decode(), json.loads(value), json.loads(extra), tuple(json.loads(listed)), revision, created)
 
 
 _READ_REVISION = select(revisions.c.revision).where(
     revisions.c.contract == bindparam("contract"), revisions.c.collection == bindparam("collection")
 )
 _SCAN = (
-    select(items.c.id, items.c.value, items.c.extra)
+    select(*RECORD)
     .where(items.c.contract == bindparam("contract"), items.c.collection == bindparam("collection"))
     .order_by(items.c.id)
 )
@@ -36,13 +51,21 @@ _SCANS = {
     (True, False): _SCAN.where(_AMONG),
     (True, True): _SCAN.where(_AMONG, _AFTER),
 }
+_EXISTING = _SCANS[True, False].with_only_columns(items.c.id)
 _WRITE_REVISION = insert(revisions).on_conflict_do_update(
     index_elements=list(revisions.primary_key), set_={"revision": insert(revisions).excluded.revision}
 )
 _WRITE_ITEM = insert(items).on_conflict_do_update(
     index_elements=list(items.primary_key),
-    set_={name: insert(items).excluded[name] for name in ("value", "extra", "revision")},
+    set_={name: insert(items).excluded[name] for name in ("value", "extra", "tags", "revision", "created")},
 )
+_DELETE_ITEM = delete(items).where(*(column == bindparam(column.name) for column in items.primary_key))
+_TAG = insert(tags)
+_UNTAG = delete(tags).where(*(column == bindparam(column.name) for column in tags.primary_key))
+
+
+def all_revisions(connection: Connection) -> dict[tuple[str, str], int]:
+    return {(row.contract, row.collection): row.revision for row in connection.execute(select(revisions))}
 
 
 class StoredCollection:
@@ -57,20 +80,38 @@ class StoredCollection:
         """Records in id order, fetched as they are consumed. Close it to stop early."""
         bounds = {"ids": [each.encode() for each in ids or ()], "after": (after or "").encode()}
         with self._connection.execute(_SCANS[ids is not None, after is not None], self._which | bounds) as rows:
-            for key, value, extra in rows:
-                yield Record(key.decode(), json.loads(value), json.loads(extra))
+            yield from map(as_record, rows)
 
     def existing(self, ids: Iterable[str]) -> set[str]:
-        query = _SCANS[True, False].with_only_columns(items.c.id)
-        found = self._connection.scalars(query, self._which | {"ids": [each.encode() for each in ids]})
+        found = self._connection.scalars(_EXISTING, self._which | {"ids": [each.encode() for each in ids]})
         return {key.decode() for key in found}
 
-    def save(self, records: Sequence[Record], revision: int) -> None:
-        stamp = self._which | {"revision": revision}
-        rows = [
-            stamp | {"id": each.id.encode(), "value": compact(each.value), "extra": compact(each.extra)}
-            for each in records
-        ]
-        if rows:
-            self._connection.execute(_WRITE_ITEM, rows)
-        self._connection.execute(_WRITE_REVISION, stamp)
+    def save(self, changes: Sequence[tuple[Record | None, Record | None]], revision: int) -> None:
+        """Each change is a record before and after, with None where it does not exist."""
+        old_tags, new_tags = (
+            {(tag, each.created, each.id) for pair in changes if (each := pair[side]) for tag in each.tags}
+            for side in (0, 1)
+        )
+        work: tuple[tuple[Executable, Sequence[Mapping[str, object]]], ...] = (
+            (_UNTAG, [self._tag_row(*each) for each in old_tags - new_tags]),
+            (_TAG, [self._tag_row(*each) for each in new_tags - old_tags]),
+            (_DELETE_ITEM, [self._which | {"id": old.id.encode()} for old, new in changes if old and not new]),
+            (_WRITE_ITEM, [self._item_row(new) for _, new in changes if new]),
+            (_WRITE_REVISION, [self._which | {"revision": revision}]),
+        )
+        for statement, rows in work:
+            if rows:
+                self._connection.execute(statement, rows)
+
+    def _tag_row(self, tag: str, created: int, item_id: str) -> dict[str, object]:
+        return {**self._which, "tag": tag.encode(), "created": created, "id": item_id.encode()}
+
+    def _item_row(self, record: Record) -> dict[str, object]:
+        texts = {"value": compact(record.value), "extra": compact(record.extra), "tags": compact(record.tags)}
+        return {
+            **self._which,
+            **texts,
+            "id": record.id.encode(),
+            "revision": record.revision,
+            "created": record.created,
+        }

@@ -4,7 +4,7 @@ Ids and keys are UTF-8 bytes, so that every engine compares and sorts them alike
 JSON is stored as text, in which NUL is an escape.
 """
 
-from sqlalchemy import BigInteger, Column, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -25,6 +25,18 @@ items = Table(
     Column("value", Text, nullable=False),
     Column("extra", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("tags", Text, nullable=False),
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("contract", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+    Column("tag", LargeBinary, primary_key=True),
+    Column("created", BigInteger, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),
 )
 
 receipts = Table(
@@ -43,4 +55,30 @@ tokens = Table(
     Column("caller", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False),
     Column("created_at", Text, nullable=False),
+)
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("expires_at", Text, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    # SQLite numbers rows by itself only for a column of exactly this type.
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("at", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("token", Text),
+    Column("surface", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("duration_ms", Float, nullable=False),
+    Column("ids", Text, nullable=False),
+    Column("permanent", Boolean, nullable=False),
+    Index("audit_by_time", "at", "id"),
 )

@@ -16,6 +16,7 @@ class Token(NamedTuple):
     name: str
     caller: str
     created_at: str
+    id: str = ""
 
 
 def digest(secret: str) -> bytes:
@@ -44,4 +45,11 @@ def revoke(connection: Connection, name: str) -> None:
 def find(connection: Connection, secret: str) -> Token | None:
     wanted = digest(secret)
     rows = connection.execute(select(tokens)).all()
-    return next((Token(r.name, r.caller, r.created_at) for r in rows if hmac.compare_digest(r.digest, wanted)), None)
+    return next(
+        (
+            Token(r.name, r.caller, r.created_at, wanted[:8].hex())
+            for r in rows
+            if hmac.compare_digest(r.digest, wanted)
+        ),
+        None,
+    )

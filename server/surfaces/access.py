@@ -1,18 +1,24 @@
-"""Who may reach the HTTP server: by Host, by Origin and by token."""
+"""Who may reach the HTTP server: by Host, by Origin, and by token or sign-in."""
 
 import ipaddress
 import re
 from dataclasses import dataclass
+from typing import cast
 
-from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from troth.server.storage import tokens
-from troth.server.storage.store import Store
+from troth.contract.export.openapi import ACTIONS_PATH
+from troth.contract.manifest import FORBIDDEN
+from troth.server.audit import Entry
+from troth.server.callers import Caller, Role, Surface
+from troth.server.pipeline import Pipeline
+from troth.server.storage import sign_ins, tokens
 
 MCP_PATHS = ("/mcp", "/mcp/")
-_PUBLIC_PATHS = ("/health", "/openapi.json")
+_PUBLIC_PATHS = ("/health", "/openapi.json", "/static/")
+_CALLER = "troth.caller"
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::(?P<port>[0-9]+))?")
 
 
@@ -60,30 +66,70 @@ def refusal(status: int, code: str, message: str) -> Response:
     return JSONResponse({"ok": False, "error": {"code": code, "message": message}}, status, challenge)
 
 
+def caller_of(scope: Scope) -> Caller:
+    caller: Caller = scope[_CALLER]
+    return caller
+
+
+def session_cookie(request: HTTPConnection) -> str:
+    """Browsers share cookies between ports, so two servers on one machine each need a name of their own."""
+    return f"troth-owner-{split_authority(request.headers['host'])[1]}".rstrip("-")
+
+
+class _Refused(Exception):
+    def __init__(self, status: int, code: str, reason: str, message: str) -> None:
+        self.reason, self.response = reason, refusal(status, code, message)
+
+
 class Access:
     """ASGI middleware. It covers every route, where the SDK's own check would cover /mcp alone."""
 
-    def __init__(self, app: ASGIApp, exposure: Exposure, store: Store) -> None:
-        self._app, self._exposure, self._store = app, exposure, store
+    def __init__(self, app: ASGIApp, exposure: Exposure, pipeline: Pipeline) -> None:
+        self._app, self._exposure, self._pipeline = app, exposure, pipeline
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refused = await self._refusal(scope) if scope["type"] == "http" else None
-        await (refused or self._app)(scope, receive, send)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, path = HTTPConnection(scope), scope["path"]
+        surface: Surface = "mcp" if path in MCP_PATHS else "http" if path.startswith(ACTIONS_PATH) else "page"
+        try:
+            self._require_own_site(request)
+            scope[_CALLER] = await self._identify(request, surface)
+        except _Refused as refused:
+            # The path is the sender's text, so only a known name goes into the log.
+            name = path.removeprefix(f"{ACTIONS_PATH}/")
+            entry = Entry(name if name in self._pipeline.actions else f"({surface})", Caller("anonymous", surface))
+            self._pipeline.audit.record(entry.row("denied", refused.reason))
+            return await refused.response(scope, receive, send)
+        return await self._app(scope, receive, send)
 
-    async def _refusal(self, scope: Scope) -> Response | None:
-        headers, path = Headers(scope=scope), scope["path"]
-        authority = ",".join(headers.getlist("host"))
+    def _require_own_site(self, request: HTTPConnection) -> None:
+        authority = ",".join(request.headers.getlist("host"))
         if not self._exposure.allows_host(authority):
-            return refusal(421, "unknown-host", "This Host is not served. Start the server with --allow-host HOST.")
-        if not all(self._exposure.allows_origin(origin, authority) for origin in headers.getlist("origin")):
-            return refusal(403, "forbidden", "Requests from another Origin are not served.")
-        if path in _PUBLIC_PATHS:
-            return None
-        scheme, _, secret = headers.get("authorization", "").partition(" ")
+            message = "This Host is not served. Start the server with --allow-host HOST."
+            raise _Refused(421, "unknown-host", "unknown Host", message)
+        origins, reading = request.headers.getlist("origin"), request.scope["method"] in ("GET", "HEAD")
+        elsewhere = not origins and not reading and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if elsewhere or not all(self._exposure.allows_origin(origin, authority) for origin in origins):
+            raise _Refused(403, FORBIDDEN, "another Origin", "Requests from another Origin are not served.")
+
+    async def _identify(self, request: HTTPConnection, surface: Surface) -> Caller:
+        store = self._pipeline.store
+        if request.scope["path"].startswith(_PUBLIC_PATHS):
+            return Caller("anonymous", surface)
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            if await self._store.read(lambda db: tokens.find(db, secret.strip())):
-                return None
-            return refusal(401, "unauthorized", "This token is unknown or revoked. `troth token add` makes one.")
-        if self._exposure.is_local or (self._exposure.open_mcp and path in MCP_PATHS):
-            return None
-        return refusal(401, "unauthorized", "Send Authorization: Bearer TOKEN. `troth token add` makes one.")
+            if token := await store.read(lambda db: tokens.find(db, secret.strip())):
+                return Caller(cast("Role", token.caller), surface, token.name, token.id)
+            message = "This token is unknown or revoked. `troth token add` makes one."
+            raise _Refused(401, "unauthorized", "unknown token", message)
+        session = request.cookies.get(session_cookie(request))
+        if session and surface != "mcp" and await store.read(lambda db: sign_ins.is_session(db, session)):
+            return Caller("ui", "page")
+        if surface == "page":
+            return Caller("anonymous", surface)
+        if self._exposure.is_local or (self._exposure.open_mcp and surface == "mcp"):
+            return Caller("mcp" if surface == "mcp" else "http", surface)
+        raise _Refused(
+            401, "unauthorized", "no token", "Send Authorization: Bearer TOKEN. `troth token add` makes one."
+        )

@@ -7,18 +7,21 @@ from starlette.routing import Route
 from troth.contract.export.openapi import ACTIONS_PATH, openapi
 from troth.contract.jsontext import JsonText, NotJson
 from troth.contract.values import Json
+from troth.server.failures import Refusal
 from troth.server.pipeline import Action, Pipeline
+from troth.server.surfaces.access import caller_of
 
 MAX_BODY_BYTES = 4 * 2**20
 
 
-class _BadBody(Exception):
+class _BadBody(Refusal):
     def __init__(self, status: int, code: str, message: str) -> None:
-        self.status, self.code, self.message = status, code, message
+        super().__init__(code, message)
+        self.status = status
 
 
 def api_routes(pipeline: Pipeline) -> list[Route]:
-    document = openapi(pipeline.contracts)
+    document = openapi(list(dict.fromkeys([*pipeline.contracts, pipeline.workspace])), pipeline.actions)
 
     async def describe(_: Request) -> Response:
         return JSONResponse(document)
@@ -26,11 +29,14 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
     def route(action: Action) -> Route:
         async def act(request: Request) -> Response:
             try:
-                outcome = await pipeline.call(action, await _arguments(request, action))
+                arguments = await _arguments(request, action)
             except _BadBody as bad:
-                return JSONResponse(action.refusal(bad.code, bad.message).body, bad.status)
+                arguments = bad
             except ClientDisconnect:
                 return Response(status_code=400)
+            outcome = await pipeline.call(action, arguments, caller_of(request.scope))
+            if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
+                return JSONResponse(outcome.body, arguments.status)
             return JSONResponse(outcome.body, action.contract.errors.status(outcome.error) if outcome.error else 200)
 
         return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])

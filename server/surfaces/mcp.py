@@ -17,19 +17,29 @@ from mcp_types import (
 
 from troth.contract.export.mcp import mcp_tool
 from troth.contract.values import compact
+from troth.server.audit import Entry
+from troth.server.callers import Caller
 from troth.server.pipeline import Pipeline
+from troth.server.surfaces.access import caller_of
+
+
+def _caller(context: ServerRequestContext[Any]) -> Caller:
+    return caller_of(context.request.scope) if context.request else Caller("mcp", "stdio")
 
 
 def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
     tools = {name: Tool.model_validate(mcp_tool(each.contract, each.tool)) for name, each in pipeline.actions.items()}
 
-    async def list_tools(_context: ServerRequestContext[Any], _: PaginatedRequestParams | None) -> ListToolsResult:
-        return ListToolsResult(tools=list(tools.values()))
+    async def list_tools(context: ServerRequestContext[Any], _: PaginatedRequestParams | None) -> ListToolsResult:
+        return ListToolsResult(tools=[tools[each.tool.name] for each in await pipeline.listed_for(_caller(context))])
 
-    async def call_tool(_context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
-        if params.name not in tools:
-            raise MCPError(code=INVALID_PARAMS, message=f"Unknown tool. The tools are {', '.join(tools)}.")
-        outcome = await pipeline.call(pipeline.actions[params.name], params.arguments or {}, page_bytes=page_bytes)
+    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
+        caller = _caller(context)
+        if not (action := pipeline.actions.get(params.name)):
+            pipeline.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
+            names = ", ".join(each.tool.name for each in await pipeline.listed_for(caller))
+            raise MCPError(code=INVALID_PARAMS, message=f"Unknown tool. The tools are {names}.")
+        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes)
         return CallToolResult(
             content=[TextContent(text=compact(outcome.body))],
             structured_content=outcome.body,

@@ -11,13 +11,15 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, BinaryIO, Self, cast
 
 import anyio
-from mcp.server import Server, ServerRequestContext
+from mcp.server import ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from mcp_types import INVALID_REQUEST, ErrorData, JSONRPCError
 
+from troth.server.pipeline import Pipeline
 from troth.server.surfaces.api import MAX_BODY_BYTES
+from troth.server.surfaces.mcp import mcp_server
 
 _DRAIN_SECONDS = 10
 _DRAIN_STEP_SECONDS = 0.02
@@ -107,7 +109,8 @@ class _Lines:
         raise StopAsyncIteration
 
 
-async def serve_stdio(server: Server[Any]) -> None:
+async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
+    server = mcp_server(pipeline, page_bytes)
     server.middleware.append(requests := _Requests())
     lines, loop = _Lines(requests), asyncio.get_running_loop()
     for stop in (signal.SIGTERM, signal.SIGINT):
@@ -118,3 +121,5 @@ async def serve_stdio(server: Server[Any]) -> None:
             await server.run(incoming, outgoing, server.create_initialization_options())
     except* ConnectionError:
         pass  # The client has gone, which is an ordinary end.
+    finally:
+        await pipeline.audit.close()

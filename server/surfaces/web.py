@@ -18,6 +18,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from troth.server.failures import SetupError
+from troth.server.pages.routes import page_routes
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, refusal
 from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
@@ -37,6 +38,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         async with manager.run():
             on_ready()
             yield
+        await pipeline.audit.close()
 
     async def health(_: Request) -> Response:
         return JSONResponse({"ok": True, "contracts": {each.name: each.version for each in pipeline.contracts}})
@@ -55,8 +57,9 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
             *(Route(path, StreamableHTTPASGIApp(manager)) for path in MCP_PATHS),
             Route("/health", health),
             *api_routes(pipeline),
+            *page_routes(pipeline),
         ],
-        middleware=[Middleware(Access, exposure, pipeline.store)],
+        middleware=[Middleware(Access, exposure, pipeline)],
         exception_handlers={404: not_found, 405: wrong_method},
         lifespan=lifespan,
     )

@@ -1,4 +1,4 @@
-"""Items, their collections' revisions, receipts and tokens."""
+"""The first layout."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -22,6 +22,16 @@ def upgrade() -> None:
         sa.Column("value", sa.Text, nullable=False),
         sa.Column("extra", sa.Text, nullable=False),
         sa.Column("revision", sa.BigInteger, nullable=False),
+        sa.Column("created", sa.BigInteger, nullable=False),
+        sa.Column("tags", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "tags",
+        sa.Column("contract", sa.Text, primary_key=True),
+        sa.Column("collection", sa.Text, primary_key=True),
+        sa.Column("tag", sa.LargeBinary, primary_key=True),
+        sa.Column("created", sa.BigInteger, primary_key=True),
+        sa.Column("id", sa.LargeBinary, primary_key=True),
     )
     op.create_table(
         "receipts",
@@ -37,3 +47,24 @@ def upgrade() -> None:
         sa.Column("digest", sa.LargeBinary, nullable=False),
         sa.Column("created_at", sa.Text, nullable=False),
     )
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.LargeBinary, primary_key=True),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("expires_at", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("at", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("caller", sa.Text, nullable=False),
+        sa.Column("token", sa.Text),
+        sa.Column("surface", sa.Text, nullable=False),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("duration_ms", sa.Float, nullable=False),
+        sa.Column("ids", sa.Text, nullable=False),
+        sa.Column("permanent", sa.Boolean, nullable=False),
+    )
+    op.create_index("audit_by_time", "audit", ["at", "id"])

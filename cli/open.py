@@ -1,0 +1,27 @@
+"""troth open"""
+
+import sys
+
+import click
+
+from troth.cli.common import DEFAULT_PORT, CannotDo, db_option, in_store
+
+
+@click.command("open")
+@click.option("--port", type=click.IntRange(1, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option("--url", help="Where the server is, if not on 127.0.0.1.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@db_option
+def open_(port: int, url: str | None, no_browser: bool, db: str | None) -> None:
+    """Sign in to the owner's pages, with a link that works once."""
+    import webbrowser
+
+    from troth.server.storage import sign_ins
+
+    if url and not url.startswith(("http://", "https://")):
+        raise CannotDo("--url takes an address such as https://inbox.example.org.")
+    base = (url or f"http://127.0.0.1:{port}").rstrip("/").removesuffix("/mcp")
+    link = base + in_store(db, sign_ins.new_link)
+    click.echo(link)
+    if sys.stdout.isatty() and not no_browser:
+        webbrowser.open(link)

@@ -1,0 +1,89 @@
+"""Home and Messages."""
+
+import hashlib
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from troth.contract.values import JsonObject, compact
+from troth.server.activities import inbox
+from troth.server.pages.page import Page, View
+from troth.server.storage.collections import Record, StoredCollection
+from troth.server.storage.lists import Lists
+
+_WHICH = ("activities", "activities")
+_GROUPS = tuple(dict.fromkeys(inbox.GROUPS.values()))
+_PER_CONVERSATION = 5
+
+
+def _card(record: Record) -> JsonObject:
+    card, previous = inbox.activity(record), record.extra.get("previous", "available")
+    closed, was_open = inbox.GROUPS[card["userState"]] != "open", inbox.GROUPS[previous] == "open"
+    return card | {
+        "key": hashlib.sha256(record.id.encode()).hexdigest()[:16],
+        # By content, so that publishing the same proposal again is no change to an owner who is typing.
+        "version": hashlib.sha256(compact(card).encode()).hexdigest()[:16],
+        "changed": record.revision,
+        "proposed": inbox.effective(record.value, {}),
+        "undo": previous if closed and was_open else "available",
+    }
+
+
+def _mentions(record: Record, words: str) -> bool:
+    shown = inbox.activity(record)["effective"]
+    texts = [shown["title"], shown["nextAction"], shown.get("detail", ""), *shown.get("reply", {}).values()]
+    texts += [source.get("excerpt", "") for source in shown["sources"]]
+    return any(words.casefold() in text.casefold() for text in texts)
+
+
+def _common(view: View) -> tuple[dict[str, Any], Lists, Record | None]:
+    """What both pages show, their lists, and the activity that the address names."""
+    stored, named = StoredCollection(view.connection, *_WHICH), view.query.get("activity")
+    selected = next(iter(list(stored.scan([named]))), None) if named else None
+    context = {"revision": stored.revision(), "selected": selected and selected.id, "lost": named and not selected}
+    return context | {"show": view.query.get("show", "")}, Lists(view.connection, *_WHICH), selected
+
+
+def _home(view: View) -> dict[str, Any]:
+    context, lists, selected = _common(view)
+    groups, words = [context["show"]] if context["show"] in _GROUPS else _GROUPS, view.query.get("q", "").strip()
+    sections = {}
+    for section in inbox.SECTIONS:
+        tags = [inbox.home_tag(section, group) for group in groups]
+        if "alone" in view.query:
+            records, total = [], 0
+        elif words:
+            # The store's sieve folds ASCII case only, so it is used where that is all there is to fold.
+            sieve = words if all(each.isascii() or each.lower() == each.upper() for each in words) else ""
+            with closing(lists.newest(tags, containing=sieve)) as found:
+                records = list(islice((each for each in found if _mentions(each, words)), view.limit + 1))
+            total = len(records)
+        else:
+            records, total = list(lists.newest(tags, view.limit)), lists.count(tags)
+        cards, has_more = [_card(each) for each in records[: view.limit]], total > view.limit
+        if selected and selected not in records[: view.limit] and _card(selected)["effective"]["section"] == section:
+            cards.insert(0, _card(selected))
+        sections[section] = {"cards": cards, "total": None if words and has_more else total, "has_more": has_more}
+    return context | {"sections": sections, "words": words, "groups": _GROUPS}
+
+
+def _messages(view: View) -> dict[str, Any]:
+    context, lists, selected = _common(view)
+    prefix = inbox.conversations_tag(only_open=context["show"] == "open")
+    selected = selected if selected and selected.value["kind"] == "reply" else None
+    one = inbox.conversation_of(selected.value) if selected else view.query.get("conversation")
+    listed = [(prefix + one, lists.count([prefix + one]))] if one else lists.tags_under(prefix, view.limit + 1)
+    conversations = []
+    for tag, total in listed[: view.limit]:
+        records = [] if "alone" in view.query else list(lists.newest([tag], view.limit if one else _PER_CONVERSATION))
+        if selected and selected not in records:
+            records.insert(0, selected)
+        if records:
+            source, cards = inbox.answered(records[0].value), [_card(each) for each in records]
+            names = dict.fromkeys(each.value["reply"]["recipientName"] for each in records)
+            about = {"key": tag.removeprefix(prefix), "names": list(names), "source": source}
+            conversations.append(about | {"cards": cards, "unshown": max(total - len(cards), 0)})
+    return context | {"conversations": conversations, "one": bool(one), "has_more": len(listed) > view.limit}
+
+
+PAGES = (Page("/", "Home", "home.html", _home), Page("/messages", "Messages", "messages.html", _messages))

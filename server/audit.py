@@ -1,0 +1,106 @@
+"""A row for every call. It holds names, codes and ids, and never a caller's other text."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal, TypeAlias
+
+from sqlalchemy import Connection, delete, insert
+from sqlalchemy.exc import DBAPIError
+
+from troth.contract.values import compact
+from troth.server.callers import Caller
+from troth.server.clock import timestamp
+from troth.server.storage.store import Busy, Store
+from troth.server.storage.tables import audit
+
+log = logging.getLogger("troth")
+
+Result: TypeAlias = Literal["ok", "replayed", "refused", "denied", "failed"]
+Row: TypeAlias = dict[str, object]
+
+RETENTION = timedelta(days=30)
+"""Of every row but those of writes that took effect."""
+
+_BATCH_SECONDS = 0.5
+_PRUNE_SECONDS = 3600
+_MOST_WAITING = 50_000
+_INSERT = insert(audit)
+
+
+@dataclass(slots=True)
+class Entry:
+    """A call in progress."""
+
+    action: str
+    caller: Caller
+    ids: Sequence[str] = ()
+    at: str = field(default_factory=timestamp)
+    started: float = field(default_factory=time.perf_counter)
+
+    def row(self, outcome: Result, reason: str = "", *, permanent: bool = False) -> Row:
+        return {
+            "at": self.at,
+            "action": self.action,
+            "caller": self.caller.role,
+            "token": self.caller.token,
+            "surface": self.caller.surface,
+            "outcome": outcome,
+            "reason": f"denied: {reason}" if outcome == "denied" else reason,
+            "duration_ms": round((time.perf_counter() - self.started) * 1000, 2),
+            "ids": compact(list(self.ids)),
+            "permanent": permanent,
+        }
+
+
+def record_with(connection: Connection, row: Row) -> None:
+    """The row of a write commits with it."""
+    connection.execute(_INSERT, row)
+
+
+class AuditLog:
+    """The rows of calls that commit nothing. They are saved in batches, so that a read costs no sync of the disk."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: deque[Row] = deque(maxlen=_MOST_WAITING)
+        self._saving: asyncio.Task[None] | None = None
+        self._next_prune = 0.0
+
+    def record(self, row: Row) -> None:
+        self._waiting.append(row)
+        if not self._saving or self._saving.done():
+            self._saving = asyncio.create_task(self._save_in_batches())
+
+    async def flush(self) -> bool:
+        """Save what waits. If the store is unavailable, the rows wait on."""
+        rows = list(self._waiting)
+        self._waiting.clear()
+        try:
+            if rows:
+                await asyncio.shield(self._store.write(lambda connection: self._save(connection, rows)))
+        except (DBAPIError, Busy):
+            self._waiting.extendleft(reversed(rows))
+            return False
+        return True
+
+    async def close(self) -> None:
+        if self._saving:
+            self._saving.cancel()
+        if not await self.flush():
+            log.error("%d audit rows of reads and refusals could not be saved", len(self._waiting))
+
+    async def _save_in_batches(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_BATCH_SECONDS)
+            await self.flush()
+
+    def _save(self, connection: Connection, rows: list[Row]) -> None:
+        connection.execute(_INSERT, rows)
+        if time.monotonic() >= self._next_prune:
+            connection.execute(delete(audit).where(audit.c.at < timestamp(-RETENTION), ~audit.c.permanent))
+            self._next_prune = time.monotonic() + _PRUNE_SECONDS

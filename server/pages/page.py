@@ -1,0 +1,53 @@
+"""What a contract's page is, and what it is drawn from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from sqlalchemy import Connection
+
+from troth.server.collection import Collection
+from troth.server.pipeline import Pipeline
+
+PAGE_SIZE = 50
+# Each live update draws the page again, so it has to stay small. Searching reaches the rest.
+LARGEST_PAGE = 500
+
+
+@dataclass(frozen=True)
+class View:
+    """One request for a page, inside one snapshot of the store."""
+
+    connection: Connection
+    pipeline: Pipeline
+    origin: str
+    path: str
+    query: Mapping[str, str]
+
+    def workspace(self, name: str) -> Collection:
+        return Collection(self.connection, self.pipeline.workspace, name)
+
+    @property
+    def limit(self) -> int:
+        text = self.query.get("limit", "")
+        return max(1, min(int(text), LARGEST_PAGE)) if text.isdecimal() and len(text) < 9 else PAGE_SIZE
+
+    def link(self, path: str | None = None, **changes: object) -> str:
+        """This page with some of its query changed, or another page with that query alone."""
+        query = {name: value for name, value in {**({} if path else self.query), **changes}.items() if value}
+        return (path or self.path) + (f"?{urlencode(query)}" if query else "")
+
+    @property
+    def more(self) -> str | None:
+        return self.link(limit=self.limit + PAGE_SIZE) if self.limit < LARGEST_PAGE else None
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    title: str
+    template: str
+    load: Callable[[View], Mapping[str, Any]]
+    shows_audit: bool = False
+    """The audit rows that wait for their batch are saved before it is drawn."""

@@ -1,0 +1,115 @@
+// Buttons and forms that call an action.
+//
+//   data-action, data-arguments   the tool, and the arguments that are known beforehand
+//   data-into                     the argument under which a form's changed fields go
+//   data-fresh                    an argument that gets a new id; such a form sends every field, and is then emptied
+//   data-fallback                 for a field that is left empty, the one whose value it takes
+//   data-done, data-undo          what to say afterwards, and the arguments that take it back
+//   data-discards                 a field whose typing the button replaces
+//
+// Inside an element with data-revision, a call also gets a requestId and that expectedRevision.
+
+import { call, confirmed, freshId } from "./calls.js";
+import { carryOver, inConflict, outcomeOf, review } from "./conflicts.js";
+import { discard, fieldsOf, holdsUnsaved, isTyped } from "./fields.js";
+import { redraw, reread } from "./live.js";
+import { element, explain, toast } from "./notices.js";
+
+const MOST_TRIES = 10;
+const CHANGED = { ok: false, error: { code: "changed", message: "This changed just now, so nothing was done. Have another look." } };
+
+// For each form: the id of what it is adding, which must stay the same until that is known to have worked.
+const adding = new WeakMap();
+// For each part of the page: its latest call. The next one waits for it.
+const queues = new WeakMap();
+
+/** If the revision moved but this part did not change, the call is repeated under a new key. */
+async function send(part, action, input) {
+  if (!part?.dataset.revision) return call(action, input);
+  const { version } = part.dataset;
+  for (let tries = 1; ; tries++) {
+    const body = await call(action, { ...input, requestId: freshId(), expectedRevision: Number(part.dataset.revision) });
+    if (body.error?.code !== "revision-conflict" || tries === MOST_TRIES) return body;
+    await reread(part).catch(() => {});
+    if (part.dataset.version !== version) return CHANGED;
+  }
+}
+
+async function perform(part, action, input, onSaved = () => {}) {
+  if (!(await confirmed(action, input))) return null;
+  const before = part?.dataset.version;
+  part?.setAttribute("aria-busy", "true");
+  const body = await send(part, action, input);
+  if (body.ok) onSaved();
+  if (body.ok && part) {
+    await reread(part).catch(() => {});
+    if (!part.dataset.changed || Number(part.dataset.changed) === body.revision) carryOver(part, before);
+  }
+  part?.removeAttribute("aria-busy");
+  review();
+  redraw();
+  return body;
+}
+
+function inTurn(origin, work) {
+  const part = origin.closest("[data-source]");
+  const owner = part ?? origin;
+  queues.set(owner, (queues.get(owner) ?? Promise.resolve()).then(() => work(part)).catch(reportError));
+}
+
+export function press(button) {
+  const { action, arguments: given, done, undo, discards } = button.dataset;
+  const field = discards && button.form.elements[discards];
+  const typed = field && field.value;
+  inTurn(button, async (part) => {
+    if (!button.isConnected) return;
+    const body = await perform(part, action, JSON.parse(given), () => field && field.value === typed && discard(field));
+    if (!body?.ok) return body && toast(explain(body.error));
+    const takeBack = () => inTurn(part, async () => report(await perform(part, action, JSON.parse(undo)), "Undone"));
+    if (done) toast(done, undo && takeBack);
+  });
+}
+
+const report = (body, done) => body && toast(body.ok ? done : explain(body.error));
+
+export function submit(form) {
+  inTurn(form, async (part) => {
+    if (inConflict(form)) return outcomeOf(form).firstChild?.focus();
+    if (!holdsUnsaved(form)) return closeEditor(form);
+    const { action, arguments: given = "{}", into, fresh, done } = form.dataset;
+    const sent = fieldsOf(form).filter((field) => fresh || isTyped(field)).map((field) => [field, field.value]);
+    const values = Object.fromEntries(sent.map(([field, value]) => [field.name, value]));
+    const fallbacks = JSON.parse(form.querySelector("[data-fallback]")?.dataset.fallback ?? "{}");
+    for (const [name, other] of Object.entries(fallbacks)) values[name] ||= values[other];
+    if (fresh) values[fresh] = idFor(form, values);
+
+    outcomeOf(form).replaceChildren();
+    const body = await perform(part, action, { ...JSON.parse(given), ...(into ? { [into]: values } : values) });
+    // An earlier try, whose answer was lost, may have added it.
+    if (body?.ok || (fresh && body?.error.code === "already-exists")) {
+      adding.delete(form);
+      if (fresh) for (const [field, value] of sent) if (field.value === value) discard(field);
+      if (!holdsUnsaved(form)) closeEditor(form);
+      review();
+      toast(done);
+    } else if (body && !inConflict(form)) {
+      outcomeOf(form).replaceChildren(element("p", { className: "refusal" }, explain(body.error, form)));
+    }
+  });
+}
+
+function idFor(form, values) {
+  const text = JSON.stringify(values);
+  if (adding.get(form)?.text !== text) adding.set(form, { text, id: `own-${freshId()}` });
+  return adding.get(form).id;
+}
+
+export function closeEditor(form) {
+  if (!form.matches(".editor")) return;
+  const hadFocus = form.contains(document.activeElement);
+  fieldsOf(form).forEach(discard);
+  outcomeOf(form).replaceChildren();
+  form.hidden = true;
+  if (hadFocus) document.querySelector(`[aria-controls="${form.id}"]`)?.focus();
+  document.dispatchEvent(new Event("redrawn"));
+}

@@ -1,0 +1,82 @@
+// Keep the page current: draw it again after each commit, and after a lost connection.
+
+import { holdInPlace, morph } from "./morph.js";
+
+const RETRY_MS = 3000;
+// A burst of commits costs a few redraws a second, not one each.
+const PAUSE_MS = 150;
+
+const status = document.getElementById("connection");
+let events = null;
+let drawing = null;
+let outdated = false;
+
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+async function fetchPage(address) {
+  const response = await fetch(address);
+  if (response.status === 401) status.textContent = "Signed out. Run troth open.";
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+function applied(change) {
+  const focused = document.activeElement;
+  const item = focused?.closest("[data-item]")?.id;
+  change();
+  // The button that was pressed may be gone. The keyboard stays with its item.
+  if (focused && !focused.isConnected) (document.getElementById(item) ?? document.querySelector("main")).focus({ preventScroll: true });
+  document.dispatchEvent(new Event("redrawn"));
+}
+
+export function redraw() {
+  outdated = true;
+  drawing ??= drawWhileOutdated().finally(() => (drawing = null));
+  return drawing;
+}
+
+async function drawWhileOutdated() {
+  while (outdated) {
+    outdated = false;
+    const page = await fetchPage(location.href).catch(() => null);
+    if (!page) return reconnect();
+    const [old, fresh] = [document, page].map((each) => each.querySelector("main"));
+    document.title = page.title;
+    applied(() => {
+      holdInPlace(old, fresh);
+      morph(old, fresh);
+    });
+    if (outdated) await sleep(PAUSE_MS);
+  }
+}
+
+/** Read one part of the page again, wherever it now belongs. */
+export async function reread(part) {
+  const fresh = (await fetchPage(part.dataset.source)).getElementById(part.id);
+  if (fresh) applied(() => morph(part, fresh));
+}
+
+function reconnect() {
+  events?.close();
+  events = null;
+  status.textContent ||= "Reconnecting…";
+  setTimeout(listen, RETRY_MS);
+}
+
+/** A hidden tab lets go: a browser has only six connections to one server. */
+export function listen() {
+  if (document.hidden) {
+    events?.close();
+    events = null;
+  } else if (!events) {
+    events = new EventSource("/events");
+    events.addEventListener("change", () => {
+      status.textContent = "";
+      redraw();
+    });
+    events.addEventListener("error", ({ target }) => {
+      status.textContent ||= "Reconnecting…";
+      if (target.readyState === EventSource.CLOSED) reconnect();
+    });
+  }
+}

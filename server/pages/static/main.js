@@ -1,0 +1,69 @@
+// Wire the page's events to what they do.
+
+import { closeEditor, press, submit } from "./actions.js";
+import { fieldsOf, holdsUnsaved } from "./fields.js";
+import { listen, redraw } from "./live.js";
+import { toast } from "./notices.js";
+import { stay, watchScreen } from "./screen.js";
+
+const COMMANDS = {
+  stay,
+  cancel: (button) => closeEditor(button.form),
+  edit(button) {
+    const form = document.getElementById(button.getAttribute("aria-controls"));
+    form.hidden = false;
+    fieldsOf(form)[0].focus();
+  },
+  async copy(button) {
+    const field = document.getElementById(button.dataset.field);
+    try {
+      await navigator.clipboard.writeText(field.value);
+      toast("Draft copied");
+    } catch {
+      // There is no clipboard for a page that came over plain HTTP from another machine.
+      field.focus();
+      field.select();
+      toast("The draft is selected. Copy it from there.");
+    }
+  },
+  // In place, so that the scroll position and any typing stay.
+  more(link) {
+    history.replaceState(null, "", link.href);
+    redraw();
+  },
+};
+
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("button[data-action], [data-command]");
+  if (!control) return;
+  event.preventDefault();
+  if (control.dataset.command) COMMANDS[control.dataset.command](control);
+  else press(control);
+});
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.dataset.action) return;
+  event.preventDefault();
+  submit(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  const { form } = event.target;
+  // To an input method, Enter picks a word and Escape drops one. Safari says so only by key code 229.
+  if (!form?.dataset.action || event.isComposing || event.keyCode === 229) return;
+  const inOneLine = event.target.hasAttribute("data-line") && !event.shiftKey;
+  if (event.key === "Enter" && (inOneLine || event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    form.requestSubmit();
+  } else if (event.key === "Escape" && !holdsUnsaved(form)) {
+    closeEditor(form);
+  }
+});
+
+addEventListener("beforeunload", (event) => {
+  if (holdsUnsaved(document.body)) event.preventDefault();
+});
+document.addEventListener("visibilitychange", listen);
+
+listen();
+watchScreen();

@@ -1,0 +1,25 @@
+// Tell the owner what happened.
+
+const TOAST_MS = 10000;
+let timer;
+
+export function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+export function toast(text, undo) {
+  const region = document.getElementById("toast");
+  const button = undo && element("button", { type: "button", onclick: undo }, "Undo that");
+  region.replaceChildren(element("span", {}, text), button || "");
+  clearTimeout(timer);
+  timer = setTimeout(() => region.replaceChildren(), TOAST_MS);
+}
+
+/** A refusal in the owner's words: a field's label in place of its path, and no rule names. */
+export function explain({ code, message }, form) {
+  if (code === "forbidden" || code === "unauthorized") return "You are signed out. Run troth open, then try again here.";
+  const label = (_, name) => `${form?.elements[name]?.labels[0].textContent ?? name}: `;
+  return message.replace(/^\$(?:\.\w+)*\.(\w+): /gm, label).replace(/ \[\w+\]$/gm, "");
+}

@@ -1,0 +1,37 @@
+"""Which caller holds which scope: what the contracts declare, less what the owner has withheld."""
+
+from collections.abc import Container
+
+from sqlalchemy import Connection
+
+from troth.contract.manifest import Scope
+from troth.server.callers import AGENTS, Caller, Role
+from troth.server.failures import Denial
+from troth.server.storage.collections import StoredCollection
+from troth.server.workspace import NAME
+
+WITHHELD = "withheld"
+
+
+def key(role: str, scope: str) -> str:
+    return f"{role} {scope}"
+
+
+def withheld(connection: Connection) -> set[str]:
+    return {record.id for record in StoredCollection(connection, NAME, WITHHELD).scan()}
+
+
+def allows(role: Role, scope: Scope, withheld: Container[str] = ()) -> bool:
+    return role == "ui" or (role in AGENTS and not scope.owner_only and key(role, scope.name) not in withheld)
+
+
+def require_declared(caller: Caller, scope: Scope) -> None:
+    if not allows(caller.role, scope):
+        message = f"Only the owner may do this, since it needs the scope {scope.name}. Ask them to."
+        raise Denial(f"{caller.role} lacks {scope.name}", message)
+
+
+def require(connection: Connection, caller: Caller, scope: Scope) -> None:
+    if not caller.is_owner and StoredCollection(connection, NAME, WITHHELD).existing([key(caller.role, scope.name)]):
+        message = f"The owner has withheld the scope {scope.name} from {caller.role} callers. Ask them for it."
+        raise Denial(f"{scope.name} is withheld from {caller.role}", message)
