@@ -9,7 +9,7 @@ from troth.conformance.findings import Breach, Caution, Crashed, Finding, Undeci
 from troth.conformance.plan import Planned
 from troth.conformance.privacy import visible_arguments, visible_body
 from troth.conformance.results import CheckResult, ShownCall, Status
-from troth.conformance.run import Run
+from troth.conformance.run import OWNER, Run
 from troth.conformance.settle import settled
 from troth.conformance.store import Store
 from troth.contract.values import MAX_DEPTH, Json, TooDeep
@@ -98,7 +98,7 @@ def _shown(run: Run, call: Call, origin: float) -> ShownCall:
         arguments=visible_arguments(run, call),
         outcome=_cleaned(run, call.outcome),
         reply=_cleaned(run, visible_body(run, call)),
-        note=call.note,
+        note=call.note or "as the owner" * (call.lane == OWNER),
         connection=call.lane + 1,
         started_ms=round((call.started - origin) * 1000, 2),
         ended_ms=round((call.ended - origin) * 1000, 2),

@@ -26,6 +26,7 @@ class Options:
     gentle: bool = False
     fuzz_seconds: float = 0
     scenarios: Sequence[Scenario] = ()
+    has_owner: bool = False
     strict: bool = False
     baseline: Mapping[tuple[str, str], bool] = field(default_factory=dict)
     """Known failures by check and tool, and whether each is flaky."""
@@ -55,6 +56,8 @@ class Planned:
     def reason_to_skip(self) -> str | None:
         if self.subject.tool.effect is None:
             return "the tool declares no effect, so the suite does not call it"
+        if self.check.as_owner and not self.options.has_owner:
+            return "it needs --owner-url and --owner-token-env"
         if self.writes and self.options.read_only:
             return "it needs to write, and the run is read-only"
         if self.writes and self.options.gentle and not self.check.gentle:
@@ -101,6 +104,8 @@ def items_left(planned: Sequence[Planned]) -> int:
 
 
 def _applies(check: Check, subject: Subject) -> bool:
+    if subject.tool.scope.owner_only and not check.as_owner:
+        return False
     try:
         return bool(check.applies(subject))
     except Undecided:

@@ -22,6 +22,7 @@ class Check:
     writes: "own" if it writes only when the tool under check does.
     builds_on: a plainer check. If that failed, this one would only repeat it.
     gentle: it is part of the short list for shared servers.
+    as_owner: it needs the owner's URL and token. Only such a check runs for the owner's tools.
     stage: 1 looks back on the calls before it, 2 restarts the server, and 3 looks back on everything.
     items, batches: about how many single items, and full batches, each case leaves behind.
     """
@@ -34,6 +35,7 @@ class Check:
     writes: bool | Literal["own"] = True
     builds_on: str | None = None
     gentle: bool = False
+    as_owner: bool = False
     stage: int = 0
     items: float = 1
     batches: float = 0

@@ -19,6 +19,8 @@ from troth.contract.values import Json, JsonObject, compact
 PREFIX = "troth-"
 # Stands for a fresh name in derived cases. It is as long as one, so that a case at a length limit stays there.
 STEM = f"{PREFIX}XXXXXXXXXXXXXX"
+OWNER = -1
+"""The lane of calls that are made as the owner."""
 _MOST_CRASHES = 2
 _GENTLE_CALLS_PER_SECOND = 10
 
@@ -97,7 +99,10 @@ class Run:
         self.calls += 1
         started = time.monotonic()
         try:
-            response = await (await self.link.session(lane)).call(tool.name, arguments, spelling)
+            if lane == OWNER:
+                response = await self.link.call_as_owner(tool.name, arguments)
+            else:
+                response = await (await self.link.session(lane)).call(tool.name, arguments, spelling)
         except NoReply as error:
             response = {"lost": str(error)}
         call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)

@@ -40,7 +40,14 @@ def run_suite(
 ) -> Report:
     """Check a target. Without `allow_writes` the run is read-only. Raises Unreachable if it cannot begin."""
     contract = contract if isinstance(contract, Contract) else load(contract)
-    options = Options(only=only, skip=skip, read_only=not allow_writes, gentle=gentle, fuzz_seconds=fuzz_seconds)
+    options = Options(
+        only=only,
+        skip=skip,
+        read_only=not allow_writes,
+        gentle=gentle,
+        fuzz_seconds=fuzz_seconds,
+        has_owner=target.owner_url is not None,
+    )
     return Runner(contract, options, seed).run(target, plan(contract, options))
 
 
@@ -117,7 +124,7 @@ class Runner:
         if self._stopped:
             return "the run had to stop before it"
         needed = [subject.tool, subject.reader_or_none, subject.writer_or_none if planned.writes else None]
-        missing = [tool.name for tool in needed if tool and tool.name not in run.link.tools]
+        missing = [tool.name for tool in needed if tool and tool.agent_visible and tool.name not in run.link.tools]
         if missing and check.id != TOOL_LISTED:
             return f"the server does not list {missing[0]}"
         failed = {each.id for each in self._results.values() if each.status == "fail"}

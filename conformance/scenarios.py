@@ -6,6 +6,7 @@ from troth.conformance.expect import NOTHING, assert_code, assert_succeeded, dif
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.privacy import visible_body
 from troth.conformance.registry import Check
+from troth.conformance.run import OWNER
 from troth.conformance.store import Store
 from troth.contract.manifest import Contract, Scenario, Step, Tool
 from troth.contract.scenarios import substituted
@@ -14,7 +15,7 @@ from troth.contract.values import Json, JsonObject, same
 
 def scenario_check(contract: Contract, scenario: Scenario) -> Check:
     tools = [contract.tools[step.tool] for step in scenario.steps]
-    main = next((tool for tool in tools if tool.effect != "read"), tools[0])
+    main = max(tools, key=lambda tool: (tool.effect != "read", tool.scope.owner_only))
 
     async def run(store: Store) -> None:
         await play(store, scenario)
@@ -27,6 +28,7 @@ def scenario_check(contract: Contract, scenario: Scenario) -> Check:
         writes=main.effect != "read",
         builds_on="state/replace-whole" if scenario in contract.scenarios else None,
         gentle=scenario not in contract.scenarios,
+        as_owner=any(step.as_owner for step in scenario.steps) or main.scope.owner_only,
     )
 
 
@@ -36,7 +38,7 @@ async def play(store: Store, scenario: Scenario) -> None:
         tool = store.contract.tools[step.tool]
         if tool.effect is None:
             raise Undecided(f"{tool.name} declares no effect, so the suite does not call it")
-        call = await _send(store, tool, substituted(step.arguments, variables))
+        call = await _send(store, tool, substituted(step.arguments, variables), OWNER if step.as_owner else 0)
         _assert_outcome(store, step, call)
         _assert_body(store, step, call, variables)
         for name, query in step.capture.items():
@@ -45,7 +47,7 @@ async def play(store: Store, scenario: Scenario) -> None:
             variables[name] = found[0]
 
 
-async def _send(store: Store, tool: Tool, arguments: JsonObject) -> Call:
+async def _send(store: Store, tool: Tool, arguments: JsonObject, lane: int) -> Call:
     if tool.writes:
         ids = (tool.writes.collection.id.get(item) for item in tool.writes.items.get(arguments))
         if any(isinstance(each, str) and each and not store.run.owns(each) for each in ids):
@@ -53,10 +55,10 @@ async def _send(store: Store, tool: Tool, arguments: JsonObject) -> Call:
     if tool.idempotency and not any(tool.idempotency.key.find(arguments)):
         arguments = tool.idempotency.key.put(arguments, store.run.fresh())
     if not (revision := tool.revision) or any(revision.expected.find(arguments)):
-        return await store.call(tool, arguments)
+        return await store.call(tool, arguments, lane=lane)
     own = Store(store.run, Subject(store.contract, tool))
     own.trail = store.trail
-    return await own.send(lambda current: revision.expected.put(arguments, current))
+    return await own.send(lambda current: revision.expected.put(arguments, current), lane=lane)
 
 
 def _assert_outcome(store: Store, step: Step, call: Call) -> None:

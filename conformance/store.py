@@ -78,14 +78,14 @@ class Store:
         self.trail.append(call := await self.run.call(tool, arguments, lane=lane, spelling=spelling))
         return call
 
-    async def send(self, request: Request, tool: Tool | None = None) -> Call:
+    async def send(self, request: Request, tool: Tool | None = None, *, lane: int = 0) -> Call:
         """Send it. If it lost only because someone else wrote first, send it again at the new revision."""
         tool = tool or self.subject.writer
         if not tool.revision:
-            return await self.call(tool, request(0))
+            return await self.call(tool, request(0), lane=lane)
         revision = await self.known_revision()
         for _ in range(_TRIES_AGAINST_OTHER_WRITERS):
-            call = await self.call(tool, request(revision))
+            call = await self.call(tool, request(revision), lane=lane)
             if call.code != tool.revision.error or request(revision + 1) == call.arguments:
                 return call
             if (current := await self.revision()) == revision:

@@ -31,6 +31,7 @@ class Subject:
     @cached_property
     def writer_or_none(self) -> Tool | None:
         tools = (each for each in (self.tool, *self.contract.tools.values()) if each.effect == "write")
+        tools = (each for each in tools if each is self.tool or not each.scope.owner_only)
         return next((each for each in tools if each.writes and each.writes.collection is self.collection), None)
 
     @cached_property

@@ -15,6 +15,7 @@ GUARANTEES = (
     "input",
     "concurrency",
     "durability",
+    "owner",
 )
 
 for _guarantee in GUARANTEES:

@@ -2,17 +2,19 @@
 
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import any_tool, check
+from troth.conformance.registry import check
 from troth.conformance.store import Store
 
 TOOL_LISTED = "protocol/tool-listed"
 
 
 def first_tool(subject: Subject) -> bool:
-    return subject.tool is next(each for each in subject.contract.tools.values() if each.effect)
+    return subject.tool is next(
+        (each for each in subject.contract.tools.values() if each.effect and not each.scope.owner_only), None
+    )
 
 
-@check(TOOL_LISTED, any_tool, writes=False)
+@check(TOOL_LISTED, lambda subject: subject.tool.agent_visible, writes=False)
 async def tool_listed(store: Store) -> None:
     """The tool is in `tools/list`."""
     if store.tool.name not in store.run.link.tools:

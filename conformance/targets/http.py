@@ -47,8 +47,7 @@ class HttpTransport:
                     redirected = True
                     continue
                 if status != 429:
-                    self._heed(status, headers)
-                    return await _reply(connection, headers, message) | {"status": status}
+                    return await self._read(connection, status, headers, message)
             pause = _retry_after(headers.get("retry-after", "")) or max(waited, 0.5)
             if (waited := waited + pause) > _LONGEST_BACKOFF_SECONDS:
                 raise Unreachable("The server keeps answering HTTP 429. Try again later, with --gentle.")
@@ -115,6 +114,10 @@ class HttpTransport:
                 return True
         return False
 
+    async def _read(self, connection: Connection, status: int, headers: dict[str, str], message: Message) -> JsonObject:
+        self._heed(status, headers)
+        return await _reply(connection, headers, message) | {"status": status}
+
     def _heed(self, status: int, headers: dict[str, str]) -> None:
         if status in (401, 403):
             advice = "Check the token." if self._target.http_headers else "Give it a token with --token-env VAR."
@@ -126,6 +129,18 @@ class HttpTransport:
             raise SessionExpired("the session expired")
         if status == 200 and (session_id := headers.get("mcp-session-id", "")).isascii() and session_id:
             self._session = {"Mcp-Session-Id": session_id}
+
+
+class ActionTransport(HttpTransport):
+    """One tool as a plain POST. Its reply is given the shape of an MCP result, so that checks read both alike."""
+
+    async def _read(self, connection: Connection, status: int, headers: dict[str, str], message: Message) -> JsonObject:
+        if status in (401, 403):
+            raise Unreachable(f"{self._target.label} answered HTTP {status}. Is the token the owner's (--caller ui)?")
+        self._heed(status, headers)
+        body = decode(b"".join([chunk async for chunk in _bounded(connection)]))
+        result = {"structuredContent": body, "isError": status != 200}
+        return {"status": status} | ({"result": result} if isinstance(body, dict) else {})
 
 
 async def _reply(connection: Connection, headers: dict[str, str], message: Message) -> JsonObject:

@@ -9,12 +9,13 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from troth.conformance.targets.connection import port_of
-from troth.conformance.targets.http import HttpTransport, Refused
-from troth.conformance.targets.messages import Transport
+from troth.conformance.targets.http import ActionTransport, HttpTransport, Refused
+from troth.conformance.targets.messages import Message, Transport
 from troth.conformance.targets.process import Process
 from troth.conformance.targets.session import Session
 from troth.conformance.targets.stdio import StdioTransport
 from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.contract.values import JsonObject, compact
 
 _POLL_SECONDS = 0.01
 
@@ -91,6 +92,15 @@ class Link:
             self._sessions.append(session := Session(self._transport(), self.target))
             await session.open()
         return self._sessions[lane]
+
+    async def call_as_owner(self, tool: str, arguments: JsonObject) -> JsonObject:
+        transport = ActionTransport(self.target.for_owner(tool))
+        try:
+            return await transport.request(Message(None, compact(arguments).encode(errors="backslashreplace")))
+        except Refused as error:
+            raise Unreachable(f"Cannot connect to the owner's URL: {error}.") from None
+        finally:
+            await transport.close()
 
     def unused_lane(self) -> int:
         return len(self._sessions)

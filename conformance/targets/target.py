@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
 
+from troth.contract.export.openapi import ACTIONS_PATH
+
 _SECRET_NAME = re.compile("token|secret|key|pass|auth|credential|cookie", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -40,6 +42,9 @@ class Target:
     token: str | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 15
+    owner_url: str | None = None
+    """Where the owner's actions are served over HTTP, to a caller with `owner_token`."""
+    owner_token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.url is None and not self.argv:
@@ -48,6 +53,10 @@ class Target:
             parts = urlsplit(self.url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError("The URL must be like http://127.0.0.1:8765/mcp.")
+        if (self.owner_url is None) != (self.owner_token is None):
+            raise ValueError("The owner's URL and the owner's token go together.")
+        if self.owner_url is not None:
+            self.for_owner("")
         for name, value in self.http_headers.items():
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise ValueError("A header or token holds a character that HTTP does not allow.")
@@ -59,6 +68,14 @@ class Target:
     @property
     def http_headers(self) -> dict[str, str]:
         return {**self.headers, **({"Authorization": f"Bearer {self.token}"} if self.token else {})}
+
+    def for_owner(self, action: str) -> "Target":
+        base = re.sub(r"(/mcp|/api|/api/actions)?/*$", "", self.owner_url or "", count=1)
+        # Headers for a gateway go only to the place that they were given for.
+        headers = self.headers if urlsplit(base)[:2] == urlsplit(self.url or "")[:2] else {}
+        return Target(
+            url=f"{base}{ACTIONS_PATH}/{action}", token=self.owner_token, headers=headers, timeout=self.timeout
+        )
 
     @property
     def label(self) -> str:
@@ -76,5 +93,6 @@ class Target:
         named = [*self.env.items(), *parse_qsl(urlsplit(self.url or "").query), *flags]
         secrets = {value for name, value in named if _SECRET_NAME.search(name) and not value.startswith("-")}
         secrets |= {part for value in self.http_headers.values() for part in (value, value.rpartition(" ")[2])}
+        secrets.add(self.owner_token or "")
         secrets |= set(_URL_PASSWORD.findall(" ".join([self.url or "", *self.argv, *self.env.values()])))
         return sorted((each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
