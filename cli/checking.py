@@ -48,7 +48,9 @@ def run_check(request: CheckRequest) -> int:
     runner = Runner(contract, options, request.seed, [terminal], partial(request.rerun, target))
     # As with Ctrl-C, the run then stops the server that it started.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, _as_interrupt)
+    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
+            signal.signal(signal.Signals[name], _as_interrupt)
     try:
         report = runner.run(target, planned, throwaway=request.is_throwaway)
     except Unreachable as error:

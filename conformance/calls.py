@@ -9,8 +9,6 @@ from troth.contract.manifest import Errors, Tool
 from troth.contract.schema import declared_part
 from troth.contract.values import Json, JsonObject
 
-_QUOTED_CHARACTERS = 200
-
 
 @dataclass(eq=False)
 class Call:
@@ -67,14 +65,14 @@ class Call:
 
     @property
     def outcome(self) -> str:
-        """A few words, which hold no stored data."""
+        """What came back, without any result."""
         if self.ok or self.code:
-            return "success" if self.ok else f"the error {(self.code or '')[:_QUOTED_CHARACTERS]}"
+            return "success" if self.ok else f"the error {self.code}"
         if self.is_lost:
             return f"no reply: {self.response['lost']}"
         if isinstance(error := self.response.get("error"), dict):
-            return f"JSON-RPC error {error.get('code')}: {error.get('message')}"[:_QUOTED_CHARACTERS]
+            return f"JSON-RPC error {error.get('code')}: {error.get('message')}"
         if self.is_flagged:
-            prose = "" if self.body else f": {' '.join(self.texts)[:_QUOTED_CHARACTERS]}"
+            prose = "" if self.body else f": {' '.join(self.texts)}"
             return f"an error without a code{prose}"
         return f"HTTP {self.response.get('status')} without a JSON-RPC response"

@@ -12,10 +12,12 @@ from troth.conformance.results import CheckResult, ShownCall, Status
 from troth.conformance.run import OWNER, Run
 from troth.conformance.settle import settled
 from troth.conformance.store import Store
-from troth.contract.values import MAX_DEPTH, Json, TooDeep
+from troth.contract.values import Json
 
 _STATUSES: dict[type[Finding], Status] = {Breach: "fail", Caution: "warn"}
 _MOST_BREACHES = 6
+# Cut only after tokens are masked, or part of one would get through.
+_LONGEST_OUTCOME = 300
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,13 @@ async def _run_case(run: Run, planned: Planned, case: Case[Any]) -> list[Found]:
         await run.revive()
         breach = Breach("The server exited during a call.", "an answer", crash.how, cause="crash")
         return [Found(case.label, breach, [*store.trail, crash.call])]
-    except (TooDeep, RecursionError):
-        return [Found(case.label, Breach(f"A reply is nested more than {MAX_DEPTH} levels deep.", cause="nesting"))]
     except Finding as finding:
         narrowed = [each for part in case.parts for each in await _run_case(run, planned, part)]
         as_grave = any(isinstance(each.finding, type(finding) | Breach) for each in narrowed)
         return narrowed if as_grave else [Found(case.label, finding, store.trail)]
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
+        # A reply far outside its schema. That is reported as such, and must not cost the rest of the run.
+        return [Found(case.label, Undecided(f"a reply could not be interpreted ({type(error).__name__})"))]
     return []
 
 
@@ -96,7 +99,7 @@ def _shown(run: Run, call: Call, origin: float) -> ShownCall:
     return ShownCall(
         tool=call.tool.name,
         arguments=visible_arguments(run, call),
-        outcome=_cleaned(run, call.outcome),
+        outcome=_cleaned(run, call.outcome)[:_LONGEST_OUTCOME],
         reply=_cleaned(run, visible_body(run, call)),
         note=call.note or "as the owner" * (call.lane == OWNER),
         connection=call.lane + 1,

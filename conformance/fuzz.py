@@ -48,7 +48,7 @@ def fuzz_check(seconds: float) -> Check:
         await _Fuzzer(store, seconds).run()
 
     requirement = "Random sequences of valid and invalid calls each have the outcome that the declarations give them."
-    return Check(FUZZ, requirement, run, lambda s: s.tool.writes and s.can_read_back, stage=1, items=seconds * 30)
+    return Check(FUZZ, requirement, run, lambda s: s.tool.writes and s.can_read_back, stage=1, items=seconds * 80)
 
 
 class _Fuzzer:

@@ -16,7 +16,7 @@ def assert_linearizable(store: Store, revision: int, items: list[JsonObject]) ->
     """The trail began at this revision or a later one, with these items stored."""
     model, calls = Model(store.subject), sorted(store.trail, key=lambda call: call.started)
     initial = State(revision, frozenset(zip(store.ids(items), map(canonical, items), strict=True)))
-    events = {call: _event(store, model, call) for call in calls}
+    events = {call: _event(store, model, call, store.ids(items)) for call in calls}
     history = [Timed(call.started, call.ended, event) for call, event in events.items()]
     search = linearize(history, initial, model.step, _SEARCH_SECONDS)
     if search.outcome == "unknown":
@@ -67,7 +67,7 @@ def _dead_end(store: Store, calls: list[Call], search: Search) -> Breach:
     return race_breach(message, "results as if the calls ran one at a time", actual)
 
 
-def _event(store: Store, model: Model, call: Call) -> Event:
+def _event(store: Store, model: Model, call: Call, known: list[str]) -> Event:
     if call.tool.writes:
         write = model.write(call.arguments)
         if not call.ok:
@@ -78,4 +78,5 @@ def _event(store: Store, model: Model, call: Call) -> Event:
     asked = (reads.by_ids and reads.by_ids.get(call.arguments)) or []
     complete = not paging or paging.next.get(call.body) is None
     items = {each: found.get(each) for each in asked if complete or each in found}
+    items |= {each: found[each] for each in known if each in found}
     return Read(store.revision_in(call) if reads.revision else None, items)

@@ -3,17 +3,17 @@
 from troth.conformance.calls import Call
 from troth.conformance.run import Run
 from troth.contract.schema import declared_part
-from troth.contract.values import Json
+from troth.contract.values import Json, compact
 
 _SOMEONE_ELSES = "(someone else's item)"
 _HIDDEN_CURSOR = "(a cursor)"
-_LONGEST_MESSAGE = 500
+_WITHHELD = "(not shown)"
 
 
 def visible_arguments(run: Run, call: Call) -> Json:
     # A cursor may spell out the id at which its page ended.
     paging = call.tool.paging
-    if paging and isinstance(cursor := paging.cursor.get(call.arguments), str) and cursor in run.cursors:
+    if paging and compact(paging.cursor.get(call.arguments)) in run.cursors:
         return paging.cursor.put(call.arguments, _HIDDEN_CURSOR)
     return call.arguments
 
@@ -23,9 +23,10 @@ def visible_body(run: Run, call: Call) -> Json:
     if not isinstance(body, dict):
         return None
     if not call.ok:
+        # Only a complaint about the request itself is sure not to quote what is stored.
+        about_request = call.code in (call.errors.invalid, call.tool.max_bytes and call.tool.max_bytes.error)
         message = call.errors.message
-        text = message and message.get(body)
-        return message.put(body, text[:_LONGEST_MESSAGE]) if message and isinstance(text, str) else body
+        return message.put(body, _WITHHELD) if message and message.get(body) and not about_request else body
     if not call.tool.reads:
         return body if call.tool.writes else None
     visible: Json = {name: each for name, each in body.items() if isinstance(each, bool | int)}

@@ -23,7 +23,7 @@ class Check:
     builds_on: a plainer check. If that failed, this one would only repeat it.
     gentle: it is part of the short list for shared servers.
     as_owner: it needs the owner's URL and token. Only such a check runs for the owner's tools.
-    stage: 1 looks back on the calls before it, 2 restarts the server, and 3 looks back on everything.
+    stage: -1 goes first, 1 looks back on the calls before it, 2 restarts the server, 3 looks back on everything.
     items, batches: about how many single items, and full batches, each case leaves behind.
     """
 

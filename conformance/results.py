@@ -129,8 +129,13 @@ class Report:
             return "The run could not be finished."
         if self.checked_nothing:
             return "Nothing could be checked."
-        holds = "No new failures." if self.failures else "The contract holds"
-        if self.unchecked:
-            scope = f"Not checked: {', '.join(self.unchecked)}{', and --strict fails on that' * self.strict}."
-            return f"{holds}{'' if self.failures else ', as far as it was checked.'} {scope}"
-        return holds if self.failures else f"{holds}."
+        mostly_skipped = [
+            name
+            for name, counts in self.by_guarantee().items()
+            if name in self.declared and name not in self.unchecked and counts["skip"] * 2 > counts.total()
+        ]
+        gaps = {"Not checked": self.unchecked, "Checked only in part": mostly_skipped}
+        limits = [f"{words}: {', '.join(names)}." for words, names in gaps.items() if names]
+        holds = "The contract holds, as far as it was checked." if limits else "The contract holds."
+        strictly = ["--strict fails on a guarantee that was not checked."] if self.strict and self.unchecked else []
+        return " ".join(["No new failures." if self.failures else holds, *limits, *strictly])

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 
 from troth.conformance.calls import Call
-from troth.conformance.findings import Crashed
+from troth.conformance.findings import Crashed, Undecided
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.messages import Spelling
 from troth.conformance.targets.target import NoReply, Unreachable
@@ -22,6 +22,7 @@ STEM = f"{PREFIX}XXXXXXXXXXXXXX"
 OWNER = -1
 """The lane of calls that are made as the owner."""
 _MOST_CRASHES = 2
+_RESEND_PAUSE_SECONDS = 0.1
 _GENTLE_CALLS_PER_SECOND = 10
 
 
@@ -56,6 +57,10 @@ class Run:
     def fresh(self) -> str:
         return f"{self.prefix}{next(self._serial):06}"
 
+    def fresh_and_first(self) -> str:
+        """An id that sorts before the run's others, so that the first page of a listing may show it."""
+        return f"{self.prefix}000000p{next(self._serial):06}"
+
     def fresh_text(self) -> str:
         return f"Text {next(self._serial)} of {self.prefix}"
 
@@ -65,7 +70,7 @@ class Run:
     def forget_state(self) -> None:
         """After a restart, what a faulty server lost must not confuse the next check."""
         for ledger in self.ledgers.values():
-            ledger.revision, ledger.first_write, ledger.population = None, None, []
+            ledger.revision, ledger.population = None, []
 
     async def pace(self) -> None:
         """A gentle run pauses between attempts. Within one, a pause would only invite someone else's write."""
@@ -82,15 +87,20 @@ class Run:
             raise Unreachable(f"The server exited by itself {self._crashes} times.")
         await self.link.restart()
         self.forget_state()
+        for ledger in self.ledgers.values():
+            ledger.first_write = None
 
     async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
         """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
         call = await self.call_once(tool, arguments, lane=lane, spelling=spelling)
         if call.is_lost and (tool.effect == "read" or tool.idempotency):
+            await asyncio.sleep(_RESEND_PAUSE_SECONDS)
             started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
             call.started = started
         if call.is_lost:
             await self.require_alive(call)
+            if call.response["lost"].startswith("HTTP"):
+                raise Undecided(f"a gateway answered {call.response['lost']}")
         self.watch.observe(call)
         return call
 
@@ -108,8 +118,8 @@ class Run:
         call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)
         if call.ok and tool.writes:
             self._record_write(call)
-        if tool.paging and isinstance(cursor := tool.paging.next.get(call.body), str):
-            self.cursors.add(cursor)
+        if tool.paging and (cursor := tool.paging.next.get(call.body)) is not None:
+            self.cursors.add(compact(cursor))
         return call
 
     async def require_alive(self, lost: Call) -> None:

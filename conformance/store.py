@@ -6,12 +6,14 @@ from contextlib import asynccontextmanager
 from typing import Literal
 
 from troth.conformance.calls import Call
+from troth.conformance.cases.changes import successors
 from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.run import Ledger, Run
 from troth.conformance.targets.messages import Spelling
 from troth.contract.manifest import Tool
+from troth.contract.paths import Field
 from troth.contract.schema import declared_part
 from troth.contract.values import Json, JsonObject, compact, same
 
@@ -51,6 +53,10 @@ class Store:
             raise Undecided("an item has no plain text that could be changed")
         return newer
 
+    def reshaped(self, item: JsonObject) -> JsonObject:
+        """An allowed update that may differ in any field, at any depth."""
+        return self.new_item(self.run.random.choice(successors(self.subject)), self.subject.id_of(item))
+
     def ids(self, items: Iterable[JsonObject]) -> list[str]:
         return [self.subject.id_of(item) for item in items]
 
@@ -58,7 +64,8 @@ class Store:
         """Stored items that checks share and may update, so that a run leaves fewer behind."""
         known = self.ledger.population
         while len(known) < count:
-            batch = self.new_items(min(count - len(known), self.subject.batch_size))
+            size = min(count - len(known), self.subject.batch_size)
+            batch = [self.new_item(item_id=self.run.fresh_and_first()) for _ in range(size)]
             await self.write(*batch)
             self.trail.pop()
             known += batch
@@ -194,6 +201,8 @@ class Store:
                 where, expected, actual = difference(before.get(item_id), after.get(item_id))
                 owners = ["idempotency"] if by == "resend" else ["atomicity"] if len(ids) > 1 else []
                 raise Breach(f"A {by} changed the item {item_id}{where}.", expected, actual, owners=owners)
+        if ids and (missing := self.subject.reads.missing):
+            self._assert_absent_are_missing(missing, [each for each in ids if each not in after], by)
         # The read-back gave the revision too. Only a difference is worth a read of its own.
         may_have_moved = counts and (not ids or self.revision_in(self.trail[-1]) != revision)
         if may_have_moved and (now := await self.revision()) != revision:
@@ -212,6 +221,21 @@ class Store:
             if (call := await self.send(request, tool)).ok:
                 assert_code(self.contract, call, *codes)
         return assert_code(self.contract, call, *codes)
+
+    def _assert_absent_are_missing(self, field: Field, absent: list[str], by: str) -> None:
+        last, by_ids = self.trail[-1], self.subject.reads.by_ids
+        missing = field.get(last.body)
+        for item_id in absent:
+            if (
+                by_ids
+                and item_id in by_ids.get(last.arguments)
+                and isinstance(missing, list)
+                and item_id not in missing
+            ):
+                message = f"After a {by}, {item_id} is neither stored nor missing."
+                raise Breach(
+                    message, f"it is in {field}", "it is not", owners=["state", "atomicity"], cause="half there"
+                )
 
     async def _quietly_read(self, ids: list[str]) -> dict[str, JsonObject]:
         length = len(self.trail)

@@ -19,7 +19,7 @@ def checks_page() -> str:
         "",
         "What `troth check` runs on the activities contract. Another contract gets the checks for the guarantees that",
         "it declares, and its own scenarios. *Cases* is the number of variants derived from the schemas and examples.",
-        "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run.",
+        "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run, or need the owner's token.",
     ]
     planned = sorted(plan(load(), Options(fuzz_seconds=1)), key=lambda each: rank(each.check.guarantee))
     for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):
@@ -28,7 +28,7 @@ def checks_page() -> str:
             tools = list(per_tool)
             check, cases = tools[0].check, sum(len(case.parts) or 1 for each in tools for case in each.cases)
             reads = not all(each.writes for each in tools)
-            runs = "read-only, gentle" if reads else "gentle" if check.gentle else ""
+            runs = "owner" if check.as_owner else "read-only, gentle" if reads else "gentle" if check.gentle else ""
             lines.append(f"| `{check.id}` | {check.requirement} | {cases} | {runs} |")
     return "\n".join(lines)
 

@@ -1,5 +1,6 @@
 """An item before and after an update: from the contract's examples, and by changing one field at a time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -79,6 +80,34 @@ def _both_ways(cases: Cases) -> Cases:
         yield Case(f"the reverse of {case.label}", Update(case.value.after, case.value.before, case.value.level))
 
 
+@cache
+def successors(subject: Subject) -> list[JsonObject]:
+    """The items that the plainest one may become."""
+    plain = subject.templates[0]
+    return [
+        e for e in subject.templates if not touches_immutable(subject, plain, e) and not touches_free(subject, plain, e)
+    ]
+
+
+def one_per_top_field(subject: Subject) -> Cases:
+    return iter({re.split(r"[.\[ ]", case.label)[1]: case for case in mutable(subject)}.values())
+
+
+def look_alikes(subject: Subject) -> Cases:
+    """Inputs that differ, though a careless digest takes them for one."""
+    plain = subject.templates[0]
+    pairs = {"case": ("a", "A"), "a space at the end": ("a", "a "), "a high byte": ("\u00e9", "\u01e9")}
+    for what, texts in (pairs | {"normal form": ("\u00e9", "e\u0301")}).items():
+        before, after = (subject.stamped(plain, f"{STEM}{text}") for text in texts)
+        if before is not plain:
+            yield Case(f"text that differs in {what}", Update(before, after))
+    for item in subject.kinds[:1]:
+        optional = set(optional_places(subject.writer.item_schema, item))
+        for location in [at for at, _ in subject.plain_texts(item) if at in optional][:1]:
+            if subject.accepts_item(empty := replaced(item, location, "")):
+                yield Case(f"{path_text(location)} left out, and then empty", Update(removed(item, location), empty))
+
+
 def mutable(subject: Subject) -> Cases:
     for case in one_field_changed(subject):
         before, after = case.value.before, case.value.after
@@ -116,10 +145,15 @@ def disguised(subject: Subject) -> Cases:
         if isinstance(value, str) and subject.accepts_item(replaced(item, location, value + "2"))
     ]
     pairs = [(f"{path_text(at)} in the other case", item, replaced(item, at, text.swapcase())) for at, text in texts]
+    for at, _ in texts[-1:]:
+        for digits in (("9007199254740992", "9007199254740993"), ("1", "01")):
+            pairs.append(
+                (f"{path_text(at)} equal as a number", replaced(item, at, digits[0]), replaced(item, at, digits[1]))
+            )
     for (left, one), (right, two) in pairwise(texts):
         names = f"{path_text(left)} and {path_text(right)}"
         pairs.append((f"{names} swapped", item, replaced(replaced(item, left, two), right, one)))
-        for joint in ("", ":", "|", "/"):
+        for joint in ("", ":", "|", "/") if right == texts[-1][0] else ():
             before = replaced(replaced(item, left, f"{one}{joint}x"), right, two)
             after = replaced(replaced(item, left, one), right, f"x{joint}{two}")
             pairs.append((f"{names} changed, but equal when joined by {joint!r}", before, after))

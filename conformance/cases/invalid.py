@@ -1,6 +1,7 @@
 """Payloads with one defect each. The contract's own validator confirms every one."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -45,7 +46,9 @@ def _edit(subject: Subject, site: Site, what: str, new: Json, level: Level = "mu
 
 
 def _members(subject: Subject) -> list[Site]:
-    return [site for site in sites(subject) if site.location]
+    """Each field of each union branch once, though that branch may stand under several parents."""
+    inner = {re.sub(r"^.*\((\w+)\)(?=.*\()", "", site.label): site for site in sites(subject) if site.location}
+    return list(inner.values())
 
 
 def lengths(subject: Subject) -> Cases:

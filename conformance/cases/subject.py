@@ -9,7 +9,7 @@ from troth.conformance.cases.samples import is_free_text, sample
 from troth.conformance.findings import Undecided
 from troth.conformance.run import PREFIX, STEM
 from troth.contract.manifest import Collection, Contract, Reads, Tool, Writes
-from troth.contract.schema import described
+from troth.contract.schema import branch_for, described
 from troth.contract.values import Json, JsonObject, Location, byte_size, canonical, compact, removed, replaced, value_at
 from troth.contract.verdict import judge
 
@@ -100,6 +100,11 @@ class Subject:
         items = (item for payload in self._payloads(self.writer) for item in self.writes.items.get(payload))
         unique = {canonical(self.with_id(item, STEM)): self.with_id(item, STEM) for item in items}
         return sorted(unique.values(), key=byte_size)
+
+    @cached_property
+    def kinds(self) -> list[JsonObject]:
+        """The fullest item of each alternative of the item's schema."""
+        return list({canonical(branch_for(self.writer.item_schema, each)): each for each in self.templates}.values())
 
     def id_of(self, item: Json) -> Json:
         assert self.collection

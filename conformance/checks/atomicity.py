@@ -51,7 +51,7 @@ def full_batches(subject: Subject) -> Iterator[Case[Failing]]:
 
 async def assert_rolls_back(store: Store, failing: Failing, key: str | None = None) -> list[JsonObject]:
     """Send the batch and see that nothing of it stays. Returns its good items."""
-    updates = [store.changed(each) for each in await store.population(failing.size // 2)]
+    updates = [store.reshaped(each) for each in await store.population(failing.size // 2)]
     good = updates + store.new_items(failing.size - 1 - len(updates))
     store.run.random.shuffle(good)
     if failing.change.before:

@@ -1,5 +1,7 @@
 """Overlapping calls behave as if they ran one at a time."""
 
+import itertools
+
 from troth.conformance.calls import Call
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update
@@ -42,18 +44,25 @@ async def require_a_winner(store: Store, revision: int, calls: list[Call]) -> No
         raise race_breach("Every writer at the current revision was refused.", "one success", "none")
 
 
-@check(ONE_WINNER, lambda subject: concurrent(subject) and subject.tool.revision, cases=rounds, items=0)
+def contests(subject: Subject) -> list[Case[tuple[int, str]]]:
+    ways = itertools.cycle(["updates", "creates", "updates under one key" if subject.tool.idempotency else "updates"])
+    return [Case(f"{each.label}: {way}", (each.value, way)) for each, way in zip(rounds(subject), ways, strict=False)]
+
+
+@check(ONE_WINNER, lambda subject: concurrent(subject) and subject.tool.revision, cases=contests, items=2)
 @raced
-async def one_winner(store: Store, size: int) -> None:
-    """Of several writers at one revision, exactly one wins. The others get the conflict, and leave no trace."""
-    items = await store.population(LANES * size)
+async def one_winner(store: Store, contest: tuple[int, str]) -> None:
+    """Of several writers at one revision, exactly one wins. The others get a conflict, and leave no trace."""
+    size, way = contest
+    items = store.new_items(LANES * size) if way == "creates" else await store.population(LANES * size)
     batches = [[store.changed(each) for each in items[lane::LANES]] for lane in range(LANES)]
-    revision = await store.revision()
-    requests = [store.request(*batch)(revision) for batch in batches]
+    revision, key = await store.revision(), store.run.fresh() if way.endswith("key") else None
+    requests = [store.request(*batch, key=key)(revision) for batch in batches]
     calls = await together(store, (store.call(store.tool, each, lane=lane) for lane, each in enumerate(requests)))
 
     await require_a_winner(store, revision, calls)
-    if sum(call.ok for call in calls) != 1 or not all(call.ok or lost_race(store, call) for call in calls):
+    reused = store.tool.idempotency.error if key and store.tool.idempotency else ""
+    if sum(call.ok for call in calls) != 1 or not all(c.ok or lost_race(store, c) or c.code == reused for c in calls):
         raise race_breach("The race had no single winner.", "one success, and conflicts", [c.outcome for c in calls])
     found = await store.read(store.ids(items))
     for batch, call in zip(batches, calls, strict=True):
@@ -88,8 +97,9 @@ async def rewritten(store: Store, count: int) -> tuple[int, list[JsonObject]]:
     return revision, items
 
 
-async def look(store: Store, items: list[JsonObject], lane: int) -> Call:
-    call = await store.call(store.subject.reader, store.query(store.ids(items)), lane=lane)
+async def look(store: Store, items: list[JsonObject] | None, lane: int) -> Call:
+    query = store.query(store.ids(items)) if items else store.query(limit=2)
+    call = await store.call(store.subject.reader, query, lane=lane)
     return assert_succeeded(store.contract, call)
 
 
@@ -123,9 +133,9 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
         for _ in range(100):
             if not writing:
                 return
-            await look(store, ends, lane)
+            await look(store, ends if lane < 3 else None, lane)
 
-    await together(store, [write(), read(1), read(2)])
+    await together(store, [write(), read(1), read(2), read(3)])
     await look(store, ends, 0)
     assert_linearizable(store, revision, items + fixed)
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.subject import Subject
+from troth.conformance.checks.immutability import plain_refusals, stored_pair
 from troth.conformance.expect import assert_code
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.pages import Page, all_ids, page, unfinished, walk
@@ -18,7 +19,7 @@ WALK = "cursor/walk"
 STALE = "cursor/stale-after-write"
 
 _FEW = 6
-_MOST_PAGES = 25
+_MOST_PAGES = 12
 # Collations agree on these characters, and on no others.
 _PLAIN_ID = re.compile("[a-z0-9]+")
 
@@ -77,14 +78,43 @@ async def walk_filtered(store: Store, limit: int) -> None:
         raise Breach("Paging does not end.", "no cursor after the last item", f"one on page {len(pages)}")
 
 
+@check("cursor/walk-any-ids", filtered, builds_on=WALK, items=7)
+async def walk_any_ids(store: Store) -> None:
+    """A cursor resumes after any id, in whatever order the server keeps mixed case, punctuation and other scripts."""
+    stem = store.run.fresh()
+    items = [store.new_item(item_id=stem + each) for each in ("B", "a", "c", "a:1|2,3/4", "\u00e9", "\u3042", "\u5ead")]
+    for start in range(0, len(items), store.subject.batch_size):
+        if not (await store.send(store.request(*items[start : start + store.subject.batch_size]))).ok:
+            items = items[:start]  # Whether such ids may be refused is judged with the other unusual text.
+            break
+    ids = list(await store.read(store.ids(items)))
+    if not ids:
+        raise Undecided("the server does not take such ids")
+
+    assert_each_once(await walk(store, ids, 1, 2 * len(ids)), ids)
+
+
 @check("cursor/walk-everything", paged, builds_on=WALK, batches=2)
 async def walk_everything(store: Store) -> None:
-    """Without a filter, paging reaches every item, past the size of the largest page."""
-    limit = largest_limit(store.subject)
-    ids = await readable(store, min(limit or store.tool.default_limit or _FEW, 200) + 2)
+    """Without a filter, paging reaches every item past the largest page. A huge store is compared by its start."""
+    limit = largest_limit(store.subject) or store.tool.default_limit or _FEW
+    ids = await readable(store, min(limit, 200) + 2)
     pages = await walk(store, None, limit, _MOST_PAGES)
-
     assert_each_once(pages, ids)
+    # Pages of another size end at other items, so a loss at a boundary shows even among items that are not ours.
+    others = await walk(store, None, limit * 2 // 5 + 1, 4)
+    assert_agree(store, others, pages)
+
+
+def assert_agree(store: Store, small: list[Page], large: list[Page]) -> None:
+    if store.subject.reads.revision and store.revision_in(small[0].call) != store.revision_in(large[0].call):
+        raise Interference
+    joined, whole = all_ids(small), all_ids(large)
+    for position, (one, other) in enumerate(zip(joined, whole, strict=False), 1):
+        if one != other:
+            raise Breach("Small pages and large ones disagree.", "the same items", f"another at position {position}")
+    if small[-1].next is None and len(joined) < len(whole):
+        raise Breach("Small pages end early.", f"at least {len(whole)} items", len(joined))
 
 
 @check("cursor/order", lambda s: filtered(s) and s.tool.paging and s.tool.paging.in_id_order, gentle=True, items=5)
@@ -124,17 +154,11 @@ async def pages_agree(store: Store) -> None:
     """Small pages, joined, are the start of the same list that a large page gives, in the declared order."""
     assert store.tool.paging
     small, large = await walk(store, None, 2, 3), await page(store, None, _FEW)
-    if store.subject.reads.revision and store.revision_in(small[0].call) != store.revision_in(large.call):
-        raise Interference
+    assert_agree(store, small, [large])
     if len(large.ids) < 3 and large.next is None:
         raise Undecided("the store has too few items to page through")
 
     joined = all_ids(small)
-    for position, (one, other) in enumerate(zip(joined, large.ids, strict=False), 1):
-        if one != other:
-            raise Breach("Small pages and a large one disagree.", "the same items", f"another at position {position}")
-    if small[-1].next is None and len(joined) < len(large.ids):
-        raise Breach("Small pages end early.", f"at least {len(large.ids)} items", len(joined))
     plain = [each for each in joined if isinstance(each, str) and _PLAIN_ID.fullmatch(each)]
     if store.tool.paging.in_id_order and any(one >= other for one, other in pairwise(plain)):
         raise Breach("The items are not in id order.", "ascending ids", "a smaller after a larger", cause="order")
@@ -153,18 +177,19 @@ def writes_between(_: Subject) -> list[Case[tuple[bool, int | None]]]:
 
 @check(STALE, goes_stale, cases=writes_between, gentle=True, items=0.3)
 async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None:
-    """After any change, an earlier cursor is refused as stale."""
+    """After any change, an earlier cursor is refused as stale, whichever page gave it."""
     assert store.tool.paging
     assert store.tool.paging.stale
     with_filter, updated = case
     items = await store.population(4)
     ids = store.ids(items[:3]) if with_filter else None
     first = await unfinished(store, ids)
-    await page(store, ids, 1, first)
-    store.trail.pop()
+    second = await page(store, ids, 1, first)
     written = await store.write(store.new_item() if updated is None else store.changed(items[updated]))
 
     call = await store.call(store.tool, store.query(ids, limit=1, cursor=first.next))
+    if call.code == store.tool.paging.stale and second.next is not None:
+        call = await store.call(store.tool, store.query(ids, limit=1, cursor=second.next))
     if store.subject.reads.revision and written.tool.revision:
         before, now = written.tool.revision.expected.get(written.arguments), await store.revision()
         if call.ok and now == before:
@@ -178,6 +203,8 @@ def non_changes(subject: Subject) -> Iterator[Case[str]]:
     yield Case("using it", "use")
     if subject.writer.revision:
         yield Case("a refused write", "refusal")
+    if plain_refusals(subject):
+        yield Case("a write that is refused late", "late refusal")
     if subject.writer.idempotency:
         yield Case("a resent write", "resend")
 
@@ -186,11 +213,16 @@ def non_changes(subject: Subject) -> Iterator[Case[str]]:
 async def survives_no_change(store: Store, between: str) -> None:
     """While nothing changes, a cursor keeps giving the same page."""
     items = await store.population(3)
+    late = [
+        (await stored_pair(store, each.value))[1] for each in plain_refusals(store.subject)[: between == "late refusal"]
+    ]
     written = await store.write(store.changed(items[0]))
     first = await unfinished(store, ids := store.ids(items))
     second = await page(store, ids, 1, first)
     if between == "resend":
         await store.resend(written)
+    elif late:
+        await store.send(store.request(*late))
     elif between == "refusal":
         await store.send(store.request(store.changed(items[0]), revision=await store.known_revision() + 1000))
 

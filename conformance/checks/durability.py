@@ -5,8 +5,11 @@ import itertools
 import time
 
 from troth.conformance.calls import Call
+from troth.conformance.cases.changes import successors
 from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.concurrency import current_revision
+from troth.conformance.checks.idempotency import key_of
+from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
 from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.registry import check
@@ -48,22 +51,34 @@ async def kill_and_restart(store: Store) -> None:
     await store.restart()
 
 
-@check(AFTER_ACK, durable, stage=2, items=3)
+@check(AFTER_ACK, durable, stage=2, items=8)
 async def killed_after_acknowledgement(store: Store) -> None:
-    """After a kill right behind an acknowledgement, the items, the revision and the receipts are all there."""
+    """After a kill right behind an acknowledgement, items, revision and receipts are there, and still bind."""
     require_own_process(store)
-    earlier = store.new_items(min(2, store.subject.batch_size))
+    subject, oldest = store.subject, store.ledger.first_write
+    kinds = [subject.stamped(store.new_item(each), f"{store.run.fresh()} caf\u00e9 \u5ead") for each in subject.kinds]
+    earlier = [store.new_item(successors(subject)[-1]), *kinds][: subject.batch_size]
+    pairs = [await stored_pair(store, case.value) for case in plain_refusals(subject)]
     replayable = await works_before_a_kill(store, earlier)
-    latest = [store.changed(earlier[0]), store.new_item()][: store.subject.batch_size]
-    last = await store.write(*latest)
+    latest = [store.new_item(item_id=subject.id_of(earlier[0])), store.new_item()][: subject.batch_size]
+    await store.write(latest[0])
+    await store.assert_holds(latest[0])
+    last = await store.write(*(latest := [store.changed(each) for each in latest]))
     await kill_and_restart(store)
     last.note = "then kill -9, and a restart"
 
-    await store.assert_holds(*earlier[1:], *latest)
+    await store.assert_holds(*earlier[1:], *latest, owners=())
     if store.tool.revision and (now := await store.revision()) < store.revision_in(last):
         raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
     for call in (last, replayable) if replayable else ():
         assert_same_result(await store.resend(call), call)
+    for _, after in pairs:
+        await store.assert_refuses(store.request(after), error_code(store))
+    if replayable and store.tool.idempotency:
+        await store.assert_refuses(store.request(store.new_item(), key=key_of(last)), store.tool.idempotency.error)
+        if oldest and not (again := await store.resend(oldest)).ok:
+            message = "The run's first write no longer replays."
+            raise Breach(message, "its first result", again.outcome, owners=["idempotency"])
 
 
 @check(

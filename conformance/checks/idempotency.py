@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from itertools import islice
 
 from troth.conformance.calls import Call
-from troth.conformance.cases import changes, invalid
+from troth.conformance.cases import changes, invalid, sizes
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.state import similar_names
-from troth.conformance.expect import assert_same_result, assert_succeeded
+from troth.conformance.expect import assert_code, assert_same_result, assert_succeeded
 from troth.conformance.findings import Breach, Caution, Interference, Undecided
 from troth.conformance.registry import check
 from troth.conformance.store import Store
 from troth.conformance.targets.messages import Spelling
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.values import Json, JsonObject, compact, replaced, value_at
 
 REPLAY = "idempotency/replay"
 REUSE = "idempotency/key-reuse"
@@ -41,10 +41,15 @@ async def assert_replays(store: Store, first: Call, *, lane: int = 0, spelling: 
         assert_same_result(await store.resend(first, lane=lane, spelling=spelling), first)
 
 
-@check(REPLAY, keyed, gentle=True)
-async def replay(store: Store) -> None:
+def batch_sizes(subject: Subject) -> list[Case[int]]:
+    return named(one_item=1, a_batch_that_is_not_in_id_order=3)[: 1 + (subject.batch_size >= 3)]
+
+
+@check(REPLAY, keyed, cases=batch_sizes, gentle=True, items=2)
+async def replay(store: Store, size: int) -> None:
     """A resent request gets its first result again, and changes nothing."""
-    first = await store.write(store.new_item())
+    items = store.new_items(size)
+    first = await store.write(*items[1:], items[0])
     # Long enough for a receipt that is made afresh to show another time.
     await asyncio.sleep(0.005)
 
@@ -129,15 +134,16 @@ async def replay_long_after(store: Store) -> None:
     await assert_replays(store, first)
 
 
-async def assert_reuse_refused(store: Store, first: Call, *items: JsonObject) -> None:
+def reuse_codes(store: Store) -> list[str]:
     """With the first request's revision, other conflicts apply beside the key's, and any of them may win."""
-    assert store.tool.idempotency
-    revision, immutable = store.tool.revision, store.subject.writes.collection.immutable
-    seen = revision.expected.get(first.arguments) if revision else None
+    declared = (store.tool.idempotency, store.tool.revision, store.subject.writes.collection.immutable)
+    return [each.error for each in declared if each]
+
+
+async def assert_reuse_refused(store: Store, first: Call, *items: JsonObject, exotic: bool = False) -> None:
+    seen = store.tool.revision.expected.get(first.arguments) if store.tool.revision else None
     request = store.request(*items, key=key_of(first), revision=seen)
-    await store.assert_refuses(
-        request, store.tool.idempotency.error, *(each.error for each in (revision, immutable) if each)
-    )
+    await store.assert_refuses(request, *reuse_codes(store), *[store.contract.errors.invalid] * exotic)
 
 
 @check(REUSE, keyed, gentle=True)
@@ -161,6 +167,33 @@ async def key_reuse_one_field(store: Store, change: changes.Update) -> None:
     first = await store.write(before)
 
     await assert_reuse_refused(store, first, after)
+
+
+@check("idempotency/key-reuse-look-alike", keyed, cases=changes.look_alikes, builds_on=REUSE)
+async def key_reuse_look_alike(store: Store, change: changes.Update) -> None:
+    """Input is compared exactly: case, spaces, and an empty field against none all make another request."""
+    item_id = store.run.fresh()
+    before, after = (store.subject.with_id(each, item_id) for each in (change.before, change.after))
+    first = await store.write(before)
+
+    await assert_reuse_refused(store, first, after, exotic=True)
+
+
+@check("idempotency/key-reuse-large", lambda s: keyed(s) and s.tool.max_bytes, builds_on=REUSE, batches=0.2)
+async def key_reuse_large(store: Store) -> None:
+    """All of a large request counts, from its first text to its last."""
+    assert store.tool.max_bytes
+    subject, size = store.subject, store.tool.max_bytes.limit * 3 // 5
+    small = [store.new_item(subject.kinds[-1]) for _ in range(sizes.items_needed(subject, subject.kinds[-1], size))]
+    large = subject.writes.items.get(sizes.padded(subject, store.request(*small)(0), size, "x"))
+    first = await store.write(*large)
+    for index in (0, len(large) - 1):
+        # Of the same length, so that nothing around it shifts.
+        location, _ = next(subject.plain_texts(large[index]))
+        other = replaced(large, (index, *location), "y" + value_at(large[index], location)[1:])
+        call = await store.call(store.tool, subject.writes.items.put(first.arguments, other))
+        assert_code(store.contract, call, *reuse_codes(store))
+    await store.write(*small)
 
 
 def batch_edits(subject: Subject) -> list[Case[str]]:

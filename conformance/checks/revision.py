@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from troth.conformance.cases.case import Case, named
+from troth.conformance.cases.changes import Update, one_per_top_field
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.registry import check
@@ -13,6 +14,8 @@ from troth.contract.values import JsonObject
 
 PAST = "revision/past"
 RISES = "revision/rises"
+
+_STANDS_STILL = "revision stands still"
 
 
 def guarded(subject: Subject) -> object:
@@ -44,16 +47,22 @@ async def unmoved_by_reads(store: Store) -> None:
     raise Breach("Each read moves the revision.", revisions[0], revisions[1])
 
 
-@check(RISES, guarded, cases=lambda _: named(a_create=False, an_update=True), gentle=True)
-async def rises(store: Store, update: bool) -> None:
-    """A change raises the revision, and its result gives the revision that the next read shows."""
+def changes_to_count(subject: Subject) -> list[Case[Update | None]]:
+    return [Case("a create", None), *one_per_top_field(subject)]
+
+
+@check(RISES, guarded, cases=changes_to_count, gentle=True)
+async def rises(store: Store, change: Update | None) -> None:
+    """Any change raises the revision, and its result gives the revision that the next read shows."""
     assert store.tool.revision
-    item = store.changed((await store.population(1))[0]) if update else store.new_item()
+    item_id = store.run.fresh()
+    if change:
+        await store.write(store.subject.with_id(change.before, item_id))
     await store.revision()
-    call = await store.write(item)
+    call = await store.write(store.subject.with_id(change.after, item_id) if change else store.new_item())
     before, result = store.tool.revision.expected.get(call.arguments), store.revision_in(call)
     if result <= before:
-        raise Breach("A change did not raise the revision.", f"more than {before}", result)
+        raise Breach("A change did not raise the revision.", f"more than {before}", result, cause=_STANDS_STILL)
 
     read = store.revision_in(await store.fetch(store.query(limit=1)))
     if read != result:
@@ -90,18 +99,39 @@ async def past(store: Store, case: tuple[str, int]) -> None:
     calls = [await store.write(item := store.changed(item)) for _ in range(behind)]
     stale = store.tool.revision.expected.get(calls[0].arguments)
     if stale == await store.revision():
-        raise Breach("A change did not raise the revision.", f"more than {stale}", stale, cause="revision stands still")
+        raise Breach("A change did not raise the revision.", f"more than {stale}", stale, cause=_STANDS_STILL)
     late = {"same": store.changed(item), "new": store.new_item(), "other": store.changed(other), "equal": item}[what]
 
     await assert_conflicts(store, stale, late)
     await store.write(late)
 
 
+def other_writes(subject: Subject) -> list[Case[tuple[list[JsonObject], int]]]:
+    """Templates for new items, and a number of updates."""
+    plain = subject.templates[0]
+    cases = [Case(f"kind {number} of item", ([item], 0)) for number, item in enumerate(subject.kinds, 1)]
+    return cases + (
+        named(two_creates=([plain, plain], 0), a_mixed_batch=([plain], 1)) if subject.batch_size > 1 else []
+    )
+
+
+@check("revision/past-for-any-write", guarded, cases=other_writes, builds_on=PAST, items=1.5)
+async def past_for_any_write(store: Store, case: tuple[list[JsonObject], int]) -> None:
+    """Every kind of item, and every kind of batch, is held to the revision."""
+    assert store.tool.revision
+    templates, updates = case
+    batch = [*map(store.new_item, templates), *map(store.changed, await store.population(updates))]
+    stale = store.tool.revision.expected.get((await store.write(store.new_item())).arguments)
+
+    await assert_conflicts(store, stale, *batch)
+    await store.write(*batch)
+
+
 def ahead(subject: Subject) -> list[Case[Callable[[int], int]]]:
     assert subject.tool.revision
     cases: list[Case[Callable[[int], int]]] = [
-        Case("one ahead", lambda current: current + 1),
         Case("far ahead", lambda current: current + 100_000),
+        Case("one ahead", lambda current: current + 1),
     ]
     if (largest := subject.tool.argument_schema(subject.tool.revision.expected).get("maximum", 0)) > 2**33:
         cases.append(Case("equal in its low 32 bits", lambda current: current + 2**32))
@@ -109,18 +139,19 @@ def ahead(subject: Subject) -> list[Case[Callable[[int], int]]]:
     return cases
 
 
-@check("revision/future", guarded, cases=ahead, builds_on=PAST, gentle=True, items=0)
+# It runs before all others, so that it meets a new store while that is still at revision 0.
+@check("revision/future", guarded, cases=ahead, gentle=True, stage=-1)
 async def future(store: Store, revision_from: Callable[[int], int]) -> None:
     """A write at a revision that has not been reached is refused and changes nothing."""
-    [item] = await store.population(1)
+    item = store.new_item()
     revision = revision_from(current := await store.revision())
     try:
-        await assert_conflicts(store, revision, store.changed(item))
+        await assert_conflicts(store, revision, item)
     except Breach as breach:
         # Someone else's write may have made it the current one just in time.
         breach.suspect |= revision == current + 1
         raise
-    await store.write(store.changed(item))
+    await store.write(item)
 
 
 @check("revision/zero", guarded, builds_on=PAST, gentle=True, items=0)

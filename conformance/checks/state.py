@@ -137,7 +137,11 @@ async def missing_ids(store: Store, limit: int | None) -> None:
 
     missing = store.subject.reads.missing.get(call.body)
     if not isinstance(missing, list) or sorted(map(canonical, missing)) != sorted(map(canonical, absent)):
-        actual = [each if store.run.owns(each) else "(another id)" for each in missing or ()]
+        actual = (
+            [each if store.run.owns(each) else "(another id)" for each in missing]
+            if isinstance(missing, list)
+            else "no list"
+        )
         raise Breach("The missing ids are wrong.", absent, actual)
 
 

@@ -52,7 +52,9 @@ def explanation(result: CheckResult) -> list[str]:
         more = len(result.other_cases) - 5
         lines += ["", "Also in these cases:", *(f"  {each}" for each in result.other_cases[:5])]
         lines += [f"  and {more} more"] if more > 0 else []
-    lines += ["", f"Rerun: {result.rerun}"] if result.rerun else []
+    lines += (
+        ["", f"Rerun{' (fill in the ***)' if '***' in result.rerun else ''}: {result.rerun}"] if result.rerun else []
+    )
     return [printable(line) for line in lines]
 
 

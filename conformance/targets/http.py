@@ -46,11 +46,11 @@ class HttpTransport:
                 if status in (307, 308) and not redirected and self._follow(headers.get("location", "")):
                     redirected = True
                     continue
-                if status != 429:
+                if status != 429 and not (status == 503 and waited < self._target.timeout):
                     return await self._read(connection, status, headers, message)
             pause = _retry_after(headers.get("retry-after", "")) or max(waited, 0.5)
             if (waited := waited + pause) > _LONGEST_BACKOFF_SECONDS:
-                raise Unreachable("The server keeps answering HTTP 429. Try again later, with --gentle.")
+                raise Unreachable(f"The server keeps answering HTTP {status}. Try again later, with --gentle.")
             await asyncio.sleep(pause)
 
     async def abandon(self, message: Message) -> None:

@@ -35,7 +35,7 @@ def encode(message: JsonObject, spelling: Spelling = compact) -> bytes:
 def decode(text: str | bytes) -> Json:
     """The JSON value, or None for anything else."""
     try:
-        return json.loads(text, parse_float=lambda digits: normalized(float(digits)))
+        return normalized(json.loads(text))
     except (ValueError, RecursionError):
         return None
 

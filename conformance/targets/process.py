@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
@@ -50,8 +51,10 @@ class Process:
         return self.child.returncode is not None
 
     def last_words(self) -> str:
-        lines = self._log.read_bytes()[-4000:].decode(errors="replace").strip().splitlines()
-        return f"exit code {self.child.returncode}" + (f"; its last output was: {lines[-1][:300]}" if lines else "")
+        lines = self._log.read_bytes()[-8000:].decode(errors="replace").strip().splitlines()
+        # A runtime often ends with a stack or its own version, after the line that matters.
+        telling = [each for each in lines if re.match(r"\S*error", each, re.IGNORECASE)] or lines
+        return f"exit code {self.child.returncode}" + (f"; it said: {telling[-1].strip()}" if telling else "")
 
     async def kill(self) -> None:
         self._signal(force=True)

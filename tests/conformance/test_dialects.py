@@ -19,7 +19,7 @@ WARNINGS = {
 
 
 def not_passed(report):
-    return {each.id: each.status for each in report.checks if each.status != "pass"}
+    return {each.id: each.status for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(DIALECTS)))
@@ -39,7 +39,9 @@ def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_
     done = check("--strict", env={"TROTH_DB": str(tmp_path / "mine.db"), "XDG_DATA_HOME": str(tmp_path / "data")})
 
     assert done.returncode == 0, done.stdout
-    assert {name for name, status in done.statuses.items() if status != "pass"} == {"protocol/clean-stdout"}
+    assert {name for name, status in done.statuses.items() if status != "pass" and "owner/" not in name} == {
+        "protocol/clean-stdout"
+    }
     assert [each.name for each in tmp_path.iterdir()] == ["report.json"]
 
 
@@ -47,4 +49,4 @@ def test_the_reference_server_passes_over_stdio(check):
     command = shlex.join([*TROTH, "serve", "--stdio"])
     done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes")
 
-    assert set(done.statuses.values()) == {"pass"}, done.stdout
+    assert {status for name, status in done.statuses.items() if "owner/" not in name} == {"pass"}, done.stdout

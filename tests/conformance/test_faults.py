@@ -33,7 +33,10 @@ def test_a_check_that_another_always_forestalls_catches_a_fault_by_itself(check,
 
 def test_every_check_has_a_fault_that_it_must_catch():
     assert CAUGHT_BY.keys() == FAULTS.keys()
-    assert {each.check.id for each in plan(load(), Options())} == {*CAUGHT_BY.values(), *CAUGHT_ALONE}
+    assert {each.check.id for each in plan(load(), Options()) if not each.check.as_owner} == {
+        *CAUGHT_BY.values(),
+        *CAUGHT_ALONE,
+    }
 
 
 def test_several_faults_at_once_do_not_hide_each_other():

@@ -87,7 +87,7 @@ def test_a_started_server_that_exits_during_a_call_fails_that_check(check):
     assert "exited by itself 3 times" in done.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_stops_the_server_that_it_started(tmp_path, stop):
     port, pid_file = free_port(), tmp_path / "pid"
     server = shlex.join([*COMMAND, "--port", str(port), "--data", "{tmp}", "--hang-after", "5"])

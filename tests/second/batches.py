@@ -12,6 +12,8 @@ def revision_matches(expected: int, snapshot: Snapshot, proposals: list[Json]) -
         expected == snapshot.revision
         or fault("revision-unchecked")
         or (fault("zero-skips-revision-check") and not expected)
+        or (fault("empty-store-any-revision") and not snapshot.revision)
+        or (fault("replies-skip-revision-check") and all(each["kind"] == "reply" for each in proposals))
         or (fault("future-revision-accepted") and expected > snapshot.revision)
         or (fault("previous-revision-accepted") and expected == snapshot.revision - 1)
         or (fault("creates-skip-revision-check") and len(created_ids(snapshot, proposals)) == len(proposals))

@@ -37,6 +37,9 @@ class Reader:
         if fault("cursor-single-use"):
             self._use_up(query.get("cursor"))
         remaining = _selected_ids(snapshot, wanted)[offset : 100 if fault("listing-capped") else None]
+        if fault("cursor-resumes-by-locale") and offset:
+            last = _selected_ids(snapshot, wanted)[offset - 1]
+            remaining = [id_ for id_ in remaining if id_.lower() > last.lower()]
         page = remaining[:limit]
         if dialect("short-pages"):
             page = page[: (len(page) + 1) // 2]

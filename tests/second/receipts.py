@@ -46,4 +46,8 @@ def input_hash(request: Json, as_sent: Json, caller: Caller) -> str:
     if fault("hash-salted-per-process"):
         covered["salt"] = _PROCESS_SALT
     text = json.dumps(sorted(covered.items()), sort_keys=not fault("hash-key-order"))
+    if fault("hash-ignores-case"):
+        text = text.lower()
+    if fault("hash-of-a-prefix") and len(text) > 65536:
+        text = text[:65536]
     return hashlib.sha256(text.encode()).hexdigest()

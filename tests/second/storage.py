@@ -56,6 +56,8 @@ class Journal:
         self._file.seek(0)
         content = self._file.read()
         self._file.truncate(content.rfind(b"\n") + 1)
+        if fault("journal-read-as-latin1"):
+            content = content.decode("latin-1").encode()
         return [
             Commit(revision, {id_: row and Activity(*row) for id_, row in writes.items()}, receipts)
             for revision, writes, receipts in map(json.loads, content.split(b"\n")[:-1])
