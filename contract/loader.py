@@ -11,12 +11,15 @@ from troth.contract.jsonfiles import read_json
 from troth.contract.paths import Field, Items, Query
 from troth.contract.problems import ContractError
 from troth.contract.scenarios import load_scenario
+from troth.contract.schema import Schema
 from troth.contract.values import JsonObject
 
 DEFAULT = "activities"
 FORMAT = 1
 
 T = TypeVar("T")
+
+_OWN_ERROR = Schema({"type": "object", "properties": {"error": {"type": "object"}}, "required": ["error"]})
 
 
 def bundled_names() -> list[str]:
@@ -34,7 +37,7 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
         collections = {name: _collection(name, each) for name, each in manifest.get("collections", {}).items()}
         scopes = manifest.get("scopes", {})
         tools = {name: _tool(name, each, folder, collections, scopes) for name, each in manifest["tools"].items()}
-        errors = _errors(manifest["errors"], folder)
+        errors = _errors(manifest.get("errors", {}), folder)
     except ValueError as error:
         raise ContractError(f"{path}: {error}") from None
     examples, changes = _examples(folder, tools, collections)
@@ -76,23 +79,38 @@ def _queries(declared: JsonObject, word: str) -> tuple[Query, ...]:
 
 
 def _errors(declared: JsonObject, folder: Folder) -> m.Errors:
+    codes, has_codes = declared.get("codes", {}), "code" in declared
+    patterns = {code: Schema({"pattern": each["pattern"]}) for code, each in codes.items() if "pattern" in each}
+    for code, pattern in patterns.items():
+        try:
+            _ = pattern.validator
+        except ValueError:
+            raise ValueError(f"the pattern of {code} is not a regular expression") from None
     return m.Errors(
-        schema=folder.schema(declared["schema"]),
-        code=Field(declared["code"]),
-        message=_optional(Field, declared, "message"),
-        invalid=declared["invalid"],
+        form=declared.get("as"),
+        schema=_optional(folder.schema, declared, "schema") or _OWN_ERROR,
+        has_schema="schema" in declared,
+        code=Field(declared.get("code", "$.error.code")),
+        has_codes=has_codes,
+        message=_optional(Field, declared, "message") or (None if has_codes else Field("$.error.message")),
+        invalid=declared.get("invalid", "invalid-input"),
         internal=declared.get("internal"),
         echoes_input=declared.get("echoesInput", True),
-        codes=declared.get("codes", {}),
+        codes=codes,
+        patterns=patterns,
     )
 
 
 def _collection(name: str, declared: JsonObject) -> m.Collection:
     fixed = declared.get("immutable")
+    if declared.get("revision") == {"per": "collection", "type": "opaque"}:
+        raise ValueError(f"{name} has one revision for all its items, so it must be a counter")
     return m.Collection(
         name=name,
         id=Field(declared["id"]),
-        counts_revisions="revision" in declared,
+        marker=_optional(Field, declared, "marker"),
+        revision_per=declared.get("revision", {}).get("per"),
+        counts_revisions=declared.get("revision", {}).get("type") == "counter",
         unique=_queries(declared, "unique"),
         references=tuple(
             m.Reference(Query(each["from"]), Query(each["to"])) for each in declared.get("references", ())
@@ -115,18 +133,20 @@ def _tool(
         name=name,
         description=declared.get("description", ""),
         input=folder.schema(declared["input"]),
-        output=folder.schema(declared["output"]),
+        output=_optional(folder.schema, declared, "output") or Schema({}),
         effect=declared.get("effect"),
         scope=m.Scope(scope, granted.get("description", ""), granted.get("ownerOnly", False)),
         agent_visible=declared.get("agentVisible", True),
         requires_confirmation=declared.get("requiresConfirmation", False),
         audited=declared.get("audit", True),
         errors=tuple(declared.get("errors", ())),
+        ignores_unknown_fields=declared.get("unknownFields") == "ignored",
+        guessed=frozenset(declared.get("guessed", ())),
         max_bytes=size and m.ByteLimit(size["limit"], size["error"]),
         unique=_queries(declared, "unique"),
         writes=writes and _writes(writes, collection_of(writes)),
         idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
-        revision=revision and m.Revision(Field(revision["expected"]), Field(revision["result"]), revision["error"]),
+        revision=revision and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
         reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
         paging=paging and _paging(paging),
     )
@@ -134,13 +154,19 @@ def _tool(
     return tool
 
 
+def _code(declared: JsonObject, word: str) -> str | None:
+    return declared[word]["error"] if isinstance(declared.get(word), dict) else None
+
+
 def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
     return m.Writes(
         collection=collection,
         items=Items(declared["items"]),
+        id=_optional(Field, declared, "id") or collection.id,
         mode=declared["mode"],
-        if_exists=declared.get("ifExists", {}).get("error"),
-        if_missing=declared.get("ifMissing", {}).get("error"),
+        skips=declared.get("ifExists" if declared["mode"] == "create" else "ifMissing") == "skip",
+        if_exists=_code(declared, "ifExists"),
+        if_missing=_code(declared, "ifMissing"),
         atomic=declared.get("atomic", False),
         ids=_optional(Query, declared, "ids"),
     )
@@ -152,15 +178,21 @@ def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
         items=Items(declared["items"]),
         value=Field(declared.get("value", "$")),
         by_ids=_optional(Field, declared, "byIds"),
+        by_id=_optional(Field, declared, "byId"),
         missing=_optional(Field, declared, "missing"),
+        if_missing=_code(declared, "ifMissing"),
+        item_revision=_optional(Field, declared, "itemRevision"),
+        fields=tuple((Field(written), Field(read)) for written, read in declared.get("fields", {}).items()),
         revision=_optional(Field, declared, "revision"),
     )
 
 
 def _paging(declared: JsonObject) -> m.Paging:
+    if declared.keys() & {"cursor", "next", "offset"} not in ({"cursor", "next"}, {"offset"}):
+        raise ValueError("paging needs either cursor and next, or offset")
     return m.Paging(
-        cursor=Field(declared["cursor"]),
-        next=Field(declared["next"]),
+        cursor=Field(declared.get("cursor") or declared["offset"]),
+        next=_optional(Field, declared, "next"),
         limit=_optional(Field, declared, "limit"),
         in_id_order="order" in declared,
         stale=declared.get("stale"),
@@ -170,8 +202,13 @@ def _paging(declared: JsonObject) -> m.Paging:
 def _require_coherence(tool: m.Tool) -> None:
     if tool.effect == "read" and (tool.writes or tool.idempotency or tool.revision):
         raise ValueError(f"{tool.name} has the effect read, so it cannot declare writes, idempotency or revision")
-    if tool.revision and not (tool.writes and tool.writes.collection.counts_revisions):
+    if tool.revision and not (tool.writes and tool.writes.collection.revision_per):
         raise ValueError(f"{tool.name} declares revision, so it must write a collection that has one")
+    per_item = tool.revision and tool.writes and tool.writes.collection.revision_per == "item"
+    if per_item and tool.writes and (tool.writes.items.many or tool.writes.mode == "create"):
+        raise ValueError(f"{tool.name} expects an item's revision, so it must write one item that exists")
+    if tool.writes and tool.writes.collection.marker and tool.writes.mode == "create" and not tool.writes.ids:
+        raise ValueError(f"{tool.name} creates items whose ids the server makes, so writes.ids must say where they are")
     if tool.requires_confirmation and not tool.idempotency:
         raise ValueError(f"{tool.name} requires confirmation, so it needs idempotency: an approved call is repeated")
     if tool.paging and not tool.reads:

@@ -18,13 +18,20 @@ _STATUSES = {FORBIDDEN: 403, CONFIRMATION_REQUIRED: 428, "internal-error": 500}
 
 @dataclass(frozen=True)
 class Errors:
+    form: Literal["result", "rpc"] | None
     schema: Schema
+    """What Troth's own server sends, where the contract has no schema."""
+    has_schema: bool
     code: Field
+    has_codes: bool
+    """Whether refusals carry their code, rather than prose alone."""
     message: Field | None
     invalid: str
     internal: str | None
     echoes_input: bool
     codes: Mapping[str, JsonObject]
+    patterns: Mapping[str, Schema]
+    """For each code that is told by its text, a schema that accepts that text."""
 
     def body(self, code: str, message: str) -> JsonObject:
         """A refusal in this contract's form."""
@@ -62,7 +69,11 @@ class Immutable:
 class Collection:
     name: str
     id: Field
+    marker: Field | None
+    """Set where the server makes the ids."""
+    revision_per: Literal["collection", "item"] | None
     counts_revisions: bool
+    """Whether a revision is an integer that rises, rather than opaque."""
     unique: tuple[Query, ...]
     references: tuple[Reference, ...]
     immutable: Immutable | None
@@ -78,11 +89,24 @@ class ByteLimit:
 class Writes:
     collection: Collection
     items: Items
-    mode: Literal["replace", "create", "patch"]
+    id: Field
+    """Within one of the items."""
+    mode: Literal["replace", "create", "patch", "delete"]
+    skips: bool
+    """It passes over an item that exists, if it creates, and otherwise over one that is missing."""
     if_exists: str | None
     if_missing: str | None
     atomic: bool
     ids: Query | None
+
+    @property
+    def creates(self) -> bool:
+        upserts = self.mode == "replace" and not (self.if_missing or self.skips or self.collection.marker)
+        return self.mode == "create" or upserts
+
+    @property
+    def updates(self) -> bool:
+        return self.mode in ("replace", "patch")
 
 
 @dataclass(frozen=True)
@@ -94,7 +118,7 @@ class Idempotency:
 @dataclass(frozen=True)
 class Revision:
     expected: Field
-    result: Field
+    result: Field | None
     error: str
 
 
@@ -104,14 +128,21 @@ class Reads:
     items: Items
     value: Field
     by_ids: Field | None
+    by_id: Field | None
     missing: Field | None
+    if_missing: str | None
     revision: Field | None
+    item_revision: Field | None
+    fields: tuple[tuple[Field, Field], ...]
+    """Each as it is written, and as it is read."""
 
 
 @dataclass(frozen=True)
 class Paging:
     cursor: Field
-    next: Field
+    """Or the offset."""
+    next: Field | None
+    """None where it pages by offset."""
     limit: Field | None
     in_id_order: bool
     stale: str | None
@@ -123,12 +154,15 @@ class Tool:
     description: str
     input: Schema
     output: Schema
+    """With no `file`, it was left out and accepts anything."""
     effect: Literal["read", "write"] | None
     scope: Scope
     agent_visible: bool
     requires_confirmation: bool
     audited: bool
     errors: tuple[str, ...]
+    ignores_unknown_fields: bool
+    guessed: frozenset[str]
     max_bytes: ByteLimit | None
     unique: tuple[Query, ...]
     writes: Writes | None
@@ -229,5 +263,6 @@ class Contract:
         declared = [each.error for each in (tool.max_bytes, tool.idempotency, tool.revision, immutable) if each]
         codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, *tool.errors]
         codes += [tool.writes.if_exists, tool.writes.if_missing] if tool.writes else []
+        codes += [reads.if_missing for reads in tool.reads]
         codes += [CONFIRMATION_REQUIRED if tool.requires_confirmation else None, self.errors.internal]
         return list(dict.fromkeys(code for code in codes if code))

@@ -24,7 +24,7 @@ class Link:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.process: Process | None = None
-        self.tools: set[str] = set()
+        self.tools: dict[str, JsonObject] = {}
         self.stray_lines: list[int] = []
         self._sessions: list[Session] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="troth-", ignore_cleanup_errors=True)
@@ -61,7 +61,7 @@ class Link:
                 raise Unreachable(f"The server started, but nothing listened at {self.target.label} in time.")
             await asyncio.sleep(_POLL_SECONDS)
         try:
-            self.tools = await (await self.session()).tool_names()
+            self.tools = await (await self.session()).tools()
         except NoReply as error:
             await self._require_running(within=0.5)
             verb = "connect to" if isinstance(error, Refused) else "talk to"
@@ -107,7 +107,7 @@ class Link:
 
     async def is_alive(self) -> bool:
         with contextlib.suppress(NoReply):
-            return bool(await (await self.session()).tool_names())
+            return bool(await (await self.session()).tools())
         return False
 
     def _transport(self) -> Transport:

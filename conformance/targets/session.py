@@ -28,12 +28,15 @@ class Session:
         self._transport, self._target = transport, target
         self._ids = itertools.count(1)
         self.version: str | None = None
+        self.greeting: JsonObject = {}
+        """The result of `initialize` or `server/discover`."""
 
     async def open(self) -> None:
         # Over stdio an older server may never answer a method that it does not know, so the handshake goes first.
         for attempt in (self._discover, self._initialize) if self._target.url else (self._initialize, self._discover):
             response = await attempt()
             if self.version:
+                self.greeting = result_of(response)
                 return
         status = response.get("status", 200)
         if status in (404, 405):
@@ -44,17 +47,18 @@ class Session:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def tool_names(self) -> set[str]:
-        names: set[str] = set()
+    async def tools(self) -> dict[str, JsonObject]:
+        """What `tools/list` gives, by name."""
+        listed: dict[str, JsonObject] = {}
         params: JsonObject = {}
         for _ in range(_MOST_TOOL_PAGES):
             result = result_of(await self._request("tools/list", params))
             if isinstance(tools := result.get("tools"), list):
-                names |= {str(each.get("name")) for each in tools if isinstance(each, dict)}
+                listed |= {str(each.get("name")): each for each in tools if isinstance(each, dict)}
             if not result.get("nextCursor"):
                 break
             params = {"cursor": result["nextCursor"]}
-        return names
+        return listed
 
     async def call(self, tool: str, arguments: JsonObject | None, spelling: Spelling = compact) -> JsonObject:
         """None leaves `arguments` out of the request altogether."""
