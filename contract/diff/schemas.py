@@ -1,0 +1,60 @@
+"""How two inlined schemas differ, and what that means for a client."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from troth.contract.diff.compare import OTHER_FIELD, Difference, differences
+from troth.contract.diff.forms import bare
+from troth.contract.diff.witnesses import witness
+from troth.contract.schema import Schema
+from troth.contract.values import Json, JsonObject, path_text
+
+Direction = Literal["input", "output"]
+Verdict = Literal["breaking", "compatible", "unknown"]
+
+
+@dataclass(frozen=True)
+class SchemaChange:
+    path: str
+    verdict: Verdict
+    message: str
+    dropped: bool = False
+    """The new schema merely leaves out a constraint that the old one had."""
+    witness: Json = None
+    """Arguments that only the old schema accepts, or a result that only the new one does."""
+
+
+def schema_changes(
+    old: JsonObject, new: JsonObject, direction: Direction, examples: Sequence[Json] = ()
+) -> list[SchemaChange]:
+    """An input may only accept more, and an output only less. Witnesses may be built from the examples."""
+    try:
+        old, new = bare(old), bare(new)
+        source, target = (Schema(old), Schema(new)) if direction == "input" else (Schema(new), Schema(old))
+        changes: dict[tuple[str, str], SchemaChange] = {}
+        for difference in differences(old, new):
+            change = _judged(difference, direction, source, target, examples)
+            # Branches of a union often share a field.
+            known = changes.setdefault((change.path, change.message), change)
+            if _weight(change) > _weight(known):
+                changes[change.path, change.message] = change
+        return list(changes.values())
+    except Exception:
+        # Servers advertise schemas with anything in any keyword.
+        return [SchemaChange("$", "unknown", "the schemas differ, and one is not JSON Schema 2020-12")]
+
+
+def _weight(change: SchemaChange) -> tuple[int, bool]:
+    return ("compatible", "unknown", "breaking").index(change.verdict), change.witness is not None
+
+
+def _judged(
+    difference: Difference, direction: Direction, source: Schema, target: Schema, examples: Sequence[Json]
+) -> SchemaChange:
+    route = difference.route(in_old=direction == "input")
+    breaks = difference.narrows if direction == "input" else difference.widens
+    shown = None if breaks is False else witness(route, difference.probes, source, target, examples)
+    verdict: Verdict = "breaking" if breaks or shown is not None else "unknown" if breaks is None else "compatible"
+    path = "".join("[*]" if s == 0 else ".*" if s is OTHER_FIELD else path_text((s,))[1:] for _, s in route)
+    return SchemaChange(f"${path}", verdict, difference.message, difference.dropped, shown)

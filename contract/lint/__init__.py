@@ -1,0 +1,1 @@
+"""Mistakes in a contract that still loads."""
