@@ -100,9 +100,11 @@ def _found_scenario(report: Report) -> str | None:
 def _ask_before_writing(target: Target, planned: list[Planned]) -> None:
     if not any(each.writes and not each.reason_to_skip for each in planned):
         return
+    left = items_left(planned)
+    staying = f"Roughly {left} items marked troth- will stay there for good" if left else "They delete what they make"
     warning = (
-        f"The checks write to {printable(target.label)}. Roughly {items_left(planned)} items with ids that start "
-        "with troth- will stay there for good, and a faulty server can lose other people's writes under test."
+        f"The checks write to {printable(target.label)}. {staying}, and a faulty server can lose other people's "
+        "writes under test."
     )
     if not (sys.stdin and sys.stdin.isatty()):
         raise CannotDo(f"{warning} Pass --allow-writes to go ahead, or --read-only.")

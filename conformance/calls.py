@@ -33,18 +33,42 @@ class Call:
         return [each["text"] for each in blocks if isinstance(each, dict) and isinstance(each.get("text"), str)]
 
     @cached_property
-    def text_body(self) -> JsonObject | None:
-        return next((body for body in map(decode, self.texts) if isinstance(body, dict)), None)
+    def text_body(self) -> Json:
+        return next((body for body in map(decode, self.texts) if isinstance(body, dict | list)), None)
 
     @cached_property
-    def body(self) -> JsonObject | None:
+    def rpc_error(self) -> JsonObject | None:
+        error = self.response.get("error")
+        return error if isinstance(error, dict) and "result" not in self.response else None
+
+    @cached_property
+    def body(self) -> Json:
+        """The JSON of the result, or the JSON-RPC error where the contract allows refusals in that form."""
+        if self.rpc_error and self.errors.form != "result":
+            return self.rpc_error
         structured = self.result.get("structuredContent")
         return structured if isinstance(structured, dict) else self.text_body
 
     @cached_property
     def code(self) -> str | None:
+        """The code that it carries, or else the first whose pattern its text fits."""
+        if not self.errors.has_codes:
+            return next((code for code in self.errors.patterns if self.has(code)), None)
         code = self.errors.code.get(self.body)
-        return code if isinstance(code, str) else None
+        return str(code) if isinstance(code, str) or type(code) is int else None
+
+    def has(self, code: str) -> bool:
+        """Whether it is that refusal: by its code, else by its text, else by being a refusal at all."""
+        if self.errors.has_codes:
+            return self.code == code
+        text = str(self.rpc_error.get("message")) if self.rpc_error else "\n".join(self.texts)
+        pattern = self.errors.patterns.get(code)
+        fits = not pattern or pattern.accepts(text.encode(errors="replace").decode())
+        return (self.is_flagged or self.rpc_error is not None) and fits
+
+    @property
+    def is_transient(self) -> bool:
+        return self.code is not None and bool(self.errors.codes.get(self.code, {}).get("transient"))
 
     @property
     def is_flagged(self) -> bool:
@@ -70,9 +94,9 @@ class Call:
             return "success" if self.ok else f"the error {self.code}"
         if self.is_lost:
             return f"no reply: {self.response['lost']}"
-        if isinstance(error := self.response.get("error"), dict):
+        if error := self.rpc_error:
             return f"JSON-RPC error {error.get('code')}: {error.get('message')}"
         if self.is_flagged:
             prose = "" if self.body else f": {' '.join(self.texts)}"
-            return f"an error without a code{prose}"
+            return f"an error{' without a code' * self.errors.has_codes}{prose}"
         return f"HTTP {self.response.get('status')} without a JSON-RPC response"

@@ -14,12 +14,17 @@ def guarantee_of(contract: Contract, tool: Tool, code: str | None) -> str | None
     by_code = {each.error: name for name, each in (declared | {"immutability": immutable}).items() if each}
     if tool.paging and tool.paging.stale:
         by_code[tool.paging.stale] = "cursor"
+    if tool.writes:
+        by_code |= dict.fromkeys(filter(None, (tool.writes.if_exists, tool.writes.if_missing)), "state")
     return "input" if code == contract.errors.invalid else by_code.get(code or "")
 
 
 def assert_succeeded(contract: Contract, call: Call) -> Call:
     if not call.ok:
-        owner = guarantee_of(contract, call.tool, call.code)
+        # Where a refusal does not say why, bad input is the likeliest meaning.
+        owner = guarantee_of(
+            contract, call.tool, call.code or (None if contract.errors.has_codes else contract.errors.invalid)
+        )
         owners = [owner] if owner else ["state", "errors"]
         cause = f"{call.tool.name} refuses valid input with {call.code}"
         raise Breach("A valid request was refused.", "success", call.outcome, owners=owners, cause=cause)
@@ -27,13 +32,13 @@ def assert_succeeded(contract: Contract, call: Call) -> Call:
 
 
 def assert_code(contract: Contract, call: Call, *codes: str) -> Call:
-    if call.code in codes:
+    if any(map(call.has, codes)):
         return call
     expected = f"the error {' or '.join(codes)}"
     owners = [guarantee_of(contract, call.tool, codes[0]) or "errors"]
     if call.ok:
         raise Breach("A request that must be refused was accepted.", expected, call.outcome, owners=owners)
-    cause = f"{call.code} in place of {codes[0]}" if call.code else "error form"
+    cause = f"{call.code} in place of {codes[0]}" if call.code or not contract.errors.has_codes else "error form"
     message = "A request was refused, but not with the declared error."
     raise Breach(message, expected, call.outcome, owners=owners if call.code else ["errors", *owners], cause=cause)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from troth.conformance.calls import Call
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Interference
+from troth.conformance.model import is_modelled
 from troth.conformance.races import SEQUENTIAL
 from troth.conformance.registry import Check
 from troth.conformance.scenarios import play
@@ -48,7 +49,7 @@ def fuzz_check(seconds: float) -> Check:
         await _Fuzzer(store, seconds).run()
 
     requirement = "Random sequences of valid and invalid calls each have the outcome that the declarations give them."
-    return Check(FUZZ, requirement, run, lambda s: s.tool.writes and s.can_read_back, stage=1, items=seconds * 80)
+    return Check(FUZZ, requirement, run, is_modelled, stage=1, items=seconds * 80)
 
 
 class _Fuzzer:

@@ -5,6 +5,7 @@ from troth.conformance.findings import Breach, Undecided
 from troth.conformance.linearize import Search, Timed, linearize
 from troth.conformance.model import Event, Model, Read, State, Written
 from troth.conformance.races import race_breach
+from troth.conformance.reading import next_position
 from troth.conformance.store import Store
 from troth.contract.values import JsonObject, canonical
 
@@ -73,10 +74,10 @@ def _event(store: Store, model: Model, call: Call, known: list[str]) -> Event:
         if not call.ok:
             return Written(write, call.code or call.outcome)
         return Written(write, None, canonical(call.declared), store.revision_in(call) if call.tool.revision else None)
-    reads, paging = store.subject.reads, call.tool.paging
-    found: dict[str, str | None] = {store.subject.id_of(each): canonical(each) for each in store.values_in(call)}
+    reads = store.subject.reads_of(call.tool)
+    found: dict[str, str | None] = {name: canonical(each) for name, each in store.own_items_in(call)}
     asked = (reads.by_ids and reads.by_ids.get(call.arguments)) or []
-    complete = not paging or paging.next.get(call.body) is None
+    complete = next_position(call) is None
     items = {each: found.get(each) for each in asked if complete or each in found}
     items |= {each: found[each] for each in known if each in found}
     return Read(store.revision_in(call) if reads.revision else None, items)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from troth.conformance.cases.changes import touches_immutable
+from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.subject import Subject
 from troth.contract.values import JsonObject, canonical
 from troth.contract.verdict import judge
@@ -55,6 +56,13 @@ class Impossible(Exception):
     """The event cannot happen in this state. The message says why."""
 
 
+def is_modelled(subject: Subject) -> bool:
+    """The model knows a tool that creates and replaces, whose items a read by ids gives back exactly."""
+    if not (subject.upserts and subject.reader_or_none and subject.reader is subject.finder):
+        return False
+    return bool(subject.reads.by_ids and not subject.reads.fields and (subject.is_counted or not subject.tool.revision))
+
+
 class Model:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._tool = subject, subject.writer
@@ -65,7 +73,7 @@ class Model:
             key=tool.idempotency.key.get(arguments) if tool.idempotency else None,
             input=canonical(arguments),
             expected=tool.revision.expected.get(arguments) if tool.revision else None,
-            items={subject.id_of(item): canonical(item) for item in subject.writes.items.get(arguments)},
+            items={subject.id_of(item): canonical(item) for item in written_values(tool, arguments)},
             invalid=judge(subject.contract, tool, arguments, most=1)[0].code,
         )
 

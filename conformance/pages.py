@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from troth.conformance.calls import Call
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Interference, Undecided
+from troth.conformance.reading import next_position
 from troth.conformance.store import Store
 from troth.contract.values import Json
 
@@ -22,13 +23,13 @@ async def page(store: Store, ids: list[str] | None, limit: int | None, after: Pa
     assert paging
     call = await store.call(store.tool, store.query(ids, limit=limit, cursor=after and after.next))
     if after and not call.ok:
-        stale = call.code is not None and call.code == paging.stale
+        stale = paging.stale is not None and call.has(paging.stale)
         if stale and (not store.subject.reads.revision or await store.revision() != store.revision_in(after.call)):
             raise Interference
         message = "A cursor was refused although nothing had changed."
         raise Breach(message, "the next page", call.outcome, cause=message)
     assert_succeeded(store.contract, call)
-    return Page(call, store.ids(store.values_in(call)), paging.next.get(call.body))
+    return Page(call, store.ids_in(call), next_position(call))
 
 
 async def walk(store: Store, ids: list[str] | None, limit: int | None, most_pages: int) -> list[Page]:

@@ -7,15 +7,25 @@ from functools import cached_property
 from typing import Any
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.roles import needs_stored_items, reason_not_to_call
 from troth.conformance.cases.subject import Subject
 from troth.conformance.checks import GUARANTEES
 from troth.conformance.findings import Undecided
 from troth.conformance.fuzz import fuzz_check
+from troth.conformance.model import is_modelled
 from troth.conformance.registry import CHECKS, Check
 from troth.conformance.scenarios import scenario_check
+from troth.conformance.tidy import deleters
 from troth.contract.manifest import Contract, Scenario
 
 _GENTLE_CASES = 2
+_RESTS_ON = {
+    "idempotency": {"idempotency", "revision"},
+    "revision": {"revision"},
+    "cursor": {"paging"},
+    "concurrency": {"idempotency", "revision"},
+    "durability": {"idempotency", "revision"},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +54,17 @@ class Planned:
 
     @property
     def writes(self) -> bool:
-        return self.subject.tool.effect != "read" if self.check.writes == "own" else self.check.writes
+        tool = self.subject.tool
+        return tool.effect != "read" or needs_stored_items(tool) if self.check.writes == "own" else self.check.writes
+
+    @property
+    def guess(self) -> str | None:
+        """A word that nobody has confirmed, and that the verdict depends on."""
+        subject, check = self.subject, self.check
+        words = {"writes", "reads", "input"} if check.guarantee != "protocol" else set()
+        words |= _RESTS_ON.get(check.guarantee, set()) | ({"output"} if check.id == "state/result-form" else set())
+        tools = filter(None, (subject.tool, subject.writer_or_none, subject.updater, subject.finder))
+        return next((f"{word} of {tool.name}" for tool in tools for word in sorted(words & tool.guessed)), None)
 
     @cached_property
     def cases(self) -> list[Case[Any]]:
@@ -54,8 +74,8 @@ class Planned:
 
     @property
     def reason_to_skip(self) -> str | None:
-        if self.subject.tool.effect is None:
-            return "the tool declares no effect, so the suite does not call it"
+        if self.check.guarantee != "protocol" and (reason := reason_not_to_call(self.subject.tool)):
+            return reason
         if self.check.as_owner and not self.options.has_owner:
             return "it needs --owner-url and --owner-token-env"
         if self.writes and self.options.read_only:
@@ -89,6 +109,8 @@ def plan(contract: Contract, options: Options) -> list[Planned]:
 
     subjects = [Subject(contract, tool) for tool in contract.tools.values()]
     planned = [Planned(check, subject, options) for check in checks for subject in subjects if _applies(check, subject)]
+    if options.fuzz_seconds and not any(map(is_modelled, subjects)):
+        raise ValueError("Fuzzing needs a tool that creates and replaces items, and one that reads them by their ids.")
     return [each for each in planned if _has_cases(each)]
 
 
@@ -99,6 +121,7 @@ def rank(guarantee: str) -> int:
 def items_left(planned: Sequence[Planned]) -> int:
     """Roughly how many items the run will leave in the target."""
     writing = (each for each in planned if each.writes and not each.reason_to_skip and each.subject.writer_or_none)
+    writing = (each for each in writing if each.subject.deleter not in deleters(each.subject.contract))
     total = sum(len(p.cases) * (p.check.batches * p.subject.batch_size or p.check.items) for p in writing)
     return int(float(f"{total:.1g}"))
 

@@ -1,6 +1,7 @@
 """What a report may show of a call: this run's own data, and nobody else's."""
 
 from troth.conformance.calls import Call
+from troth.conformance.reading import as_written
 from troth.conformance.run import Run
 from troth.contract.schema import declared_part
 from troth.contract.values import Json, compact
@@ -20,26 +21,34 @@ def visible_arguments(run: Run, call: Call) -> Json:
 
 def visible_body(run: Run, call: Call) -> Json:
     body = call.declared
-    if not isinstance(body, dict):
+    if not isinstance(body, dict | list) or not (call.ok or call.errors.has_schema):
         return None
     if not call.ok:
         # Only a complaint about the request itself is sure not to quote what is stored.
         about_request = call.code in (call.errors.invalid, call.tool.max_bytes and call.tool.max_bytes.error)
         message = call.errors.message
-        return message.put(body, _WITHHELD) if message and message.get(body) and not about_request else body
+        return (
+            message.put(body, _WITHHELD)
+            if message and isinstance(body, dict) and message.get(body) and not about_request
+            else body
+        )
     if not call.tool.reads:
-        return body if call.tool.writes else None
-    visible: Json = {name: each for name, each in body.items() if isinstance(each, bool | int)}
+        # Without a schema there is no telling what else a result holds.
+        return body if call.tool.writes and call.tool.output.file else None
+    plain = (
+        body.items() if isinstance(body, dict) and all(each.items.field.location for each in call.tool.reads) else ()
+    )
+    visible: Json = {name: each for name, each in plain if isinstance(each, bool | int)}
     for reads in call.tool.reads:
         items = []
         for item in reads.items.get(body):
-            owned = run.owns(reads.collection.id.get(reads.value.get(item)))
+            owned = run.ledgers[reads.collection.name].recognise(as_written(reads, item))
             items.append(item if owned else _SOMEONE_ELSES)
         visible = reads.items.put(visible, items) if items or reads.items.many else visible
         if reads.revision and isinstance(revision := reads.revision.get(body), int):
             visible = reads.revision.put(visible, revision)
         if reads.missing and isinstance(missing := reads.missing.get(body), list):
             visible = reads.missing.put(visible, [each if run.owns(each) else "(another id)" for each in missing])
-    if paging := call.tool.paging:
+    if (paging := call.tool.paging) and paging.next:
         visible = paging.next.put(visible, paging.next.get(body) and _HIDDEN_CURSOR)
     return declared_part(call.tool.output.document, visible)

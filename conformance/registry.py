@@ -60,13 +60,17 @@ def any_tool(_: Subject) -> bool:
     return True
 
 
+def creator(subject: Subject) -> object:
+    return subject.tool.writes and subject.tool.writes.creates
+
+
+def updater(subject: Subject) -> object:
+    return subject.tool.writes and subject.tool.writes.updates and subject.writer_or_none
+
+
 def writer(subject: Subject) -> object:
-    return subject.tool.writes
+    return creator(subject) or updater(subject)
 
 
-def batch_writer(subject: Subject) -> object:
-    return subject.tool.writes and subject.batch_size > 1
-
-
-def reader(subject: Subject) -> object:
-    return subject.tool.reads
+def upserter(subject: Subject) -> object:
+    return subject.upserts

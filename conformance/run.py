@@ -5,36 +5,25 @@ import itertools
 import random
 import secrets
 import time
-from dataclasses import dataclass, field
 
 from troth.conformance.calls import Call
+from troth.conformance.cases.roles import reason_not_to_call
 from troth.conformance.findings import Crashed, Undecided
+from troth.conformance.ledger import Ledger
+from troth.conformance.names import PREFIX
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.messages import Spelling
 from troth.conformance.targets.target import NoReply, Unreachable
 from troth.conformance.watch import Watch
 from troth.contract.manifest import Contract, Tool
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.values import Json, compact
 
-PREFIX = "troth-"
-# Stands for a fresh name in derived cases. It is as long as one, so that a case at a length limit stays there.
-STEM = f"{PREFIX}XXXXXXXXXXXXXX"
 OWNER = -1
 """The lane of calls that are made as the owner."""
 _MOST_CRASHES = 2
+_TRANSIENT_PAUSES = (0.05, 0.2, 0.5, 1)
 _RESEND_PAUSE_SECONDS = 0.1
 _GENTLE_CALLS_PER_SECOND = 10
-
-
-@dataclass
-class Ledger:
-    """What this run knows of one collection."""
-
-    revision: int | None = None
-    written: set[str] = field(default_factory=set)
-    acknowledged: int = 0
-    first_write: Call | None = None
-    population: list[JsonObject] = field(default_factory=list)
 
 
 class Run:
@@ -43,7 +32,7 @@ class Run:
         self.random = random.Random(seed)
         # Not from the seed: a repeated run must not meet the items and keys of the first.
         self.prefix = f"{PREFIX}{secrets.token_hex(4)}"
-        self.ledgers = {name: Ledger() for name in contract.collections}
+        self.ledgers = {name: Ledger(each, self.prefix) for name, each in contract.collections.items()}
         self.watch = Watch()
         self.calls = 0
         self.saw_others = False
@@ -93,6 +82,13 @@ class Run:
     async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
         """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
         call = await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+        for pause in _TRANSIENT_PAUSES:
+            if call.is_transient:
+                await asyncio.sleep(pause)
+                started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+                call.started = started
+        if call.is_transient:
+            raise Undecided(f"the server kept answering {call.code}, which the contract calls transient")
         if call.is_lost and (tool.effect == "read" or tool.idempotency):
             await asyncio.sleep(_RESEND_PAUSE_SECONDS)
             started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
@@ -105,7 +101,8 @@ class Run:
         return call
 
     async def call_once(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
-        assert tool.effect in ("read", "write"), "the suite calls only tools whose effect it knows"
+        if reason := reason_not_to_call(tool):
+            raise Undecided(f"{tool.name}: {reason}")
         self.calls += 1
         started = time.monotonic()
         try:
@@ -117,8 +114,8 @@ class Run:
             response = {"lost": str(error)}
         call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)
         if call.ok and tool.writes:
-            self._record_write(call)
-        if tool.paging and (cursor := tool.paging.next.get(call.body)) is not None:
+            self.ledgers[tool.writes.collection.name].record(call)
+        if tool.paging and tool.paging.next and (cursor := tool.paging.next.get(call.body)) is not None:
             self.cursors.add(compact(cursor))
         return call
 
@@ -128,13 +125,3 @@ class Run:
         if self.link.process and await self.link.process.exited(within=0.5):
             raise Crashed(lost, self.link.process.last_words())
         raise Unreachable(f"The server stopped answering during a call of {lost.tool.name}: {lost.response['lost']}.")
-
-    def _record_write(self, call: Call) -> None:
-        assert call.tool.writes
-        writes, ledger = call.tool.writes, self.ledgers[call.tool.writes.collection.name]
-        ledger.written |= {compact(writes.collection.id.get(item)) for item in writes.items.get(call.arguments)}
-        ledger.acknowledged += 1
-        revision = call.tool.revision and call.tool.revision.result.get(call.body)
-        if type(revision) is int:
-            # A replay gives an old revision.
-            ledger.revision = max(revision, ledger.revision or 0)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from troth.conformance.checks.lifecycle import DELETE
 from troth.conformance.checks.protocol import TOOL_LISTED
 from troth.conformance.events import CheckFinished, CheckStarted, Listener, RunFinished, RunStarted
 from troth.conformance.execute import Found, described, execute, is_own
@@ -17,6 +18,7 @@ from troth.conformance.results import CheckResult, Report
 from troth.conformance.run import Run
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.conformance.tidy import tidy_up
 from troth.contract import Contract, load
 
 if sys.platform == "win32":
@@ -64,6 +66,8 @@ class Runner:
         self._seed = secrets.randbelow(10**6) if seed is None else seed
         self._results: dict[str, CheckResult] = {}
         self._held: list[tuple[Planned, list[Found], float]] = []
+        self._breached: set[str] = set()
+        """The checks that found a breach, and those that build on one."""
         self._stopped: str | None = None
 
     def run(self, target: Target, planned: Sequence[Planned], *, throwaway: bool = False) -> Report:
@@ -82,8 +86,11 @@ class Runner:
                 await self._run_check(run, each)
             for held in self._held:
                 self._finish(run, *held)
+            # A delete that has just been shown to misbehave is not called again.
+            if not self._stopped and not any(e.id == DELETE and e.status != "pass" for e in self._results.values()):
+                await tidy_up(run)
         results = sorted((self._results[each.name] for each in planned), key=lambda each: rank(each.guarantee))
-        left_behind = {name: len(ledger.written) for name, ledger in run.ledgers.items() if ledger.written}
+        left_behind = {name: len(ledger.stored) for name, ledger in run.ledgers.items() if ledger.stored}
         report = Report(
             contract=self._contract.name,
             contract_version=self._contract.version,
@@ -123,13 +130,17 @@ class Runner:
         subject, check = planned.subject, planned.check
         if self._stopped:
             return "the run had to stop before it"
-        needed = [subject.tool, subject.reader_or_none, subject.writer_or_none if planned.writes else None]
+        needed = [
+            subject.tool,
+            subject.reader_or_none,
+            subject.finder,
+            *((subject.writer_or_none, subject.updater) if planned.writes else ()),
+        ]
         missing = [tool.name for tool in needed if tool and tool.agent_visible and tool.name not in run.link.tools]
         if missing and check.id != TOOL_LISTED:
             return f"the server does not list {missing[0]}"
-        failed = {each.id for each in self._results.values() if each.status == "fail"}
-        chain = {each.id for each in self._results.values() if each.message.startswith("it builds on")}
-        if check.builds_on in failed | chain:
+        if check.builds_on in self._breached:
+            self._breached.add(check.id)
             return f"it builds on {check.builds_on}, which did not pass"
         return None
 
@@ -142,7 +153,7 @@ class Runner:
             return run.causes[breach.cause]
         if planned.check.guarantee in breach.owners:
             return None
-        failed = (each for each in self._results.values() if each.status == "fail")
+        failed = (each for each in self._results.values() if each.id in self._breached and each.status != "skip")
         return next((each.id for each in failed if each.guarantee in breach.owners), None)
 
     def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
@@ -154,6 +165,10 @@ class Runner:
             if isinstance(each.finding, Breach) and each.finding.cause:
                 run.causes.setdefault(each.finding.cause, planned.check.id)
         result = described(run, planned, found, seconds)
+        if result.status == "fail":
+            self._breached.add(result.id)
+        if result.status == "fail" and (guess := planned.guess):
+            result = replace(result, status="warn", message=f"{result.message} This rests on a guess: {guess}.")
         if result.status in ("fail", "warn"):
             # A check that looks back on the run has nothing to look at by itself.
             result = replace(result, rerun=self._rerun("" if planned.check.stage == 3 else result.id, self._seed))

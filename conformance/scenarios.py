@@ -1,13 +1,14 @@
 """Run a scenario: steps as data."""
 
 from troth.conformance.calls import Call
+from troth.conformance.cases.roles import with_revision
 from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import NOTHING, assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.privacy import visible_body
 from troth.conformance.registry import Check
 from troth.conformance.run import OWNER
-from troth.conformance.store import Store
+from troth.conformance.store import Request, Store
 from troth.contract.manifest import Contract, Scenario, Step, Tool
 from troth.contract.scenarios import substituted
 from troth.contract.values import Json, JsonObject, same
@@ -36,8 +37,6 @@ async def play(store: Store, scenario: Scenario) -> None:
     variables: dict[str, Json] = {name: store.run.fresh() for name in scenario.fresh}
     for step in scenario.steps:
         tool = store.contract.tools[step.tool]
-        if tool.effect is None:
-            raise Undecided(f"{tool.name} declares no effect, so the suite does not call it")
         call = await _send(store, tool, substituted(step.arguments, variables), OWNER if step.as_owner else 0)
         _assert_outcome(store, step, call)
         _assert_body(store, step, call, variables)
@@ -48,17 +47,17 @@ async def play(store: Store, scenario: Scenario) -> None:
 
 
 async def _send(store: Store, tool: Tool, arguments: JsonObject, lane: int) -> Call:
-    if tool.writes:
-        ids = (tool.writes.collection.id.get(item) for item in tool.writes.items.get(arguments))
+    own = Store(store.run, Subject(store.contract, tool))
+    own.trail = store.trail
+    if tool.writes and tool.writes.creates and not tool.writes.collection.marker:
+        ids = (tool.writes.id.get(item) for item in tool.writes.items.get(arguments))
         if any(isinstance(each, str) and each and not store.run.owns(each) for each in ids):
             raise Undecided("it writes an id that does not start with a fresh variable, and may be someone's")
     if tool.idempotency and not any(tool.idempotency.key.find(arguments)):
         arguments = tool.idempotency.key.put(arguments, store.run.fresh())
-    if not (revision := tool.revision) or any(revision.expected.find(arguments)):
-        return await store.call(tool, arguments, lane=lane)
-    own = Store(store.run, Subject(store.contract, tool))
-    own.trail = store.trail
-    return await own.send(lambda current: revision.expected.put(arguments, current), lane=lane)
+    if not tool.revision or any(tool.revision.expected.find(arguments)):
+        return await own.call(tool, arguments, lane=lane)
+    return await own.send(Request(tool, lambda current: with_revision(tool, arguments, current)), lane=lane)
 
 
 def _assert_outcome(store: Store, step: Step, call: Call) -> None:
@@ -69,8 +68,9 @@ def _assert_outcome(store: Store, step: Step, call: Call) -> None:
             assert_succeeded(store.contract, call)
     except Breach as breach:
         tool = call.tool
-        moved = (tool.revision and tool.revision.error, tool.paging and tool.paging.stale)
-        breach.suspect = call.code is not None and call.code in moved
+        shared = tool.writes and tool.writes.collection.revision_per == "collection"
+        moved = (tool.revision.error if shared and tool.revision else None, tool.paging.stale if tool.paging else None)
+        breach.suspect = any(code and call.has(code) for code in moved)
         raise
 
 

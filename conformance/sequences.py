@@ -113,7 +113,7 @@ class Script:
             self._touched[put.slot] = None
         if not items:
             return
-        arguments = subject.writes.items.put(subject.envelope, items)
+        arguments = subject.arguments_for(tool, items)
         if tool.idempotency:
             number = len(self._sent) if move.key_of is None else move.key_of % (len(self._sent) + 1)
             arguments = tool.idempotency.key.put(arguments, f"${{run}}key{number}")
@@ -127,15 +127,16 @@ class Script:
         tool, write = self._subject.writer, self._model.write(arguments)
         if tool.revision and write.expected != _FAR_AHEAD:
             arguments = tool.revision.expected.put(arguments, f"${{revision{write.expected}}}")
+        result = tool.revision and tool.revision.result
         step: JsonObject = {"call": tool.name, "arguments": arguments}
         if (earlier := self._model.replay(self._state, write)) is not None:
-            step |= {"expect": {tool.revision.result.text: f"${{revision{earlier}}}"}} if tool.revision else {}
+            step |= {"expect": {result.text: f"${{revision{earlier}}}"}} if result else {}
         elif codes := self._model.refusals(self._state, write):
             step["error"] = codes
         else:
             revision = self._state.revision + 1
             self._state = self._model.step(self._state, Written(write, None, str(revision), revision))
-            step |= {"capture": {f"revision{revision}": tool.revision.result.text}} if tool.revision else {}
+            step |= {"capture": {f"revision{revision}": result.text}} if result else {}
         self._steps.append(step)
 
     def _look(self, slot: int) -> None:
@@ -147,7 +148,7 @@ class Script:
             expect[path_text(place)] = item
             absent = [
                 path_text((*place, *location, name))
-                for location, node, schema in described(self._subject.writer.item_schema, item)
+                for location, node, schema in described(self._subject.item_schema, item)
                 for name in fields(schema)
                 if name not in node
             ]
@@ -157,7 +158,7 @@ class Script:
 
     def _turn(self) -> None:
         paging, ids = self._subject.reader.paging, sorted(dict(self._state.items))
-        if not (paging and paging.limit and paging.stale and paging.in_id_order):
+        if not (paging and paging.next and paging.limit and paging.stale and paging.in_id_order):
             return
         reads = self._subject.reads
         first_id = path_text(reads.items.location(0) + reads.value.location + reads.collection.id.location)
@@ -172,6 +173,6 @@ class Script:
     def _read(self, ids: list[str], more: JsonObject | None = None, **words: Json) -> None:
         by_ids = self._subject.reads.by_ids
         assert by_ids
-        arguments = by_ids.put(self._subject.plain_query | (more or {}), ids)
+        arguments = by_ids.put(self._subject.plain_query(self._subject.reader) | (more or {}), ids)
         step = {"call": self._subject.reader.name, "arguments": arguments}
         self._steps.append(step | {word: value for word, value in words.items() if value})

@@ -46,9 +46,9 @@ async def settled(store: Store, attempt: Callable[[], Awaitable[None]]) -> None:
 async def _stays_quiet(store: Store, seconds: float) -> bool:
     watcher = Store(store.run, store.subject)
     try:
-        before = await watcher.revision()
+        before = await watcher.pulse()
         await asyncio.sleep(seconds)
-        quiet = await watcher.revision() == before
+        quiet = await watcher.pulse() == before
     except Finding:
         return False
     store.run.saw_others |= not quiet

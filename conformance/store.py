@@ -1,55 +1,63 @@
 """The target's store as a check sees it: write, read back, and insist on a refusal."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Literal
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.changes import successors
+from troth.conformance.cases.roles import with_revision, written_values
 from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach, Interference, Undecided
-from troth.conformance.run import Ledger, Run
+from troth.conformance.reading import Reader
+from troth.conformance.run import Run
 from troth.conformance.targets.messages import Spelling
 from troth.contract.manifest import Tool
-from troth.contract.paths import Field
-from troth.contract.schema import declared_part
 from troth.contract.values import Json, JsonObject, compact, same
-
-Request = Callable[[int], JsonObject]
-"""Arguments, given the current revision."""
 
 _TRIES_AGAINST_OTHER_WRITERS = 8
 
 
-class Store:
-    """One attempt at one case. `trail` holds the calls that a reader needs in order to repeat it."""
+@dataclass(frozen=True)
+class Request:
+    tool: Tool
+    at: Callable[[Json], JsonObject]
+    """The arguments, given the current revision."""
 
+    def __call__(self, revision: Json) -> JsonObject:
+        return self.at(revision)
+
+
+class Store(Reader):
     def __init__(self, run: Run, subject: Subject) -> None:
-        self.run, self.subject = run, subject
-        self.contract, self.tool = subject.contract, subject.tool
-        self.trail: list[Call] = []
+        super().__init__(run, subject)
         self.is_retry = False
         """The last attempt was in doubt, so this one trusts no revision that it has not read."""
 
-    @property
-    def ledger(self) -> Ledger:
-        if not self.subject.collection:
-            raise Undecided(f"{self.tool.name} declares no collection")
-        return self.run.ledgers[self.subject.collection.name]
-
     def new_item(self, template: JsonObject | None = None, item_id: str | None = None) -> JsonObject:
-        if template is None and not self.subject.templates:
-            raise Undecided(f"no valid item could be made for {self.subject.writer.name}; add an example")
-        item = self.subject.with_id(template or self.subject.templates[0], item_id or self.run.fresh())
+        item = self.subject.with_id(template or self.subject.plain_item, item_id or self.run.fresh())
         return self.subject.stamped(item, self.run.fresh_text())
 
     def new_items(self, count: int) -> list[JsonObject]:
         return [self.new_item() for _ in range(count)]
 
+    async def next_item(self, template: JsonObject | None = None) -> JsonObject:
+        """An item that the tool under check would write: a new one, or a change to one that is made now."""
+        item = self.new_item(template)
+        if self.tool is self.subject.writer:
+            return item
+        await self.write(item)
+        return self.changed(item)
+
     def changed(self, item: JsonObject) -> JsonObject:
-        if (newer := self.subject.stamped(item, self.run.fresh_text())) is item:
+        text = self.run.fresh_text()
+        if (newer := self.subject.stamped(item, text)) is not item:
+            return newer
+        fuller = self.subject.plain_item | item
+        if (newer := self.subject.stamped(fuller, text)) is fuller or not self.subject.accepts_item(newer):
             raise Undecided("an item has no plain text that could be changed")
         return newer
 
@@ -57,43 +65,54 @@ class Store:
         """An allowed update that may differ in any field, at any depth."""
         return self.new_item(self.run.random.choice(successors(self.subject)), self.subject.id_of(item))
 
-    def ids(self, items: Iterable[JsonObject]) -> list[str]:
-        return [self.subject.id_of(item) for item in items]
-
     async def population(self, count: int) -> list[JsonObject]:
         """Stored items that checks share and may update, so that a run leaves fewer behind."""
-        known = self.ledger.population
+        known, length = self.ledger.population, len(self.trail)
         while len(known) < count:
             size = min(count - len(known), self.subject.batch_size)
-            batch = [self.new_item(item_id=self.run.fresh_and_first()) for _ in range(size)]
-            await self.write(*batch)
-            self.trail.pop()
+            await self.write(*(batch := [self.new_item(item_id=self.run.fresh_and_first()) for _ in range(size)]))
+            del self.trail[length:]
             known += batch
         return known[:count]
 
-    def request(self, *items: JsonObject, key: str | None = None, revision: int | None = None) -> Request:
-        """A write of these items: by default under a fresh key, at the current revision."""
-        writer = self.subject.writer
-        arguments = self.subject.writes.items.put(self.subject.envelope, list(items))
-        if writer.idempotency:
-            arguments = writer.idempotency.key.put(arguments, key or self.run.fresh())
-        if not (declared := writer.revision):
-            return lambda _: arguments
-        return lambda current: declared.expected.put(arguments, current if revision is None else revision)
+    def request(
+        self, *items: JsonObject, key: str | None = None, revision: Json = None, by: Tool | None = None
+    ) -> Request:
+        """A write of these items: by default with the tool that fits, under a fresh key, at the current revision."""
+        tool = by or self._tool_for(items)
+        arguments = self.subject.arguments_for(tool, items)
+        if tool.idempotency:
+            arguments = tool.idempotency.key.put(arguments, key or self.run.fresh())
+        return Request(tool, lambda current: with_revision(tool, arguments, current if revision is None else revision))
 
-    async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
-        self.trail.append(call := await self.run.call(tool, arguments, lane=lane, spelling=spelling))
-        return call
+    def names_in(self, tool: Tool, arguments: Json) -> list[str]:
+        """The run's items that a write is about."""
+        assert tool.writes
+        if tool.writes.creates:
+            names = [self.subject.id_of(each) for each in written_values(tool, arguments)]
+        else:
+            ids = (tool.writes.id.get(item) for item in tool.writes.items.get(arguments))
+            names = [self.ledger.name_of(each) or each for each in ids]
+        return list(dict.fromkeys(each for each in names if self._can_look_up(each)))
 
-    async def send(self, request: Request, tool: Tool | None = None, *, lane: int = 0) -> Call:
+    async def current(self, request: Request) -> Json:
+        """The revision that the request has to expect, as far as it is known."""
+        if not request.tool.revision:
+            return None
+        if self.ledger.collection.revision_per == "collection":
+            return await self.known_revision()
+        names = self.names_in(request.tool, request(0))
+        return await self.item_revision(names[0]) if names else None
+
+    async def send(self, request: Request, *, lane: int = 0) -> Call:
         """Send it. If it lost only because someone else wrote first, send it again at the new revision."""
-        tool = tool or self.subject.writer
-        if not tool.revision:
-            return await self.call(tool, request(0), lane=lane)
-        revision = await self.known_revision()
+        tool, revision = request.tool, await self.current(request)
         for _ in range(_TRIES_AGAINST_OTHER_WRITERS):
             call = await self.call(tool, request(revision), lane=lane)
-            if call.code != tool.revision.error or request(revision + 1) == call.arguments:
+            shared = tool.revision and self.ledger.collection.revision_per == "collection"
+            if not (shared and tool.revision and call.has(tool.revision.error)) or request(revision + 1) == request(
+                revision
+            ):
                 return call
             if (current := await self.revision()) == revision:
                 return call
@@ -101,9 +120,12 @@ class Store:
             self.trail.remove(call)
         raise Interference
 
-    async def write(self, *items: JsonObject, key: str | None = None) -> Call:
-        call = assert_succeeded(self.contract, await self.send(self.request(*items, key=key)))
+    async def write(self, *items: JsonObject, key: str | None = None, by: Tool | None = None) -> Call:
+        call = assert_succeeded(self.contract, await self.send(self.request(*items, key=key, by=by)))
         self.ledger.first_write = self.ledger.first_write or call
+        if any(self.ledger.id_of(each) is None for each in self.ids(items)):
+            message = "The result does not give the new item's id."
+            raise Breach(message, "a new id", "none, or one that it gave before", owners=["state"], cause="filter")
         return call
 
     async def resend(self, call: Call, *, lane: int = 0, spelling: Spelling = compact) -> Call:
@@ -121,76 +143,13 @@ class Store:
         await self.run.link.restart()
         self.run.forget_state()
 
-    def query(self, ids: list[str] | None = None, *, limit: int | None = None, cursor: Json = None) -> JsonObject:
-        reader, arguments = self.subject.reader, self.subject.plain_query
-        if ids is not None and self.subject.reads.by_ids:
-            arguments = self.subject.reads.by_ids.put(arguments, ids)
-        if reader.paging and reader.paging.limit and limit:
-            arguments = reader.paging.limit.put(arguments, limit)
-        return reader.paging.cursor.put(arguments, cursor) if reader.paging and cursor is not None else arguments
-
-    async def fetch(self, arguments: JsonObject) -> Call:
-        return assert_succeeded(self.contract, await self.call(self.subject.reader, arguments))
-
-    async def revision(self) -> int:
-        """Read the current revision. As bookkeeping, the call stays out of the trail unless it fails."""
-        revision = self.revision_in(await self.fetch(self.query(limit=1)))
-        self.trail.pop()
-        self.ledger.revision = revision
-        return revision
-
-    async def known_revision(self) -> int:
-        return await self.revision() if self.ledger.revision is None else self.ledger.revision
-
-    def revision_in(self, call: Call) -> int:
-        field = call.tool.revision.result if call.tool.revision else call.tool.reads and call.tool.reads[0].revision
-        if not field:
-            raise Undecided(f"{call.tool.name} gives no revision")
-        if type(revision := field.get(call.body)) is not int:
-            message = "The result has no revision."
-            raise Breach(message, f"an integer at {field}", "none", owners=["state"], cause="no revision")
-        return revision
-
-    def values_in(self, call: Call) -> list[Json]:
-        """The items of a read, as far as the writer's schema describes them."""
-        reads, writer = self.subject.reads, self.subject.writer_or_none
-        return [
-            declared_part(writer and writer.item_schema, reads.value.get(each)) for each in reads.items.get(call.body)
-        ]
-
-    async def read(self, ids: Iterable[str]) -> dict[str, JsonObject]:
-        """The items that exist. It asks again for those left out, so that a fault in paging stays a fault in paging."""
-        if not (by_ids := self.subject.reads.by_ids):
-            raise Undecided(f"{self.subject.reader.name} cannot read items by id")
-        most = self.subject.reader.argument_schema(by_ids).get("maxItems")
-        found: dict[str, JsonObject] = {}
-        remaining = list(dict.fromkeys(ids))
-        while remaining:
-            asked = remaining[:most]
-            values = self.values_in(await self.fetch(self.query(asked)))
-            page = {self.subject.id_of(each): each for each in values if self.subject.id_of(each) in asked}
-            if len(page) != len(values):
-                message = "A read by id gave an item twice, or one that was not asked for."
-                raise Breach(message, f"at most {len(page)}", f"{len(values)} items", owners=["state"], cause="filter")
-            found |= page
-            remaining = [each for each in remaining if each not in (page or asked)]
-        return found
-
-    async def assert_holds(self, *items: JsonObject, owners: Iterable[str] = ("state",)) -> None:
-        wanted = dict(zip(self.ids(items), items, strict=True))
-        found = await self.read(wanted)
-        for item_id, item in wanted.items():
-            if not same(found.get(item_id), declared_part(self.subject.writer.item_schema, item)):
-                where, expected, actual = difference(item, found.get(item_id))
-                message = f"The item {item_id} does not read back as it was written{where}."
-                raise Breach(message, expected, actual, owners=tuple(owners), cause=f"read-back{where}")
-
     @asynccontextmanager
-    async def unchanged(self, ids: list[str], by: Literal["refusal", "resend"]) -> AsyncIterator[None]:
-        """What happens inside must change neither these items nor the revision."""
-        stored = [each for each in ids if compact(each) in self.ledger.written]
-        before = await self._quietly_read(stored)
-        counts = self.subject.reads.revision is not None
+    async def unchanged(self, ids: list[str], by: Literal["refusal", "resend", "skip"]) -> AsyncIterator[None]:
+        """What happens inside must change neither these items nor a revision."""
+        before = await self.quietly_read([each for each in ids if each in self.ledger.stored])
+        item_revisions = {each: self.ledger.item_revisions.get(each) for each in before}
+        # Whether a call that passes over its items takes a revision is free.
+        counts = self.subject.reads.revision is not None and by != "skip"
         if counts:
             await (self.revision() if self.is_retry else self.known_revision())
         yield
@@ -201,44 +160,55 @@ class Store:
                 where, expected, actual = difference(before.get(item_id), after.get(item_id))
                 owners = ["idempotency"] if by == "resend" else ["atomicity"] if len(ids) > 1 else []
                 raise Breach(f"A {by} changed the item {item_id}{where}.", expected, actual, owners=owners)
-        if ids and (missing := self.subject.reads.missing):
-            self._assert_absent_are_missing(missing, [each for each in ids if each not in after], by)
-        # The read-back gave the revision too. Only a difference is worth a read of its own.
-        may_have_moved = counts and (not ids or self.revision_in(self.trail[-1]) != revision)
+        self._assert_absent_are_missing([each for each in ids if each not in after], by)
+        message, owners = (
+            f"A {by} moved the revision.",
+            ["idempotency"] if by == "resend" else ["revision", "atomicity"],
+        )
+        for item_id, old in item_revisions.items():
+            if by != "skip" and not same(old, new := self.ledger.item_revisions.get(item_id)):
+                raise Breach(message, old, new, owners=owners, cause=message)
+        # The read-back may have given the revision too. Only a difference is worth a read of its own.
+        read_back = bool(ids) and self.trail[-1].tool is self.subject.reader and self.trail[-1].ok
+        may_have_moved = counts and (not read_back or self.revision_in(self.trail[-1]) != revision)
         if may_have_moved and (now := await self.revision()) != revision:
-            message = f"A {by} moved the revision."
-            owners = ["idempotency"] if by == "resend" else ["revision", "atomicity"]
             raise Breach(message, revision, now, owners=owners, cause=message, suspect=True)
 
-    async def assert_refuses(self, request: Request, *codes: str, tool: Tool | None = None) -> Call:
+    async def assert_refuses(self, request: Request, *codes: str) -> Call:
         """A refusal counts only with one of these codes, and only if nothing changed."""
-        tool = tool or self.subject.writer
-        if not tool.writes or not self.subject.can_read_back:
-            return assert_code(self.contract, await self.send(request, tool), *codes)
-        items = tool.writes.items.get(request(0))
-        ids = list(dict.fromkeys(each for each in self.ids(items) if self.subject.can_look_up(each)))
-        async with self.unchanged(ids, "refusal"):
-            if (call := await self.send(request, tool)).ok:
+        if not (request.tool.writes and self.subject.can_read_back and self.subject.writer_or_none):
+            return assert_code(self.contract, await self.send(request), *codes)
+        async with self.unchanged(self.names_in(request.tool, request(0)), "refusal"):
+            if (call := await self.send(request)).ok:
                 assert_code(self.contract, call, *codes)
         return assert_code(self.contract, call, *codes)
 
-    def _assert_absent_are_missing(self, field: Field, absent: list[str], by: str) -> None:
-        last, by_ids = self.trail[-1], self.subject.reads.by_ids
-        missing = field.get(last.body)
-        for item_id in absent:
-            if (
-                by_ids
-                and item_id in by_ids.get(last.arguments)
-                and isinstance(missing, list)
-                and item_id not in missing
-            ):
-                message = f"After a {by}, {item_id} is neither stored nor missing."
-                raise Breach(
-                    message, f"it is in {field}", "it is not", owners=["state", "atomicity"], cause="half there"
-                )
+    def _tool_for(self, items: tuple[JsonObject, ...]) -> Tool:
+        writer, updater = self.subject.writer, self.subject.updater
+        stored = [name in self.ledger.stored for name in self.ids(items) if isinstance(name, str)]
+        if not any(stored) or (updater is writer):
+            return writer
+        if updater is None or not all(stored):
+            raise Undecided("no tool that the suite may call can make this update")
+        return updater
 
-    async def _quietly_read(self, ids: list[str]) -> dict[str, JsonObject]:
-        length = len(self.trail)
-        found = await self.read(ids)
-        del self.trail[length:]
-        return found
+    def _can_look_up(self, name: Json) -> bool:
+        finder = self.subject.finder
+        if not (isinstance(name, str) and name and finder):
+            return False
+        is_marker = self.ledger.collection.marker is not None
+        return is_marker or finder.input.accepts(self.query([name], tool=finder))
+
+    def _assert_absent_are_missing(self, absent: list[str], by: str) -> None:
+        last = self.trail[-1] if absent else None
+        reads = self.subject.reads_of(last.tool) if last and last.tool is self.subject.finder else None
+        if not (last and reads and reads.by_ids and reads.missing):
+            return
+        asked, missing = reads.by_ids.get(last.arguments) or (), reads.missing.get(last.body)
+        for item_id in absent:
+            if item_id in asked and isinstance(missing, list) and item_id not in missing:
+                message, expected = (
+                    f"After a {by}, {item_id} is neither stored nor missing.",
+                    f"it is in {reads.missing}",
+                )
+                raise Breach(message, expected, "it is not", owners=["state", "atomicity"], cause="half there")

@@ -42,14 +42,17 @@ class Watch:
 
 
 def wrong_form(call: Call) -> Breach | None:
+    errors = call.errors
     if call.ok:
-        return _outside(call.tool.output, call, "result") or _disagreement(call)
-    if call.code is None:
-        expected = f"a result with isError and a code at {call.errors.code}"
+        return (_outside(call.tool.output, call, "result") or _disagreement(call)) if call.tool.output.file else None
+    forms = {"result": "result" in call.response, "rpc": call.rpc_error is not None}
+    if not (forms[errors.form] if errors.form else any(forms.values())) or (errors.has_codes and call.code is None):
+        words = {"result": "a result with isError", "rpc": "a JSON-RPC error"}.get(errors.form or "", "an error")
+        expected = f"{words} and a code at {errors.code}" if errors.has_codes else words
         return Breach("A refusal is not in the contract's form.", expected, call.outcome, cause="error form")
-    if not call.is_flagged:
+    if forms["result"] and not call.is_flagged:
         return Breach("A refusal is not marked as an error.", "isError: true", "no isError", cause="error flag")
-    return _outside(call.errors.schema, call, "error")
+    return _outside(errors.schema, call, "error") if errors.has_schema else None
 
 
 def _outside(schema: Schema, call: Call, what: str) -> Breach | None:
@@ -63,6 +66,10 @@ def _outside(schema: Schema, call: Call, what: str) -> Breach | None:
 
 def _disagreement(call: Call) -> Breach | None:
     text = call.text_body
-    if text is None or text == call.body or same(declared_part(call.tool.output.document, text), call.declared):
+    if (
+        not isinstance(text, dict)
+        or text == call.body
+        or same(declared_part(call.tool.output.document, text), call.declared)
+    ):
         return None
     return Breach("The text and the structured content differ.", "the same JSON in both", "two different bodies")

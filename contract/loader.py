@@ -163,6 +163,7 @@ def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
         collection=collection,
         items=Items(declared["items"]),
         id=_optional(Field, declared, "id") or collection.id,
+        value=Field(declared.get("value", "$")),
         mode=declared["mode"],
         skips=declared.get("ifExists" if declared["mode"] == "create" else "ifMissing") == "skip",
         if_exists=_code(declared, "ifExists"),

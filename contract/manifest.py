@@ -90,7 +90,8 @@ class Writes:
     collection: Collection
     items: Items
     id: Field
-    """Within one of the items."""
+    value: Field
+    """Both within one of the items."""
     mode: Literal["replace", "create", "patch", "delete"]
     skips: bool
     """It passes over an item that exists, if it creates, and otherwise over one that is missing."""

@@ -43,7 +43,7 @@ def test_every_flag_is_documented():
 def test_the_rules_name_only_checks_that_exist_and_all_that_bear_on_a_rule():
     named = set(re.findall(r"`([a-z]+/[a-z-]+)`", (ROOT / "docs/activities.md").read_text()))
     checks = {each.check.id for each in plan(load(), Options())}
-    assert named == checks - {"protocol/clean-stdout", "input/valid-examples"}
+    assert named == checks - {"protocol/clean-stdout", "protocol/advertised-schema", "input/valid-examples"}
 
 
 def test_the_readme_counts_the_faults_and_dialects():

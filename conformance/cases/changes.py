@@ -1,20 +1,21 @@
 """An item before and after an update: from the contract's examples, and by changing one field at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.samples import other_value
 from troth.conformance.cases.sites import edited, optional_places
 from troth.conformance.cases.subject import Subject
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
 from troth.contract.manifest import Level
 from troth.contract.rules import immutable_changes
 from troth.contract.schema import described
-from troth.contract.values import Json, JsonObject, Location, path_text, removed, replaced, same
+from troth.contract.values import Json, JsonObject, Location, path_text, removed, replaced, same, walk
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,33 @@ def one_field_changed(subject: Subject) -> list[Case[Update]]:
 
 
 def _edits(subject: Subject, item: JsonObject) -> Iterator[tuple[str, Location, JsonObject]]:
-    for location, value, schema in described(subject.writer.item_schema, item):
+    for location, value, schema in described(subject.item_schema, item):
         if isinstance(value, list) and not same(value, value[::-1]):
             yield "reversed", location, replaced(item, location, value[::-1])
         elif not isinstance(value, dict | list) and (other := other_value(schema, value)) is not None:
             yield "changed", location, _with(subject, item, location, other)
-    for location in optional_places(subject.writer.item_schema, item):
+    for location in optional_places(subject.item_schema, item):
         yield "left out", location, removed(item, location)
 
 
 def _with(subject: Subject, item: JsonObject, location: Location, new: Json) -> JsonObject:
-    items = subject.writes.items
-    payload = edited(subject.writer, items.put(subject.envelope, [item]), items.location(0) + location, new)
-    return items.get(payload)[0]  # type: ignore[no-any-return]
+    place = subject.writes.items.location(0) + subject.writes.value.location + location
+    payload = edited(subject.writer, subject.arguments_for(subject.writer, [item]), place, new)
+    return written_values(subject.writer, payload)[0]  # type: ignore[no-any-return]
+
+
+def possible(subject: Subject, cases: Iterable[Case[Update]]) -> Cases:
+    """The updates that the updating tool has the fields for. A patch cannot take anything away."""
+    if not ((tool := subject.updater) and tool.writes):
+        return
+    for case in cases:
+        before, after = case.value.before, case.value.after
+        changed = {name for name in before.keys() | after.keys() if not same(before.get(name), after.get(name))}
+        gone = {at for at, _ in walk(before) if all(isinstance(step, str) for step in at)} - dict(walk(after)).keys()
+        if tool is subject.writer or (
+            changed <= set(subject.fields_of(tool)) and not (gone and tool.writes.mode == "patch")
+        ):
+            yield case
 
 
 def _examples(subject: Subject, *, allowed: bool) -> Cases:
@@ -83,7 +98,7 @@ def _both_ways(cases: Cases) -> Cases:
 @cache
 def successors(subject: Subject) -> list[JsonObject]:
     """The items that the plainest one may become."""
-    plain = subject.templates[0]
+    plain = subject.plain_item
     return [
         e for e in subject.templates if not touches_immutable(subject, plain, e) and not touches_free(subject, plain, e)
     ]
@@ -95,45 +110,46 @@ def one_per_top_field(subject: Subject) -> Cases:
 
 def look_alikes(subject: Subject) -> Cases:
     """Inputs that differ, though a careless digest takes them for one."""
-    plain = subject.templates[0]
+    plain = subject.plain_item
     pairs = {"case": ("a", "A"), "a space at the end": ("a", "a "), "a high byte": ("\u00e9", "\u01e9")}
     for what, texts in (pairs | {"normal form": ("\u00e9", "e\u0301")}).items():
         before, after = (subject.stamped(plain, f"{STEM}{text}") for text in texts)
         if before is not plain:
             yield Case(f"text that differs in {what}", Update(before, after))
     for item in subject.kinds[:1]:
-        optional = set(optional_places(subject.writer.item_schema, item))
+        optional = set(optional_places(subject.item_schema, item))
         for location in [at for at, _ in subject.plain_texts(item) if at in optional][:1]:
             if subject.accepts_item(empty := replaced(item, location, "")):
                 yield Case(f"{path_text(location)} left out, and then empty", Update(removed(item, location), empty))
 
 
 def mutable(subject: Subject) -> Cases:
-    for case in one_field_changed(subject):
+    for case in possible(subject, one_field_changed(subject)):
         before, after = case.value.before, case.value.after
         if not touches_immutable(subject, before, after) and not touches_free(subject, before, after):
             yield case
 
 
 def allowed(subject: Subject) -> Cases:
-    yield from _both_ways(_examples(subject, allowed=True))
+    yield from possible(subject, _both_ways(_examples(subject, allowed=True)))
     # An item that holds many immutable values is where a comparison is most easily too broad.
     yield from (case for case in mutable(subject) if _immutable_places(subject, case.value.before)[1:])
     for item in sorted(subject.templates, key=lambda each: -len(_immutable_places(subject, each)))[:1]:
         after = item
-        for location, value, schema in described(subject.writer.item_schema, item):
+        for location, value, schema in described(subject.item_schema, item):
             if not isinstance(value, dict | list) and (other := other_value(schema, value)) is not None:
                 changed = replaced(after, location, other)
                 fixed = touches_immutable(subject, item, changed) or touches_free(subject, item, changed)
                 if not fixed and subject.id_of(changed) == STEM and subject.accepts_item(changed):
                     after = changed
-        yield Case("every other field changed at once", Update(item, after))
+        yield from possible(subject, [Case("every other field changed at once", Update(item, after))])
 
 
 def refused(subject: Subject) -> Cases:
-    yield from _both_ways(_examples(subject, allowed=False))
+    yield from possible(subject, _both_ways(_examples(subject, allowed=False)))
     derived = one_field_changed(subject)
-    yield from _both_ways(each for each in derived if touches_immutable(subject, each.value.before, each.value.after))
+    fixed = (each for each in derived if touches_immutable(subject, each.value.before, each.value.after))
+    yield from possible(subject, _both_ways(fixed))
 
 
 def disguised(subject: Subject) -> Cases:
@@ -142,7 +158,7 @@ def disguised(subject: Subject) -> Cases:
     texts = [
         (location, value)
         for location, value in _immutable_places(subject, item)
-        if isinstance(value, str) and subject.accepts_item(replaced(item, location, value + "2"))
+        if isinstance(value, str) and value != STEM and subject.accepts_item(replaced(item, location, value + "2"))
     ]
     pairs = [(f"{path_text(at)} in the other case", item, replaced(item, at, text.swapcase())) for at, text in texts]
     for at, _ in texts[-1:]:
@@ -159,7 +175,7 @@ def disguised(subject: Subject) -> Cases:
             pairs.append((f"{names} changed, but equal when joined by {joint!r}", before, after))
     for label, before, after in pairs:
         if touches_immutable(subject, before, after) and subject.accepts_item(before) and subject.accepts_item(after):
-            yield Case(label, Update(before, after))
+            yield from possible(subject, [Case(label, Update(before, after))])
 
 
 def _immutable_places(subject: Subject, item: JsonObject) -> list[tuple[Location, Json]]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import cache
 
 from troth.conformance.cases.case import Case
-from troth.conformance.cases.payloads import Payload
+from troth.conformance.cases.payloads import Payload, unchanged
+from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.samples import sample, types_of
 from troth.conformance.cases.sites import Site, edited, grown, sites
 from troth.conformance.cases.subject import Subject
 from troth.conformance.cases.valid import FOUR_BYTES, arrays, filled, texts
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
 from troth.contract.manifest import Level
 from troth.contract.schema import schema_at
 from troth.contract.values import Json, JsonObject, Location, compact, removed, replaced, value_at, walk
@@ -37,7 +38,7 @@ _BAD_TIMES: list[tuple[str, str, Level]] = [
 def _case(subject: Subject, site: Site, what: str, arguments: JsonObject, level: Level = "must") -> Cases:
     if not subject.accepts(arguments):
         control = removed(site.payload, site.location) if site.role == "cursor" else site.payload
-        payload = Payload(arguments, level, control, None if site.role == "revision" else int)
+        payload = Payload(arguments, level, control, None if site.role == "revision" else unchanged)
         yield Case(f"{what} at {site.label}", payload)
 
 
@@ -116,14 +117,14 @@ def omissions(subject: Subject) -> Cases:
 
 
 def unknown_fields(subject: Subject) -> Cases:
-    for site in sites(subject):
+    for site in sites(subject) if not subject.tool.ignores_unknown_fields else ():
         if isinstance(site.value, dict):
             yield from _edit(subject, site, "an unknown field", site.value | {UNKNOWN_FIELD: "x"})
 
 
 def forms(subject: Subject) -> Cases:
     for site in _members(subject):
-        if not isinstance(site.value, str):
+        if not isinstance(site.value, str) or site.role == "revision":
             continue
         if site.schema.keys() & {"const", "enum"}:
             yield from _edit(subject, site, "an unknown option", "troth-unknown")
@@ -172,7 +173,9 @@ def examples(subject: Subject) -> Cases:
         if problems := judge(subject.contract, tool, arguments)[0].problems:
             about_revision = tool.revision and any(p.location == tool.revision.expected.location for p in problems)
             control = _repaired(subject, arguments, problems[0].location)
-            payload = Payload(arguments, each.level, control, None if about_revision else int, bool(about_revision))
+            payload = Payload(
+                arguments, each.level, control, None if about_revision else unchanged, bool(about_revision)
+            )
             yield Case(f"{each.name}: {each.reason}", payload)
 
 
@@ -190,9 +193,10 @@ def _repaired(subject: Subject, arguments: JsonObject, defect: Location) -> Json
 def bad_items(subject: Subject) -> list[Case[JsonObject]]:
     """One invalid item for each kind of rule, to be placed among valid ones."""
     found = []
+    subject = subject if subject.tool is subject.writer else Subject(subject.contract, subject.writer)
     for derive in (lengths, omissions, unknown_fields, repeats, dangling):
         for case in derive(subject):
-            items = subject.writes.items.get(case.value.arguments)
+            items = written_values(subject.tool, case.value.arguments)
             has_plain_id = len(items) == 1 and subject.id_of(items[0]) == f"{STEM}n0"
             if case.value.level == "must" and has_plain_id and not subject.accepts_item(items[0]):
                 found.append(Case(case.label, items[0]))

@@ -4,11 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.roles import with_revision
 from troth.conformance.cases.sites import Site, edited
 from troth.conformance.cases.subject import Subject
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
 from troth.contract.manifest import Level, Tool
 from troth.contract.values import Json, JsonObject
+
+
+def unchanged(revision: Json) -> Json:
+    return revision
 
 
 @dataclass(frozen=True)
@@ -17,15 +22,14 @@ class Payload:
     level: Level = "must"
     control: JsonObject | None = None
     """For an invalid payload: the same one without its defect."""
-    revision: Callable[[int], Json] | None = int
+    revision: Callable[[Json], Json] | None = unchanged
     """What to send, given the current revision. None sends what `arguments` has."""
     may_conflict: bool = False
     """The defect is a number that is also not the current revision, so either error may win."""
 
-    def request(self, tool: Tool, stem: str) -> Callable[[int], JsonObject]:
-        arguments: JsonObject = with_stem(self.arguments, stem)
-        declared, spell = tool.revision, self.revision
-        return lambda current: declared.expected.put(arguments, spell(current)) if declared and spell else arguments
+    def at(self, tool: Tool, arguments: JsonObject) -> Callable[[Json], JsonObject]:
+        spell = self.revision
+        return lambda current: with_revision(tool, arguments, spell(current)) if spell else arguments
 
 
 def with_stem(value: Json, stem: str) -> Json:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from troth.conformance.cases.roles import id_places, needs_stored_items
 from troth.conformance.cases.subject import Subject
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
 from troth.contract.manifest import Tool
 from troth.contract.schema import branch_for, branches, described, discriminator, fields
 from troth.contract.values import Json, JsonObject, Location, replaced, value_at, walk
@@ -32,12 +33,16 @@ class Site:
 def sites(subject: Subject) -> list[Site]:
     """Each place once, in the smallest payload that has it."""
     found: dict[str, Site] = {}
-    paging = subject.tool.paging
-    with_cursor = [paging.cursor.put(each, "a cursor") for each in subject.payloads[:1]] if paging else []
+    tool, paging = subject.tool, subject.tool.paging
+    position = "a cursor" if paging and paging.next else 0
+    with_cursor = [paging.cursor.put(each, position) for each in subject.payloads[:1]] if paging else []
     for payload in (*subject.payloads, *with_cursor):
-        for label, location, schema, required in _places(subject.tool.input.document, payload, "$", (), True):
-            if label not in found:
-                found[label] = Site(label, payload, location, schema, required, _role(subject.tool, payload, location))
+        names = subject.name_places(tool, payload)
+        # An id of a stored item is never varied, nor is what holds one: the result might be someone else's id.
+        fixed = id_places(tool, payload) if needs_stored_items(tool) else []
+        for label, location, schema, required in _places(tool.input.document, payload, "$", (), True):
+            if label not in found and not any(location and each[: len(location)] == location for each in fixed):
+                found[label] = Site(label, payload, location, schema, required, _role(tool, location, names))
     return list(found.values())
 
 
@@ -59,17 +64,13 @@ def _places(
             yield from _places(branch.get("items"), each, f"{label}[*]", (*location, index), False)
 
 
-def _role(tool: Tool, payload: JsonObject, location: Location) -> Role:
+def _role(tool: Tool, location: Location, names: list[Location]) -> Role:
     if tool.revision and location == tool.revision.expected.location:
         return "revision"
-    if tool.paging and location == tool.paging.cursor.location:
+    if tool.paging and tool.paging.next and location == tool.paging.cursor.location:
         return "cursor"
     if any(reads.by_ids and location[:-1] == reads.by_ids.location for reads in tool.reads):
         return "lookup"
-    names = [tool.idempotency.key.location] if tool.idempotency else []
-    if writes := tool.writes:
-        count = len(writes.items.get(payload))
-        names += [writes.items.location(index) + writes.collection.id.location for index in range(count)]
     return "name" if location in names else "data"
 
 

@@ -1,15 +1,16 @@
-"""A tool under check, with the tools that write and read its collection and valid payloads for them."""
+"""A tool under check, with valid payloads and items for it and for the other tools of its collection."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from troth.conformance.cases.roles import Roles, id_places, value_schema, written_values
 from troth.conformance.cases.samples import is_free_text, sample
 from troth.conformance.findings import Undecided
-from troth.conformance.run import PREFIX, STEM
-from troth.contract.manifest import Collection, Contract, Reads, Tool, Writes
-from troth.contract.schema import branch_for, described
+from troth.conformance.names import PREFIX, STEM
+from troth.contract.manifest import Tool
+from troth.contract.schema import branch_for, branches, described, fields
 from troth.contract.values import Json, JsonObject, Location, byte_size, canonical, compact, removed, replaced, value_at
 from troth.contract.verdict import judge
 
@@ -19,115 +20,100 @@ _FRESH_NAME = re.compile(f"(Text [0-9]+ of )?{PREFIX}[0-9a-f]+")
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
-    contract: Contract
-    tool: Tool
+class Subject(Roles):
     _plain_texts_by_shape: dict[str, list[tuple[Location, JsonObject]]] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def collection(self) -> Collection | None:
-        return self.tool.writes.collection if self.tool.writes else next((r.collection for r in self.tool.reads), None)
-
-    @cached_property
-    def writer_or_none(self) -> Tool | None:
-        tools = (each for each in (self.tool, *self.contract.tools.values()) if each.effect == "write")
-        tools = (each for each in tools if each is self.tool or not each.scope.owner_only)
-        return next((each for each in tools if each.writes and each.writes.collection is self.collection), None)
-
-    @cached_property
-    def reader_or_none(self) -> Tool | None:
-        tools = (each for each in (self.tool, *self.contract.tools.values()) if each.effect == "read")
-        return next((each for each in tools if each.reads and each.reads[0].collection is self.collection), None)
-
-    @property
-    def writer(self) -> Tool:
-        if not self.writer_or_none:
-            raise Undecided("no tool writes this collection")
-        return self.writer_or_none
-
-    @property
-    def reader(self) -> Tool:
-        if not self.reader_or_none:
-            raise Undecided("no tool reads this collection back")
-        return self.reader_or_none
-
-    @property
-    def writes(self) -> Writes:
-        assert self.writer.writes
-        return self.writer.writes
-
-    @property
-    def reads(self) -> Reads:
-        return self.reader.reads[0]
+    _payloads_by_tool: dict[str, list[JsonObject]] = field(default_factory=dict, init=False)
 
     @cached_property
     def batch_size(self) -> int:
-        items = self.writes.items
-        limit: int = self.writer.argument_schema(items.field).get("maxItems", _LARGEST_BATCH)
-        return min(limit, _LARGEST_BATCH) if items.many else 1
+        return self.most_items(self.writer)
 
-    @cached_property
+    def most_items(self, tool: Tool) -> int:
+        assert tool.writes
+        limit: int = tool.argument_schema(tool.writes.items.field).get("maxItems", _LARGEST_BATCH)
+        return min(limit, _LARGEST_BATCH) if tool.writes.items.many else 1
+
+    @property
     def payloads(self) -> list[JsonObject]:
         """Valid arguments for the tool itself, smallest first."""
         return self._payloads(self.tool)
 
-    @cached_property
-    def envelope(self) -> JsonObject:
-        """The smallest valid write, into which other items can be put."""
-        if not (payloads := self._payloads(self.writer)):
-            raise Undecided(f"no valid arguments could be made for {self.writer.name}; add an example")
+    def plainest(self, tool: Tool) -> JsonObject:
+        if not (payloads := self._payloads(tool)):
+            raise Undecided(f"no valid arguments could be made for {tool.name}; add an example")
         return payloads[0]
 
-    @cached_property
-    def plain_query(self) -> JsonObject:
-        """The smallest valid read."""
-        if not (payloads := self._payloads(self.reader)):
-            raise Undecided(f"no valid arguments could be made for {self.reader.name}; add an example")
-        return {
-            name: each for name, each in payloads[0].items() if name in self.reader.input.document.get("required", ())
-        }
+    def plain_query(self, tool: Tool) -> JsonObject:
+        required = tool.input.document.get("required", ())
+        return {name: each for name, each in self.plainest(tool).items() if name in required}
+
+    def arguments_for(self, tool: Tool, items: Sequence[JsonObject]) -> JsonObject:
+        """A call that creates, updates or deletes these items. Its key and revision are still those of an example."""
+        assert tool.writes
+        writes, plainest = tool.writes, self.plainest(tool)
+        entries = []
+        for item in items:
+            entry: Json = (
+                next(iter(writes.items.get(plainest)), {}) if writes.value.location or not writes.creates else {}
+            )
+            if writes.creates:
+                entry = writes.value.put(entry, item)
+            else:
+                if writes.updates:
+                    schema, example = value_schema(tool), writes.value.get(entry) or {}
+                    needed = {name: example[name] for name in schema.get("required", ()) if name in example}
+                    entry = writes.value.put(entry, needed | {n: item[n] for n in self.fields_of(tool) if n in item})
+                entry = writes.id.put(entry, self.id_of(item))
+            entries.append(entry)
+        arguments = writes.items.put(plainest, entries)
+        for kept in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
+            arguments = kept.put(arguments, kept.get(plainest)) if kept and any(kept.find(plainest)) else arguments
+        return arguments
+
+    def fields_of(self, tool: Tool) -> list[str]:
+        return [name for branch in branches(value_schema(tool)) for name in fields(branch)]
 
     @property
     def can_read_back(self) -> bool:
-        return bool(self.reader_or_none and self.reads.by_ids)
-
-    def can_look_up(self, item_id: Json) -> bool:
-        return bool(self.reads.by_ids and self.reader.input.accepts(self.reads.by_ids.put(self.plain_query, [item_id])))
+        return self.finder is not None
 
     @cached_property
     def templates(self) -> list[JsonObject]:
         """Valid items, smallest first."""
-        items = (item for payload in self._payloads(self.writer) for item in self.writes.items.get(payload))
+        items = (item for payload in self._payloads(self.writer) for item in written_values(self.writer, payload))
         unique = {canonical(self.with_id(item, STEM)): self.with_id(item, STEM) for item in items}
         return sorted(unique.values(), key=byte_size)
 
     @cached_property
     def kinds(self) -> list[JsonObject]:
         """The fullest item of each alternative of the item's schema."""
-        return list({canonical(branch_for(self.writer.item_schema, each)): each for each in self.templates}.values())
+        return list({canonical(branch_for(self.item_schema, each)): each for each in self.templates}.values())
 
     def id_of(self, item: Json) -> Json:
-        assert self.collection
-        return self.collection.id.get(item)
+        """The name by which the run knows the item. Where the server makes ids, the store translates it."""
+        return self.name_field.get(item)
 
     def with_id(self, item: JsonObject, item_id: str) -> JsonObject:
-        return self.writes.collection.id.put(item, item_id)
+        return self.name_field.put(item, item_id)
 
     def accepts(self, arguments: Json) -> bool:
         return judge(self.contract, self.tool, arguments, most=1)[0].valid
 
     def accepts_item(self, item: JsonObject) -> bool:
-        return judge(self.contract, self.writer, self.writes.items.put(self.envelope, [item]), most=1)[0].valid
+        return judge(self.contract, self.writer, self.arguments_for(self.writer, [item]), most=1)[0].valid
 
     def plain_texts(self, item: JsonObject) -> Iterator[tuple[Location, JsonObject]]:
         """The item's free text that no declaration bears on, so that any server must let it change."""
         collection = self.writes.collection
-        queries = [collection.id, *collection.unique, *(q for r in collection.references for q in (r.source, r.target))]
+        queries = [self.name_field, collection.id, *collection.unique]
+        queries += [query for each in collection.references for query in (each.source, each.target)]
         if collection.immutable:
             queries += [*collection.immutable.paths, *collection.immutable.free]
         bound = [location for query in queries for location, _ in query.find(item)]
-        for location, value, schema in described(self.writer.item_schema, item):
-            if is_free_text(schema, value) and not any(location[: len(each)] == each for each in bound):
+        updatable = self.fields_of(self.updater or self.writer)
+        for location, value, schema in described(self.item_schema, item):
+            is_bound = any(location[: len(each)] == each for each in bound)
+            if location and is_free_text(schema, value) and location[0] in updatable and not is_bound:
                 yield location, schema
 
     def stamped(self, item: JsonObject, stamp: str) -> JsonObject:
@@ -140,19 +126,29 @@ class Subject:
                 return replaced(item, location, stamp)  # type: ignore[no-any-return]
         return item
 
+    @cached_property
+    def plain_item(self) -> JsonObject:
+        """The smallest item, or the smallest with text to change, so that an update can be told from none."""
+        if not self.templates:
+            raise Undecided(f"no valid item could be made for {self.writer.name}; add an example")
+        return next((each for each in self.templates if any(self.plain_texts(each))), self.templates[0])
+
+    def name_places(self, tool: Tool, arguments: Json) -> list[Location]:
+        """Where the arguments hold text that must be this run's own: ids that callers choose, markers and keys."""
+        places: list[Location] = []
+        if (writes := tool.writes) and writes.mode != "delete":
+            name = writes.collection.marker or (writes.id if writes.creates else None)
+            for index, item in enumerate(writes.items.get(arguments)) if name else ():
+                base = writes.items.location(index) + writes.value.location
+                places += [base + at for at, _ in name.find(writes.value.get(item))] if name else []
+        if not (self.collection and self.collection.marker):
+            places += id_places(tool, arguments)
+        return places + ([at for at, _ in tool.idempotency.key.find(arguments)] if tool.idempotency else [])
+
     def as_guest(self, tool: Tool, arguments: JsonObject) -> JsonObject:
         """The arguments with each id and key made one of this run's own. Equal ids stay equal."""
-        places: list[Location] = []
-        if tool.writes:
-            for index, item in enumerate(tool.writes.items.get(arguments)):
-                places += [tool.writes.items.location(index) + at for at, _ in tool.writes.collection.id.find(item)]
-        for reads in tool.reads:
-            if reads.by_ids and isinstance(ids := reads.by_ids.get(arguments), list):
-                places += [(*reads.by_ids.location, index) for index in range(len(ids))]
-        if tool.idempotency:
-            places += [location for location, _ in tool.idempotency.key.find(arguments)]
         names: dict[str, str] = {}
-        for place in places:
+        for place in self.name_places(tool, arguments):
             if isinstance(name := value_at(arguments, place), str) and name:
                 # An example that is about an id's length keeps it.
                 own = names.setdefault(name, f"{STEM}n{len(names)}".ljust(len(name), "x"))
@@ -160,27 +156,42 @@ class Subject:
         return arguments
 
     def _payloads(self, tool: Tool) -> list[JsonObject]:
+        if tool.name not in self._payloads_by_tool:
+            found = (self._prepared(tool, each) for each in self._candidate_payloads(tool))
+            valid = (each for each in found if judge(self.contract, tool, each, most=1)[0].valid)
+            self._payloads_by_tool[tool.name] = list({canonical(each): each for each in valid}.values())
+        return self._payloads_by_tool[tool.name]
+
+    def _candidate_payloads(self, tool: Tool) -> Iterator[JsonObject]:
+        wanted = (tool.name, "arguments", True, "must")
         given = [
-            each.payload
-            for each in self.contract.examples
-            if (each.tool, each.part, each.valid, each.level) == (tool.name, "arguments", True, "must")
+            each.payload for each in self.contract.examples if (each.tool, each.part, each.valid, each.level) == wanted
         ]
+        yield from sorted(given, key=byte_size)
         # Sampled ones come after the examples, to reach the fields that those leave out.
-        made = [
-            sample(tool.input.document, full=full, turn=n)
-            for full in (False, True)
-            for n in range(_SAMPLED_ALTERNATIVES)
-        ]
-        found: dict[str, JsonObject] = {}
-        for payload in (*sorted(given, key=byte_size), *made):
-            payload = self.as_guest(tool, payload)
-            if tool.paging and any(tool.paging.cursor.find(payload)):
-                # Only the server can make a valid one.
-                payload = removed(payload, tool.paging.cursor.location)
-            if tool.writes:
-                items = tool.writes.items.get(payload)
-                stamped = [self.stamped(item, f"{STEM} text {index}") for index, item in enumerate(items)]
-                payload = tool.writes.items.put(payload, stamped) if items else payload
-            if judge(self.contract, tool, payload, most=1)[0].valid:
-                found.setdefault(canonical(payload), payload)
-        return list(found.values())
+        for full in (False, True):
+            made = (sample(tool.input.document, full=full, turn=turn) for turn in range(_SAMPLED_ALTERNATIVES))
+            yield from (each for each in made if isinstance(each, dict))
+
+    def _prepared(self, tool: Tool, payload: JsonObject) -> JsonObject:
+        if (writes := tool.writes) and writes.items.many and not writes.items.get(payload):
+            # A batch of none says nothing about items.
+            payload = writes.items.put(payload, [sample(tool.item_schema)])
+        if writes and writes.creates and not writes.items.many and not any(writes.items.field.find(payload)):
+            payload = writes.items.put(payload, [sample(tool.item_schema)])
+        if writes and writes.creates:
+            name = writes.collection.marker or writes.id
+            for index, value in enumerate(writes.items.get(payload)):
+                base = writes.items.location(index) + writes.value.location
+                if isinstance(value := writes.value.get(value), dict) and not any(name.find(value)):
+                    payload = replaced(payload, base + name.location, f"unnamed{index}")
+        payload = self.as_guest(tool, payload)
+        if tool.paging and any(tool.paging.cursor.find(payload)):
+            # Only the server can make a valid one.
+            payload = removed(payload, tool.paging.cursor.location)
+        if writes and tool is self.writer_or_none:
+            for index, item in enumerate(written_values(tool, payload)):
+                for location, _ in list(self.plain_texts(item))[:1]:
+                    stamp = value_at(self.stamped(item, f"{STEM} text {index}"), location)
+                    payload = replaced(payload, writes.items.location(index) + writes.value.location + location, stamp)
+        return payload

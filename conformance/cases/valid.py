@@ -7,7 +7,7 @@ from troth.conformance.cases.payloads import Payload, valid_edits
 from troth.conformance.cases.samples import is_free_text
 from troth.conformance.cases.sites import Site, grown, sites
 from troth.conformance.cases.subject import Subject
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
 from troth.contract.manifest import Level
 from troth.contract.values import JsonObject, removed
 
@@ -42,7 +42,11 @@ def filled(site: Site, length: int, filler: str) -> str:
 
 
 def texts(subject: Subject) -> list[Site]:
-    return [site for site in sites(subject) if is_free_text(site.schema, site.value) and site.role != "cursor"]
+    return [
+        site
+        for site in sites(subject)
+        if is_free_text(site.schema, site.value) and site.role not in ("cursor", "revision")
+    ]
 
 
 def examples(subject: Subject) -> Cases:
@@ -63,7 +67,7 @@ def at_limits(subject: Subject) -> Cases:
                 yield from valid_edits(subject, [(site, site.schema[bound])], f"the {bound}", "must")
             for option in site.schema.get("enum", ()):
                 yield from valid_edits(subject, [(site, option)], f"the option {option}", "must")
-        optional = not site.required and isinstance(site.location[-1], str)
+        optional = not site.required and isinstance(site.location[-1], str) and site.role != "name"
         if optional and subject.accepts(without := removed(site.payload, site.location)):
             yield Case(f"without {site.label}", Payload(without))
     for site, payload in arrays(subject, "maxItems", 0):

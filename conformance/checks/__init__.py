@@ -1,4 +1,4 @@
-"""One file of checks per guarantee. Importing a file registers its checks."""
+"""The checks, in files by guarantee. Importing a file registers its checks."""
 
 import importlib
 
@@ -18,5 +18,5 @@ GUARANTEES = (
     "owner",
 )
 
-for _guarantee in GUARANTEES:
-    importlib.import_module(f"{__name__}.{_guarantee}")
+for _file in (*GUARANTEES, "lifecycle", "item_revision"):
+    importlib.import_module(f"{__name__}.{_file}")

@@ -10,9 +10,9 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
 from troth.conformance.expect import assert_code
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import check
+from troth.conformance.registry import check, creator
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, same, value_at, walk
+from troth.contract.values import JsonObject, value_at, walk
 
 SMALL = "atomicity/small-batch"
 
@@ -27,13 +27,15 @@ class Failing:
 
 
 def atomic(subject: Subject) -> object:
-    return subject.tool.writes and subject.writes.atomic and subject.batch_size > 1
+    return creator(subject) and subject.writes.atomic and subject.batch_size > 1
 
 
 def bad_items(subject: Subject) -> list[Case[Update]]:
     # The refused update comes first: it can only be found late, when the items before it may be written already.
     broken = [Case(each.label, Update({}, each.value)) for each in invalid.bad_items(subject)]
-    return plain_refusals(subject) + broken
+    if subject.writes.if_exists:
+        return [Case("an id that is taken", Update(subject.plain_item, subject.plain_item)), *broken]
+    return (plain_refusals(subject) if subject.upserts else []) + broken
 
 
 def small_batches(subject: Subject) -> Iterator[Case[Failing]]:
@@ -51,17 +53,17 @@ def full_batches(subject: Subject) -> Iterator[Case[Failing]]:
 
 async def assert_rolls_back(store: Store, failing: Failing, key: str | None = None) -> list[JsonObject]:
     """Send the batch and see that nothing of it stays. Returns its good items."""
-    updates = [store.reshaped(each) for each in await store.population(failing.size // 2)]
+    updates = [store.reshaped(each) for each in await store.population(failing.size // 2 * store.subject.upserts)]
     good = updates + store.new_items(failing.size - 1 - len(updates))
     store.run.random.shuffle(good)
     if failing.change.before:
-        bad, code = (await stored_pair(store, failing.change))[1], error_code(store)
+        bad, code = (await stored_pair(store, failing.change))[1], store.subject.writes.if_exists or error_code(store)
     else:
         bad, code = store.subject.with_id(failing.change.after, store.run.fresh()), store.contract.errors.invalid
     batch = [*good[: failing.position], bad, *good[failing.position :]]
 
     async with store.unchanged(store.ids(good), "refusal"):
-        call = await store.send(store.request(*batch, key=key))
+        call = await store.send(store.request(*batch, key=key, by=store.tool))
         if call.ok:
             await _require_left_out(store, bad, was_stored=bool(failing.change.before))
             raise Breach("A batch with a bad item succeeded without it.", f"the error {code}", call.outcome)
@@ -85,7 +87,9 @@ async def assert_leaves_no_trace(store: Store, failing: Failing) -> None:
     """The control is the same batch without its bad item, under the same key, which must have no receipt."""
     good = await assert_rolls_back(store, failing, key := store.run.fresh())
     again = await store.send(store.request(*good, key=key))
-    if not again.ok or not same(await store.read(store.ids(good[:1])), {store.subject.id_of(good[0]): good[0]}):
+    if not again.ok or not store.matches(
+        (await store.read(store.ids(good[:1]))).get(store.subject.id_of(good[0])), good[0]
+    ):
         await store.write(*good)
         await store.assert_holds(*good)
         actual = "a result, but nothing stored" if again.ok else again.outcome
@@ -111,5 +115,5 @@ async def nothing_left_pending(store: Store, failing: Failing) -> None:
     await store.write(store.new_item())
 
     found = await store.read(store.ids(good))
-    if surfaced := [each for each in good if same(found.get(store.subject.id_of(each)), each)]:
+    if surfaced := [each for each in good if store.matches(found.get(store.subject.id_of(each)), each)]:
         raise Breach("An item of a refused batch was stored by a later write.", "no trace of it", surfaced[0])

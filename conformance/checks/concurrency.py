@@ -10,18 +10,20 @@ from troth.conformance.checks.immutability import plain_refusals, stored_pair
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Interference
 from troth.conformance.history import assert_linearizable
+from troth.conformance.model import is_modelled
 from troth.conformance.races import LANES, race_breach, raced, together
-from troth.conformance.registry import check
+from troth.conformance.registry import check, creator, writer
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, canonical, same
+from troth.contract.values import JsonObject, canonical
 
 ONE_WINNER = "concurrency/one-winner"
 
 _ROUNDS = 8
+_CREATES = 20
 
 
 def concurrent(subject: Subject) -> object:
-    return subject.contract.concurrent and subject.tool.writes
+    return subject.contract.concurrent and writer(subject)
 
 
 def rounds(subject: Subject) -> list[Case[int]]:
@@ -30,16 +32,16 @@ def rounds(subject: Subject) -> list[Case[int]]:
 
 
 def lost_race(store: Store, call: Call) -> bool:
-    return store.tool.revision is not None and call.code == store.tool.revision.error
+    return store.tool.revision is not None and call.has(store.tool.revision.error)
 
 
 async def current_revision(store: Store) -> int:
     return await store.revision() if store.subject.reads.revision else 0
 
 
-async def require_a_winner(store: Store, revision: int, calls: list[Call]) -> None:
+async def require_a_winner(store: Store, revision: object, calls: list[Call]) -> None:
     if all(lost_race(store, call) for call in calls):
-        if await store.revision() != revision:
+        if store.subject.reads.revision and await store.revision() != revision:
             raise Interference
         raise race_breach("Every writer at the current revision was refused.", "one success", "none")
 
@@ -49,7 +51,7 @@ def contests(subject: Subject) -> list[Case[tuple[int, str]]]:
     return [Case(f"{each.label}: {way}", (each.value, way)) for each, way in zip(rounds(subject), ways, strict=False)]
 
 
-@check(ONE_WINNER, lambda subject: concurrent(subject) and subject.tool.revision, cases=contests, items=2)
+@check(ONE_WINNER, lambda subject: concurrent(subject) and subject.is_counted, cases=contests, items=2)
 @raced
 async def one_winner(store: Store, contest: tuple[int, str]) -> None:
     """Of several writers at one revision, exactly one wins. The others get a conflict, and leave no trace."""
@@ -61,12 +63,14 @@ async def one_winner(store: Store, contest: tuple[int, str]) -> None:
     calls = await together(store, (store.call(store.tool, each, lane=lane) for lane, each in enumerate(requests)))
 
     await require_a_winner(store, revision, calls)
-    reused = store.tool.idempotency.error if key and store.tool.idempotency else ""
-    if sum(call.ok for call in calls) != 1 or not all(c.ok or lost_race(store, c) or c.code == reused for c in calls):
+    reused = store.tool.idempotency.error if key and store.tool.idempotency else None
+    if sum(call.ok for call in calls) != 1 or not all(
+        c.ok or lost_race(store, c) or (reused and c.has(reused)) for c in calls
+    ):
         raise race_breach("The race had no single winner.", "one success, and conflicts", [c.outcome for c in calls])
     found = await store.read(store.ids(items))
     for batch, call in zip(batches, calls, strict=True):
-        if any(same(found.get(store.subject.id_of(item)), item) != call.ok for item in batch):
+        if any(store.matches(found.get(store.subject.id_of(item)), item) != call.ok for item in batch):
             actual = "the winner's item is not stored" if call.ok else "a loser's item is stored"
             raise race_breach("The store disagrees with the outcome of the race.", "the winner's items only", actual)
 
@@ -75,9 +79,12 @@ async def one_winner(store: Store, contest: tuple[int, str]) -> None:
 @raced
 async def simultaneous_resends(store: Store, size: int) -> None:
     """The same request, sent several times at once, happens once, and every copy gets the one result."""
-    items = [store.changed(each) for each in await store.population(size)]
-    revision = await current_revision(store)
-    arguments = store.request(*items)(revision)
+    if store.subject.upserts:
+        items = [store.changed(each) for each in await store.population(size)]
+    else:
+        items = [await store.next_item()]
+    request, store.ledger.revision = store.request(*items), None
+    arguments = request(revision := await store.current(request))
     calls = await together(store, (store.call(store.tool, arguments, lane=lane) for lane in range(LANES)))
 
     await require_a_winner(store, revision, calls)
@@ -85,6 +92,45 @@ async def simultaneous_resends(store: Store, size: int) -> None:
         raise race_breach("A copy of the request was refused.", "success for all", [call.outcome for call in calls])
     if len({canonical(call.declared) for call in calls}) > 1:
         raise race_breach("The copies got different results.", "one result", [call.declared for call in calls])
+
+
+@check("concurrency/no-lost-write", lambda s: concurrent(s) and creator(s) and not s.tool.revision, items=_CREATES)
+@raced
+async def no_lost_write(store: Store) -> None:
+    """Of many overlapping creates, every one that is acknowledged is stored."""
+    items = store.new_items(_CREATES)
+    calls = await together(store, (store.send(store.request(each), lane=n % LANES) for n, each in enumerate(items)))
+
+    found = await store.read(store.ids(items))
+    acknowledged = [item for item, call in zip(items, calls, strict=True) if call.ok]
+    stored = sum(store.matches(found.get(store.subject.id_of(item)), item) for item in acknowledged)
+    if stored < len(acknowledged):
+        raise race_breach("Acknowledged writes were lost.", f"{len(acknowledged)} items stored", f"{stored} stored")
+    if len(acknowledged) < len(items):
+        raise race_breach("A valid create was refused.", "success", next(c.outcome for c in calls if not c.ok))
+
+
+def contested(subject: Subject) -> object:
+    """Tools at which only one of several calls about one item can succeed."""
+    writes, guarded = subject.tool.writes, subject.tool.revision and not subject.is_counted
+    return concurrent(subject) and writes and ((writes.updates and guarded) or writes.if_exists)
+
+
+@check("concurrency/one-winner-per-item", contested, cases=lambda subject: rounds(subject)[:4])
+@raced
+async def one_winner_per_item(store: Store, _size: int) -> None:
+    """Of several writers who saw the same state of one item, exactly one wins, and its version is the one stored."""
+    item = await store.next_item()
+    versions = [store.changed(item) for _ in range(LANES)]
+    requests = [store.request(each, by=store.tool) for each in versions]
+    store.ledger.revision = None
+    revision = await store.current(requests[0])
+    calls = await together(store, (store.call(store.tool, e(revision), lane=n) for n, e in enumerate(requests)))
+
+    await require_a_winner(store, revision, calls)
+    if len(winners := [each for each, call in zip(versions, calls, strict=True) if call.ok]) != 1:
+        raise race_breach("The race had no single winner.", "one success, and refusals", [c.outcome for c in calls])
+    await store.assert_holds(*winners)
 
 
 async def rewritten(store: Store, count: int) -> tuple[int, list[JsonObject]]:
@@ -104,7 +150,7 @@ async def look(store: Store, items: list[JsonObject] | None, lane: int) -> Call:
 
 
 def atomic_batches(subject: Subject) -> object:
-    return concurrent(subject) and subject.writes.atomic and subject.batch_size > 1 and subject.can_read_back
+    return concurrent(subject) and subject.writes.atomic and subject.batch_size > 1 and is_modelled(subject)
 
 
 def endings(subject: Subject) -> list[Case[Update | None]]:
@@ -140,7 +186,7 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
     assert_linearizable(store, revision, items + fixed)
 
 
-@check("concurrency/linearizable", lambda subject: concurrent(subject) and subject.can_read_back, items=4)
+@check("concurrency/linearizable", lambda subject: concurrent(subject) and is_modelled(subject), items=4)
 async def linearizable(store: Store) -> None:
     """Clients that read, write and resend at once get results that one order explains, and no write is lost."""
     revision, shared = await rewritten(store, 2)

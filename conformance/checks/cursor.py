@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 from troth.conformance.cases.case import Case, named
@@ -13,7 +14,7 @@ from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.pages import Page, all_ids, page, unfinished, walk
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, canonical
+from troth.contract.values import Json, JsonObject, canonical
 
 WALK = "cursor/walk"
 STALE = "cursor/stale-after-write"
@@ -29,11 +30,19 @@ def paged(subject: Subject) -> object:
 
 
 def filtered(subject: Subject) -> object:
-    return subject.tool.paging and subject.reads.by_ids
+    return subject.tool.paging and subject.reads.by_ids and not subject.reads.collection.marker
+
+
+def cursored(subject: Subject) -> object:
+    return subject.tool.paging and subject.tool.paging.next
+
+
+def bound_to_filter(subject: Subject) -> object:
+    return filtered(subject) and cursored(subject) and subject.updater
 
 
 def goes_stale(subject: Subject) -> object:
-    return subject.tool.paging and subject.tool.paging.stale and subject.reads.by_ids
+    return subject.tool.paging and subject.tool.paging.stale and subject.writer_or_none
 
 
 def largest_limit(subject: Subject) -> int | None:
@@ -51,13 +60,28 @@ async def readable(store: Store, count: int) -> list[str]:
     return store.ids(items)
 
 
-def assert_each_once(pages: list[Page], wanted: list[str]) -> None:
+def assert_each_once(store: Store, pages: list[Page], wanted: list[str]) -> None:
     seen = all_ids(pages)
+    with may_be_others_writes(store):
+        _assert_each_once(seen, wanted, ended=pages[-1].next is None)
+
+
+@contextmanager
+def may_be_others_writes(store: Store) -> Iterator[None]:
+    """Where nothing tells of a change between pages, someone else's write can shift them."""
+    try:
+        yield
+    except Breach as breach:
+        breach.suspect = not (store.tool.paging and store.tool.paging.stale and store.subject.reads.revision)
+        raise
+
+
+def _assert_each_once(seen: list[Json], wanted: list[str], *, ended: bool) -> None:
     if len(set(map(canonical, seen))) != len(seen):
         raise Breach(
             "Paging gave an item twice.", "each item once", f"{len(seen) - len(set(map(canonical, seen)))} repeats"
         )
-    if pages[-1].next is None and (lost := [each for each in wanted if each not in seen]):
+    if ended and (lost := [each for each in wanted if each not in seen]):
         raise Breach("Paging ended without some of the items.", f"also {lost[:3]}", f"{len(lost)} never came")
 
 
@@ -71,7 +95,7 @@ async def walk_filtered(store: Store, limit: int) -> None:
     ids = await readable(store, _FEW)
     pages = await walk(store, ids, limit, 3 * _FEW)
 
-    assert_each_once(pages, ids)
+    assert_each_once(store, pages, ids)
     if strangers := [each for each in all_ids(pages) if each not in ids]:
         raise Breach("A page left its filter behind.", "only the items asked for", f"{len(strangers)} others")
     if pages[-1].next is not None:
@@ -91,7 +115,7 @@ async def walk_any_ids(store: Store) -> None:
     if not ids:
         raise Undecided("the server does not take such ids")
 
-    assert_each_once(await walk(store, ids, 1, 2 * len(ids)), ids)
+    assert_each_once(store, await walk(store, ids, 1, 2 * len(ids)), ids)
 
 
 @check("cursor/walk-everything", paged, builds_on=WALK, batches=2)
@@ -100,10 +124,11 @@ async def walk_everything(store: Store) -> None:
     limit = largest_limit(store.subject) or store.tool.default_limit or _FEW
     ids = await readable(store, min(limit, 200) + 2)
     pages = await walk(store, None, limit, _MOST_PAGES)
-    assert_each_once(pages, ids)
+    assert_each_once(store, pages, ids)
     # Pages of another size end at other items, so a loss at a boundary shows even among items that are not ours.
     others = await walk(store, None, limit * 2 // 5 + 1, 4)
-    assert_agree(store, others, pages)
+    with may_be_others_writes(store):
+        assert_agree(store, others, pages)
 
 
 def assert_agree(store: Store, small: list[Page], large: list[Page]) -> None:
@@ -117,7 +142,12 @@ def assert_agree(store: Store, small: list[Page], large: list[Page]) -> None:
         raise Breach("Small pages end early.", f"at least {len(whole)} items", len(joined))
 
 
-@check("cursor/order", lambda s: filtered(s) and s.tool.paging and s.tool.paging.in_id_order, gentle=True, items=5)
+@check(
+    "cursor/order",
+    lambda s: filtered(s) and s.updater and s.tool.paging and s.tool.paging.in_id_order,
+    gentle=True,
+    items=5,
+)
 async def order(store: Store) -> None:
     """Items come in the order of their ids, not of their creation, their last change or the request."""
     stem = store.run.fresh()
@@ -154,8 +184,9 @@ async def pages_agree(store: Store) -> None:
     """Small pages, joined, are the start of the same list that a large page gives, in the declared order."""
     assert store.tool.paging
     small, large = await walk(store, None, 2, 3), await page(store, None, _FEW)
-    assert_agree(store, small, [large])
-    if len(large.ids) < 3 and large.next is None:
+    with may_be_others_writes(store):
+        assert_agree(store, small, [large])
+    if len(large.ids) < 3 and (large.next is None or not store.tool.paging.next):
         raise Undecided("the store has too few items to page through")
 
     joined = all_ids(small)
@@ -164,8 +195,8 @@ async def pages_agree(store: Store) -> None:
         raise Breach("The items are not in id order.", "ascending ids", "a smaller after a larger", cause="order")
 
 
-def writes_between(_: Subject) -> list[Case[tuple[bool, int | None]]]:
-    return named(
+def writes_between(subject: Subject) -> list[Case[tuple[bool, int | None]]]:
+    cases: list[Case[tuple[bool, int | None]]] = named(
         an_update_of_an_item_still_to_come=(True, 2),
         a_create_in_an_unfiltered_read=(False, None),
         an_update_in_an_unfiltered_read=(False, 0),
@@ -173,6 +204,7 @@ def writes_between(_: Subject) -> list[Case[tuple[bool, int | None]]]:
         an_update_outside_the_filter=(True, 3),
         a_create_outside_the_filter=(True, None),
     )
+    return [e for e in cases if (filtered(subject) or not e.value[0]) and (subject.updater or e.value[1] is None)]
 
 
 @check(STALE, goes_stale, cases=writes_between, gentle=True, items=0.3)
@@ -188,9 +220,9 @@ async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None
     written = await store.write(store.new_item() if updated is None else store.changed(items[updated]))
 
     call = await store.call(store.tool, store.query(ids, limit=1, cursor=first.next))
-    if call.code == store.tool.paging.stale and second.next is not None:
+    if call.has(store.tool.paging.stale) and second.next is not None:
         call = await store.call(store.tool, store.query(ids, limit=1, cursor=second.next))
-    if store.subject.reads.revision and written.tool.revision:
+    if store.subject.reads.revision and written.tool.revision and written.tool.revision.result:
         before, now = written.tool.revision.expected.get(written.arguments), await store.revision()
         if call.ok and now == before:
             raise Breach("A change did not raise the revision.", f"more than {before}", now, owners=["revision"])
@@ -201,7 +233,7 @@ async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None
 
 def non_changes(subject: Subject) -> Iterator[Case[str]]:
     yield Case("using it", "use")
-    if subject.writer.revision:
+    if subject.writer.revision and subject.reads.revision:
         yield Case("a refused write", "refusal")
     if plain_refusals(subject):
         yield Case("a write that is refused late", "late refusal")
@@ -209,7 +241,7 @@ def non_changes(subject: Subject) -> Iterator[Case[str]]:
         yield Case("a resent write", "resend")
 
 
-@check("cursor/survives-no-change", filtered, cases=non_changes, builds_on=WALK, items=0)
+@check("cursor/survives-no-change", bound_to_filter, cases=non_changes, builds_on=WALK, items=0)
 async def survives_no_change(store: Store, between: str) -> None:
     """While nothing changes, a cursor keeps giving the same page."""
     items = await store.population(3)
@@ -239,7 +271,7 @@ def other_filters(_: Subject) -> list[Case[tuple[slice | None, slice | None]]]:
     )
 
 
-@check("cursor/other-filter", filtered, cases=other_filters, gentle=True, items=0)
+@check("cursor/other-filter", bound_to_filter, cases=other_filters, gentle=True, items=0)
 async def other_filter(store: Store, filters: tuple[slice | None, slice | None]) -> None:
     """A cursor belongs to its filter, and is refused with another."""
     ids = store.ids(await store.population(4))
@@ -255,7 +287,7 @@ def garbled_cursors(_: Subject) -> list[Case[str]]:
     return named(words="troth, not a cursor!", an_empty_object=encoded["object"], an_empty_array=encoded["array"])
 
 
-@check("cursor/garbled", paged, cases=garbled_cursors, writes=False)
+@check("cursor/garbled", cursored, cases=garbled_cursors, writes=False)
 async def garbled(store: Store, cursor: str) -> None:
     """A cursor that the server never gave is refused, as invalid or as stale."""
     await assert_cursor_refused(store, store.query(limit=1, cursor=cursor))

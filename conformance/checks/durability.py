@@ -12,7 +12,7 @@ from troth.conformance.checks.idempotency import key_of
 from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
 from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
-from troth.conformance.registry import check
+from troth.conformance.registry import check, creator
 from troth.conformance.store import Store
 from troth.contract.values import JsonObject, same
 
@@ -25,7 +25,7 @@ _MOMENTS = (0.6, 0.5, 0.8, 0.75, 0.35, 0.3, 0.9, 0.9, 0.5, 0.6)
 
 
 def durable(subject: Subject) -> object:
-    return subject.contract.durable and subject.tool.writes
+    return subject.contract.durable and creator(subject) and subject.can_read_back
 
 
 def require_own_process(store: Store) -> None:
@@ -39,7 +39,7 @@ async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | N
     await store.assert_holds(*items)
     replays = False
     if store.tool.idempotency:
-        await store.write(store.changed((await store.population(1))[0]))
+        await store.write(store.new_item())
         again = await store.resend(call, lane=1)
         replays = again.ok and same(again.declared, call.declared)
     store.trail[:] = [call]
@@ -60,15 +60,24 @@ async def killed_after_acknowledgement(store: Store) -> None:
     earlier = [store.new_item(successors(subject)[-1]), *kinds][: subject.batch_size]
     pairs = [await stored_pair(store, case.value) for case in plain_refusals(subject)]
     replayable = await works_before_a_kill(store, earlier)
-    latest = [store.new_item(item_id=subject.id_of(earlier[0])), store.new_item()][: subject.batch_size]
-    await store.write(latest[0])
-    await store.assert_holds(latest[0])
-    last = await store.write(*(latest := [store.changed(each) for each in latest]))
+    if subject.updater:
+        # Where an update replaces an item whole, this one drops its optional fields, which must not come back.
+        earlier[0] = store.new_item(item_id=subject.id_of(earlier[0])) if subject.upserts else store.changed(earlier[0])
+        await store.write(earlier[0])
+        await store.assert_holds(earlier[0])
+    deleted = [store.new_item()] if subject.deleter else []
+    for item in deleted:
+        await store.write(item)
+        await store.write(item, by=subject.deleter)
+    deleted = deleted if not await store.read(store.ids(deleted)) else []
+    last = await store.write(latest := store.new_item())
     await kill_and_restart(store)
     last.note = "then kill -9, and a restart"
 
-    await store.assert_holds(*earlier[1:], *latest, owners=())
-    if store.tool.revision and (now := await store.revision()) < store.revision_in(last):
+    await store.assert_holds(*earlier, latest, owners=())
+    if await store.read(store.ids(deleted)):
+        raise Breach("A deleted item is back.", "no such item", "it is there")
+    if subject.is_counted and (now := await store.revision()) < store.revision_in(last):
         raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
     for call in (last, replayable) if replayable else ():
         assert_same_result(await store.resend(call), call)
@@ -76,13 +85,17 @@ async def killed_after_acknowledgement(store: Store) -> None:
         await store.assert_refuses(store.request(after), error_code(store))
     if replayable and store.tool.idempotency:
         await store.assert_refuses(store.request(store.new_item(), key=key_of(last)), store.tool.idempotency.error)
-        if oldest and not (again := await store.resend(oldest)).ok:
+        if oldest and oldest.tool.idempotency and not (again := await store.resend(oldest)).ok:
             message = "The run's first write no longer replays."
             raise Breach(message, "its first result", again.outcome, owners=["idempotency"])
 
 
 @check(
-    "durability/killed-in-mid-write", lambda s: durable(s) and s.writes.atomic, builds_on=AFTER_ACK, stage=2, batches=1
+    "durability/killed-in-mid-write",
+    lambda s: durable(s) and s.writes.atomic and s.upserts and (s.is_counted or not s.tool.revision),
+    builds_on=AFTER_ACK,
+    stage=2,
+    batches=1,
 )
 async def killed_in_mid_write(store: Store) -> None:
     """A write that a kill interrupts is there whole, with its revision and receipt, or not at all."""
@@ -110,7 +123,7 @@ async def _interrupt_one_write(store: Store, items: list[JsonObject], moment: fl
     await store.restart()
 
     found = await store.read(store.ids(new))
-    applied = sum(same(found.get(store.subject.id_of(item)), item) for item in new)
+    applied = sum(store.matches(found.get(store.subject.id_of(item)), item) for item in new)
     if 0 < applied < len(new):
         raise Breach(
             "Part of the interrupted batch is stored.", f"0 or {len(new)} items", applied, owners=["atomicity"]

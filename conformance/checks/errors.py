@@ -9,7 +9,8 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import any_tool, check
+from troth.conformance.registry import any_tool, check, creator
+from troth.conformance.sending import request_for
 from troth.conformance.store import Store
 from troth.conformance.watch import wrong_form
 from troth.contract.values import JsonObject, compact, replaced
@@ -24,13 +25,15 @@ def plain_defects(subject: Subject) -> Iterator[Case[Payload]]:
 @check("errors/invalid-input", any_tool, cases=plain_defects, writes="own", gentle=True, items=0)
 async def invalid_input(store: Store, payload: Payload) -> None:
     """Input that breaks the schema is refused in the contract's own form, with the code declared for it."""
-    call = await store.send(payload.request(store.tool, store.run.fresh()), store.tool)
+    call = await store.send((await request_for(store, payload))[0])
     if call.ok:
         raise Undecided("the input was accepted, which the input checks judge")
     if breach := wrong_form(call):
         raise breach
-    if call.code != (declared := store.contract.errors.invalid):
-        raise Breach("Bad input gets another code.", declared, call.code, cause=f"{call.code} in place of {declared}")
+    if not call.has(declared := store.contract.errors.invalid):
+        raise Breach(
+            "Bad input gets another code.", declared, call.outcome, cause=f"{call.code} in place of {declared}"
+        )
 
 
 @check("errors/form", any_tool, writes=False, stage=3)
@@ -60,7 +63,7 @@ def marked_refusals(subject: Subject) -> Iterator[Case[changes.Update]]:
 
 
 def promises_silence(subject: Subject) -> object:
-    return subject.tool.writes and not subject.contract.errors.echoes_input and subject.templates
+    return creator(subject) and not subject.contract.errors.echoes_input and subject.templates
 
 
 @check("errors/no-echo", promises_silence, cases=marked_refusals, items=0.2)

@@ -13,7 +13,7 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.state import similar_names
 from troth.conformance.expect import assert_code, assert_same_result, assert_succeeded
 from troth.conformance.findings import Breach, Caution, Interference, Undecided
-from troth.conformance.registry import check
+from troth.conformance.registry import check, creator, writer
 from troth.conformance.store import Store
 from troth.conformance.targets.messages import Spelling
 from troth.contract.values import Json, JsonObject, compact, replaced, value_at
@@ -28,7 +28,15 @@ _ARRIVAL_SECONDS = 0.3
 
 
 def keyed(subject: Subject) -> object:
-    return subject.tool.idempotency and subject.tool.writes
+    return subject.tool.idempotency and writer(subject)
+
+
+def keyed_upsert(subject: Subject) -> object:
+    return keyed(subject) and subject.upserts and (subject.is_counted or not subject.tool.revision)
+
+
+def keyed_and_updatable(subject: Subject) -> object:
+    return keyed(subject) and subject.updater
 
 
 def key_of(call: Call) -> str:
@@ -37,18 +45,20 @@ def key_of(call: Call) -> str:
 
 
 async def assert_replays(store: Store, first: Call, *, lane: int = 0, spelling: Spelling = compact) -> None:
-    async with store.unchanged(store.ids(store.subject.writes.items.get(first.arguments)), "resend"):
+    async with store.unchanged(store.names_in(first.tool, first.arguments), "resend"):
         assert_same_result(await store.resend(first, lane=lane, spelling=spelling), first)
 
 
 def batch_sizes(subject: Subject) -> list[Case[int]]:
-    return named(one_item=1, a_batch_that_is_not_in_id_order=3)[: 1 + (subject.batch_size >= 3)]
+    return named(one_item=1, a_batch_that_is_not_in_id_order=3)[
+        : 1 + bool(creator(subject) and subject.batch_size >= 3)
+    ]
 
 
 @check(REPLAY, keyed, cases=batch_sizes, gentle=True, items=2)
 async def replay(store: Store, size: int) -> None:
     """A resent request gets its first result again, and changes nothing."""
-    items = store.new_items(size)
+    items = [await store.next_item() for _ in range(size)]
     first = await store.write(*items[1:], items[0])
     # Long enough for a receipt that is made afresh to show another time.
     await asyncio.sleep(0.005)
@@ -57,10 +67,10 @@ async def replay(store: Store, size: int) -> None:
     await assert_replays(store, first)
 
 
-@check("idempotency/replay-after-later-writes", keyed, builds_on=REPLAY, gentle=True)
+@check("idempotency/replay-after-later-writes", keyed_and_updatable, builds_on=REPLAY, gentle=True)
 async def replay_after_later_writes(store: Store) -> None:
     """A resent request gets its first result whatever the revision is now, and does not undo a later write."""
-    first = await store.write(item := store.new_item())
+    first = await store.write(item := await store.next_item())
     await store.write(store.changed(item))
 
     await assert_replays(store, first)
@@ -72,7 +82,7 @@ async def replay_on_new_connection(store: Store) -> None:
     link = store.run.link
     if link.over_stdio and not store.contract.durable:
         raise Undecided("over stdio this needs a restart, and the contract is not durable")
-    first = await store.write(item := store.new_item())
+    first = await store.write(item := await store.next_item())
     if link.over_stdio:
         await store.restart()
         if not await store.read(store.ids([item])):
@@ -98,37 +108,45 @@ def spellings(_: Subject) -> list[Case[Spelling]]:
 @check("idempotency/replay-respelled", keyed, cases=spellings, builds_on=REPLAY, gentle=True)
 async def replay_respelled(store: Store, spelling: Spelling) -> None:
     """The order of keys and the spacing do not make a resend another request."""
-    first = await store.write(store.new_item(store.subject.templates[-1]))
+    first = await store.write(await store.next_item(store.subject.templates[-1]))
 
     first.note = "then the same, spelled differently"
     await assert_replays(store, first, spelling=spelling)
 
 
-@check("idempotency/replay-whole-number", lambda subject: keyed(subject) and subject.tool.revision, builds_on=REPLAY)
+@check("idempotency/replay-whole-number", lambda subject: keyed(subject) and subject.is_counted, builds_on=REPLAY)
 async def replay_whole_number(store: Store) -> None:
     """`1.0` is the number `1`, in a resend too."""
     assert store.tool.revision
     first, expected = await store.write(store.new_item()), store.tool.revision.expected
     again = await store.call(store.tool, expected.put(first.arguments, float(expected.get(first.arguments))))
 
-    if again.code == store.contract.errors.invalid:
+    if again.has(store.contract.errors.invalid):
         raise Caution("A whole number with a fraction of zero was refused.", "the first result again", again.outcome)
     assert_same_result(again, first)
 
 
-@check("idempotency/replay-long-after", keyed, builds_on="idempotency/replay-after-later-writes", stage=1, items=0)
+@check(
+    "idempotency/replay-long-after",
+    keyed_and_updatable,
+    builds_on="idempotency/replay-after-later-writes",
+    stage=1,
+    items=0,
+)
 async def replay_long_after(store: Store) -> None:
     """Receipts are kept: the run's first write still replays after hundreds of others."""
     [item] = await store.population(1)
-    first, started = store.ledger.first_write, time.monotonic()
-    assert first
+    first, earlier = store.ledger.first_write, 0
+    if not first or first.tool is not store.tool:
+        first, earlier = await store.write(await store.next_item()), store.ledger.acknowledged
+    started = time.monotonic()
     for _ in range(_TIMED_WRITES):
         await store.write(store.changed(item))
     affordable = _QUICK_SECONDS / (time.monotonic() - started) * _TIMED_WRITES
-    wanted = _MORE_IF_QUICK if store.ledger.acknowledged + affordable >= _MORE_IF_QUICK else _LATER_WRITES
-    for _ in range(wanted - store.ledger.acknowledged):
+    wanted = _MORE_IF_QUICK if store.ledger.acknowledged - earlier + affordable >= _MORE_IF_QUICK else _LATER_WRITES
+    for _ in range(wanted + earlier - store.ledger.acknowledged):
         await store.write(store.changed(item))
-    first.note = f"then {store.ledger.acknowledged - 1} more writes"
+    first.note = f"then {store.ledger.acknowledged - earlier - 1} more writes"
     store.trail = [first]
 
     await assert_replays(store, first)
@@ -150,16 +168,19 @@ async def assert_reuse_refused(store: Store, first: Call, *items: JsonObject, ex
 async def key_reuse(store: Store) -> None:
     """A known key with other input is refused, changes nothing, and leaves the first receipt as it was."""
     assert store.tool.idempotency
-    first = await store.write(item := store.new_item())
+    first = await store.write(item := await store.next_item())
+    others = filter(None, [store.subject.writes.if_exists] if store.tool is store.subject.writer else [])
     replayed_before = (await store.resend(first)).ok
     store.trail.pop()
 
-    await store.assert_refuses(store.request(store.changed(item), key=key_of(first)), store.tool.idempotency.error)
+    await store.assert_refuses(
+        store.request(store.changed(item), key=key_of(first), by=store.tool), store.tool.idempotency.error, *others
+    )
     if replayed_before:
         assert_same_result(await store.resend(first), first)
 
 
-@check("idempotency/key-reuse-one-field", keyed, cases=changes.one_field_changed, builds_on=REUSE)
+@check("idempotency/key-reuse-one-field", keyed_upsert, cases=changes.one_field_changed, builds_on=REUSE)
 async def key_reuse_one_field(store: Store, change: changes.Update) -> None:
     """Every field counts: a known key with just one of them changed is not a resend."""
     item_id = store.run.fresh()
@@ -169,7 +190,7 @@ async def key_reuse_one_field(store: Store, change: changes.Update) -> None:
     await assert_reuse_refused(store, first, after)
 
 
-@check("idempotency/key-reuse-look-alike", keyed, cases=changes.look_alikes, builds_on=REUSE)
+@check("idempotency/key-reuse-look-alike", keyed_upsert, cases=changes.look_alikes, builds_on=REUSE)
 async def key_reuse_look_alike(store: Store, change: changes.Update) -> None:
     """Input is compared exactly: case, spaces, and an empty field against none all make another request."""
     item_id = store.run.fresh()
@@ -179,7 +200,12 @@ async def key_reuse_look_alike(store: Store, change: changes.Update) -> None:
     await assert_reuse_refused(store, first, after, exotic=True)
 
 
-@check("idempotency/key-reuse-large", lambda s: keyed(s) and s.tool.max_bytes, builds_on=REUSE, batches=0.2)
+@check(
+    "idempotency/key-reuse-large",
+    lambda s: keyed_upsert(s) and s.tool.max_bytes and s.writes.items.many,
+    builds_on=REUSE,
+    batches=0.2,
+)
 async def key_reuse_large(store: Store) -> None:
     """All of a large request counts, from its first text to its last."""
     assert store.tool.max_bytes
@@ -201,7 +227,7 @@ def batch_edits(subject: Subject) -> list[Case[str]]:
     return [Case("another id", "id"), *(many if subject.batch_size > 1 else [])]
 
 
-@check("idempotency/key-reuse-other-items", keyed, cases=batch_edits, builds_on=REUSE, items=0)
+@check("idempotency/key-reuse-other-items", keyed_upsert, cases=batch_edits, builds_on=REUSE, items=0)
 async def key_reuse_other_items(store: Store, edit: str) -> None:
     """A known key with other items, or the same ones in another order, is not a resend."""
     count = {"id": 1, "last": store.subject.batch_size}.get(edit, 2)
@@ -216,11 +242,11 @@ async def key_reuse_other_items(store: Store, edit: str) -> None:
     await assert_reuse_refused(store, first, *others[edit])
 
 
-@check("idempotency/key-reuse-new-revision", lambda subject: keyed(subject) and subject.tool.revision, builds_on=REUSE)
+@check("idempotency/key-reuse-new-revision", lambda subject: keyed(subject) and subject.is_counted, builds_on=REUSE)
 async def key_reuse_new_revision(store: Store) -> None:
     """The expected revision is part of the input: a known key with a newer one is not a resend."""
     assert store.tool.idempotency
-    first = await store.write(item := store.new_item())
+    first = await store.write(item := await store.next_item())
     request = store.request(item, key=key_of(first))
     if request(await store.revision()) == first.arguments:
         raise Undecided("the write did not raise the revision")
@@ -233,13 +259,13 @@ def similar_keys(subject: Subject) -> list[Case[tuple[str, str]]]:
     return similar_names(subject.tool.argument_schema(subject.tool.idempotency.key).get("maxLength"))
 
 
-@check("idempotency/similar-keys", keyed, cases=similar_keys, items=0)
+@check("idempotency/similar-keys", keyed_upsert, cases=similar_keys, items=0)
 async def distinct_keys(store: Store, endings: tuple[str, str]) -> None:
     """Keys are compared exactly: two that differ in any way are two requests."""
     stem, [item] = store.run.fresh(), await store.population(1)
     for ending in endings:
         call = await store.send(store.request(item := store.changed(item), key=stem + ending))
-        if call.code == store.contract.errors.invalid:
+        if call.has(store.contract.errors.invalid):
             return  # Whether such a key may be refused is judged with the other unusual text.
         assert_succeeded(store.contract, call)
 
@@ -255,7 +281,7 @@ def refusals(subject: Subject) -> Iterator[Case[changes.Update | None]]:
         yield Case("after an immutable field", change.value)
 
 
-@check("idempotency/refusal-leaves-key-unused", keyed, cases=refusals, gentle=True)
+@check("idempotency/refusal-leaves-key-unused", keyed_upsert, cases=refusals, gentle=True)
 async def refusal_leaves_key_unused(store: Store, refused: changes.Update | None) -> None:
     """A refused request leaves no receipt, so its key still works for a corrected one."""
     key, item = store.run.fresh(), store.new_item()
@@ -275,11 +301,15 @@ async def refusal_leaves_key_unused(store: Store, refused: changes.Update | None
     await store.assert_holds(corrected)
 
 
-@check("idempotency/resend-after-lost-reply", keyed, builds_on=REPLAY)
+@check(
+    "idempotency/resend-after-lost-reply",
+    lambda s: keyed(s) and creator(s) and (s.lister or not s.writes.collection.marker),
+    builds_on=REPLAY,
+)
 async def resend_after_lost_reply(store: Store) -> None:
     """When the caller goes away before the reply, a resend succeeds, and the write has happened once."""
-    item = store.new_item()
-    sent = await store.abandon(store.request(item)(await store.revision() if store.tool.revision else 0))
+    request, store.ledger.revision = store.request(item := store.new_item()), None
+    sent = await store.abandon(request(await store.current(request)))
     deadline = time.monotonic() + _ARRIVAL_SECONDS
     while not await store.read(store.ids([item])) and time.monotonic() < deadline:
         del store.trail[1:]
@@ -289,7 +319,7 @@ async def resend_after_lost_reply(store: Store) -> None:
 
     again = await store.resend(sent)
     if not again.ok:
-        if store.tool.revision and again.code == store.tool.revision.error and not await store.read(store.ids([item])):
+        if store.tool.revision and again.has(store.tool.revision.error) and not await store.read(store.ids([item])):
             raise Interference
         raise Breach("The resend of a request whose reply was lost is refused.", "success", again.outcome)
     await store.assert_holds(item)

@@ -8,7 +8,7 @@ from troth.conformance.cases.changes import Update
 from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach
-from troth.conformance.registry import check
+from troth.conformance.registry import check, updater
 from troth.conformance.sending import at_level
 from troth.conformance.store import Store
 from troth.contract.values import JsonObject
@@ -17,7 +17,7 @@ REFUSED = "immutability/change-refused"
 
 
 def has_immutables(subject: Subject) -> object:
-    return subject.tool.writes and subject.writes.collection.immutable
+    return updater(subject) and subject.writes.collection.immutable
 
 
 def error_code(store: Store) -> str:
@@ -65,7 +65,7 @@ async def after_other_updates(store: Store, change: Update) -> None:
 
 
 def positions(subject: Subject) -> Iterator[Case[tuple[Update, int]]]:
-    for case in plain_refusals(subject) if subject.batch_size >= 3 else ():
+    for case in plain_refusals(subject) if subject.upserts and subject.batch_size >= 3 else ():
         for position, word in ((2, "last"), (1, "in the middle"), (0, "first")):
             yield Case(f"{word}: {case.label}", (case.value, position))
 

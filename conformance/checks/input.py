@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from troth.conformance.cases import invalid, sizes, valid
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
+from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Caution
-from troth.conformance.registry import any_tool, check, writer
+from troth.conformance.registry import any_tool, check, creator, upserter
 from troth.conformance.sending import assert_taken, assert_turned_down
-from troth.conformance.store import Store
+from troth.conformance.store import Request, Store
 from troth.conformance.targets.target import TimedOut
 from troth.contract.values import JsonObject, same
 
@@ -67,12 +68,12 @@ def bad_item_places(subject: Subject) -> Iterator[Case[tuple[JsonObject, bool]]]
             yield Case(f"between others: {case.label}", (case.value, False))
 
 
-@check("input/every-item", writer, cases=bad_item_places, items=0.5)
+@check("input/every-item", upserter, cases=bad_item_places, items=0.5)
 async def every_item(store: Store, case: tuple[JsonObject, bool]) -> None:
     """An item is validated when it updates a known one, and when it stands between others."""
     bad, as_update = case
     alone = await store.send(store.request(store.subject.with_id(bad, store.run.fresh())))
-    if alone.code != store.contract.errors.invalid:
+    if not alone.has(store.contract.errors.invalid):
         return  # The check of that rule reports it.
     store.trail.clear()
     item = store.subject.with_id(bad, store.run.fresh())
@@ -95,7 +96,7 @@ def byte_sizes(_: Subject) -> list[Case[tuple[str, int]]]:
     )
 
 
-@check("input/byte-limit", lambda subject: writer(subject) and subject.tool.max_bytes, cases=byte_sizes, batches=0.2)
+@check("input/byte-limit", lambda subject: creator(subject) and subject.tool.max_bytes, cases=byte_sizes, batches=0.2)
 async def byte_limit(store: Store, case: tuple[str, int]) -> None:
     """Arguments of exactly the limit, in bytes of compact UTF-8 JSON, are accepted. One byte more is refused."""
     (filler, over), declared, subject = case, store.tool.max_bytes, store.subject
@@ -104,19 +105,21 @@ async def byte_limit(store: Store, case: tuple[str, int]) -> None:
     items = [store.new_item(roomiest) for _ in range(sizes.items_needed(subject, roomiest, declared.limit))]
     small = store.request(*items)
 
-    def request(revision: int) -> JsonObject:
-        return sizes.padded(subject, small(revision), declared.limit + over, filler)
+    request = Request(
+        store.tool, lambda revision: sizes.padded(subject, small(revision), declared.limit + over, filler)
+    )
 
     if over:
         await store.assert_refuses(request, declared.error)
     else:
         call = assert_succeeded(store.contract, await store.send(request))
-        await store.assert_holds(*subject.writes.items.get(call.arguments))
+        await store.assert_holds(*written_values(store.tool, call.arguments))
         # Leave small items behind, not large ones.
-        await store.write(*items)
+        if subject.upserts:
+            await store.write(*items)
 
 
-@check("input/lone-surrogates", writer, stage=1, items=0)
+@check("input/lone-surrogates", upserter, stage=1, items=0)
 async def lone_surrogates(store: Store) -> None:
     """Half of a UTF-16 surrogate pair is refused, or kept exactly. It never merges two ids or stops the server."""
     # Text goes first, since an update can mend it. An id that breaks the server's reads would stay for good.
@@ -141,7 +144,7 @@ async def _takes(store: Store, items: list[JsonObject]) -> bool:
         with store.run.watch.looking_away():
             call = await store.send(store.request(item))
         if not call.ok:
-            if call.is_lost or call.code not in (None, store.contract.errors.invalid):
+            if call.is_lost or not (call.code is None or call.has(store.contract.errors.invalid)):
                 raise Caution("The server failed on it, rather than refusing it.", "invalid input", call.outcome)
             return False
     await store.assert_holds(*items, owners=())

@@ -1,7 +1,8 @@
 """What a client needs before any guarantee matters."""
 
 from troth.conformance.cases.subject import Subject
-from troth.conformance.findings import Breach, Undecided
+from troth.conformance.drift import drift
+from troth.conformance.findings import Breach, Caution, Undecided
 from troth.conformance.registry import check
 from troth.conformance.store import Store
 
@@ -29,3 +30,10 @@ async def clean_stdout(store: Store) -> None:
     if stray := store.run.link.stray_lines:
         actual = f"{len(stray)} other lines, the first of {stray[0]} bytes"
         raise Breach("The server prints to standard output. Log to standard error.", "JSON-RPC lines only", actual)
+
+
+@check("protocol/advertised-schema", lambda subject: subject.tool.agent_visible, writes=False)
+async def advertised_schema(store: Store) -> None:
+    """The schemas in `tools/list` agree with the contract's, though they may say less. Drift is a warning."""
+    if found := drift(store.tool, store.run.link.tools[store.tool.name]):
+        raise Caution("The advertised schemas have drifted from the contract.", "the contract's schemas", found)

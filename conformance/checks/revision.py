@@ -19,11 +19,11 @@ _STANDS_STILL = "revision stands still"
 
 
 def guarded(subject: Subject) -> object:
-    return subject.tool.revision
+    return subject.is_counted
 
 
 def gives_revision(subject: Subject) -> object:
-    return subject.tool.reads and subject.reads.revision
+    return subject.tool is subject.lister and subject.reads.revision
 
 
 async def assert_conflicts(store: Store, revision: int, *items: JsonObject) -> None:
@@ -69,7 +69,11 @@ async def rises(store: Store, change: Update | None) -> None:
         raise Breach("The next read shows another revision than the write gave.", result, read, suspect=read > result)
 
 
-@check("revision/one-counter", lambda subject: gives_revision(subject) and subject.reads.by_ids, builds_on=RISES)
+@check(
+    "revision/one-counter",
+    lambda subject: gives_revision(subject) and subject.reads.by_ids and subject.writer.revision and subject.updater,
+    builds_on=RISES,
+)
 async def one_counter(store: Store) -> None:
     """A filtered read gives the revision of the whole collection, whichever items it finds."""
     older, other = await store.population(2)
@@ -108,7 +112,7 @@ async def past(store: Store, case: tuple[str, int]) -> None:
 
 def other_writes(subject: Subject) -> list[Case[tuple[list[JsonObject], int]]]:
     """Templates for new items, and a number of updates."""
-    plain = subject.templates[0]
+    plain = subject.plain_item
     cases = [Case(f"kind {number} of item", ([item], 0)) for number, item in enumerate(subject.kinds, 1)]
     return cases + (
         named(two_creates=([plain, plain], 0), a_mixed_batch=([plain], 1)) if subject.batch_size > 1 else []

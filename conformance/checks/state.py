@@ -7,8 +7,8 @@ from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import any_tool, batch_writer, check, writer
-from troth.conformance.run import STEM
+from troth.conformance.names import STEM
+from troth.conformance.registry import any_tool, check, creator, updater, writer
 from troth.conformance.sending import assert_taken
 from troth.conformance.store import Store
 from troth.contract.schema import schema_at
@@ -22,14 +22,14 @@ def each_kind_of_item(subject: Subject) -> Iterator[Case[JsonObject]]:
     return (Case(f"item {number} of the examples", item) for number, item in enumerate(subject.templates, 1))
 
 
-@check(CREATE, writer, cases=each_kind_of_item, gentle=True)
+@check(CREATE, creator, cases=each_kind_of_item, gentle=True)
 async def create(store: Store, template: JsonObject) -> None:
     """A new item reads back exactly as it was written."""
     await store.write(item := store.new_item(template))
     await store.assert_holds(item)
 
 
-@check(UPDATE, writer, builds_on=CREATE, gentle=True, items=2)
+@check(UPDATE, updater, builds_on=CREATE, gentle=True, items=2)
 async def update(store: Store) -> None:
     """Writing a known id replaces that item, and leaves the items that the call does not name alone."""
     await store.write(item := store.new_item())
@@ -40,9 +40,9 @@ async def update(store: Store) -> None:
     await store.assert_holds(newer, bystander)
 
 
-@check("state/replace-whole", writer, cases=changes.mutable, builds_on=UPDATE)
+@check("state/replace-whole", updater, cases=changes.mutable, builds_on=UPDATE)
 async def replace_whole(store: Store, change: changes.Update) -> None:
-    """An update replaces the item whole: each field takes its new value, and one that is left out disappears."""
+    """Each field takes its new value. Where an update replaces the item whole, one that is left out disappears."""
     item_id = store.run.fresh()
     await store.write(store.subject.with_id(change.before, item_id))
     await store.write(after := store.subject.with_id(change.after, item_id))
@@ -50,18 +50,18 @@ async def replace_whole(store: Store, change: changes.Update) -> None:
     await store.assert_holds(after)
 
 
-@check("state/full-batch", batch_writer, builds_on=UPDATE, batches=1)
+@check("state/full-batch", lambda subject: creator(subject) and subject.batch_size > 1, builds_on=UPDATE, batches=1)
 async def full_batch(store: Store) -> None:
     """Every item of the largest batch is stored, creates and updates alike."""
-    size = store.subject.batch_size
-    batch = [*map(store.changed, await store.population(size // 2)), *store.new_items(size - size // 2)]
+    updates = await store.population(store.subject.batch_size // 2) if store.subject.upserts else []
+    batch = [*map(store.changed, updates), *store.new_items(store.subject.batch_size - len(updates))]
     store.run.random.shuffle(batch)
     await store.write(*batch)
 
     await store.assert_holds(*batch)
 
 
-@check("state/equal-content", writer, builds_on=CREATE, items=2)
+@check("state/equal-content", creator, builds_on=CREATE, items=2)
 async def equal_content(store: Store) -> None:
     """Items that differ only in their ids are not merged."""
     await store.write(item := store.new_item())
@@ -86,17 +86,23 @@ def similar_names(longest: int | None) -> list[Case[tuple[str, str]]]:
 
 
 def similar_ids(subject: Subject) -> list[Case[tuple[str, str]]]:
-    schema = schema_at(subject.writer.item_schema, subject.writes.collection.id.location) or {}
+    schema = schema_at(subject.item_schema, subject.name_field.location) or {}
     return similar_names(schema.get("maxLength"))
 
 
-@check("state/similar-ids", writer, cases=similar_ids, builds_on=CREATE, items=2)
+@check(
+    "state/similar-ids",
+    lambda s: creator(s) and not s.writes.collection.marker,
+    cases=similar_ids,
+    builds_on=CREATE,
+    items=2,
+)
 async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
     """Ids are compared exactly: two that differ in any way are two items."""
     stem = store.run.fresh()
     items = [store.new_item(item_id=stem + ending) for ending in endings]
     for item in items:
-        if (await store.send(store.request(item))).code == store.contract.errors.invalid:
+        if (await store.send(store.request(item))).has(store.contract.errors.invalid):
             return  # Whether such an id may be refused is judged with the other unusual text.
     for item in items:
         await store.assert_holds(item)
@@ -108,7 +114,7 @@ async def unusual_text(store: Store, payload: Payload) -> None:
     await assert_taken(store, payload)
 
 
-@check("state/result-ids", lambda subject: subject.tool.writes and subject.tool.writes.ids, gentle=True, items=2)
+@check("state/result-ids", lambda subject: subject.upserts and subject.writes.ids, gentle=True, items=2)
 async def result_ids(store: Store) -> None:
     """The result of a write names the items that it wrote, whether they are new or not."""
     assert store.subject.writes.ids
@@ -122,7 +128,7 @@ async def result_ids(store: Store) -> None:
 
 
 def reports_missing(subject: Subject) -> object:
-    return subject.tool.reads and subject.reads.by_ids and subject.reads.missing
+    return subject.tool.reads and subject.reads.by_ids and subject.reads.missing and not subject.reads.collection.marker
 
 
 @check("state/missing-ids", reports_missing, cases=lambda _: named(one_page=None, a_short_page=1), gentle=True)

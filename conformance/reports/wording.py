@@ -73,4 +73,4 @@ def skip_reasons(report: Report) -> list[tuple[str, list[CheckResult]]]:
 
 def left_behind(report: Report) -> str | None:
     counts = ", ".join(f"{count} in {name}" for name, count in report.left_behind.items())
-    return f"Items left behind: {counts}. Their ids start with {report.prefix}." if counts else None
+    return f"Items left behind: {counts}. They are marked {report.prefix}." if counts else None

@@ -12,6 +12,8 @@ from troth.conformance.plan import Options, plan
 from troth.contract import load
 
 CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
+# test_other_servers.py shows its warning.
+ONLY_WARN = {"protocol/advertised-schema"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
 
 
@@ -36,6 +38,7 @@ def test_every_check_has_a_fault_that_it_must_catch():
     assert {each.check.id for each in plan(load(), Options()) if not each.check.as_owner} == {
         *CAUGHT_BY.values(),
         *CAUGHT_ALONE,
+        *ONLY_WARN,
     }
 
 

@@ -1,0 +1,41 @@
+"""Delete what a run made, where the contract has a tool for it."""
+
+from contextlib import suppress
+
+from troth.conformance.cases.roles import reason_not_to_call
+from troth.conformance.cases.subject import Subject
+from troth.conformance.findings import Crashed, Finding
+from troth.conformance.run import Run
+from troth.conformance.store import Store
+from troth.conformance.targets.target import NoReply, Unreachable
+from troth.contract.manifest import Contract, Tool
+
+
+def deleters(contract: Contract) -> list[Tool]:
+    """One for each collection that has one. A tool that is only guessed to delete is not trusted with it."""
+    usable = (each for each in contract.tools.values() if not reason_not_to_call(each) and not each.scope.owner_only)
+    sure = (each for each in usable if "writes" not in each.guessed and each.effect == "write")
+    return list({t.writes.collection.name: t for t in sure if t.writes and t.writes.mode == "delete"}.values())
+
+
+async def tidy_up(run: Run) -> None:
+    """Whatever cannot be deleted stays in the ledger, and is reported as left behind."""
+    for tool in deleters(run.contract):
+        store = Store(run, subject := Subject(run.contract, tool))
+        names, size = list(store.ledger.stored), subject.most_items(tool)
+        with suppress(Unreachable, NoReply, Crashed):
+            for start in range(0, len(names), size):
+                await run.pace()
+                with suppress(Finding):
+                    await _delete(store, [name for name in names[start : start + size] if run.prefix in name])
+
+
+async def _delete(store: Store, names: list[str]) -> None:
+    # An id of the server's making is deleted only once a read has shown that its item is the run's.
+    must_look = store.ledger.collection.marker or store.ledger.collection.revision_per == "item"
+    found = await store.read(names) if must_look else dict.fromkeys(names)
+    if found:
+        await store.send(store.request(*(store.subject.with_id({}, name) for name in found), by=store.tool))
+    # What a read by id does not find is not there, whatever the server once said.
+    for name in set(names) - found.keys():
+        store.ledger.stored.pop(name, None)

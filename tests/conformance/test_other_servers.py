@@ -1,0 +1,121 @@
+"""Contracts and servers that are nothing like the bundled ones."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support.processes import ROOT
+from tests.support.programs import require
+from troth.conformance import Target, run_suite
+from troth.conformance.plan import Options, plan
+from troth.conformance.registry import CHECKS
+from troth.contract import load
+
+NOTES = ROOT / "tests/notes"
+THEIRS = {str(n): {"id": n, "title": "zebra", "body": "zebra", "tags": [], "kind": "memo"} for n in range(1, 26)}
+CAUGHT_BY = {
+    "etag-never-changes": "revision/renewed",
+    "update-ignores-etag": "revision/stale-view",
+    "delete-ignores-etag": "revision/stale-view",
+    "empty-etag-forces": "revision/made-up",
+    "etag-of-the-store": "revision/per-item",
+    "patch-clears-tags": "state/patch",
+    "delete-does-nothing": "state/delete",
+    "update-creates": "state/if-missing",
+    "wrong-id-returned": "state/create",
+    "kind-mutable": "immutability/change-refused",
+    "update-unvalidated": "input/lengths",
+    "offset-from-one": "cursor/walk-everything",
+    "no-lock-on-create": "concurrency/no-lost-write",
+    "no-lock-on-update": "concurrency/one-winner-per-item",
+    "delete-not-saved": "durability/killed-after-acknowledgement",
+}
+
+
+def check_notes(folder, *fault, contract=NOTES / "contract", **options):
+    """Check it on a store that holds someone else's notes, and see that the run left those alone."""
+    file = folder / "notes.json"
+    file.write_text(json.dumps({"last": len(THEIRS), "notes": THEIRS}))
+    target = Target(command=[sys.executable, str(NOTES / "server.py"), str(file), *fault])
+    report = run_suite(target, contract, allow_writes=True, seed=1, **options)
+
+    log = file.with_suffix(".log")
+    calls = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    stored = json.loads(file.read_text())["notes"]
+    assert {name: stored.get(name) for name in THEIRS} == THEIRS
+    assert not [each for each in calls if each[0] in ("update_note", "delete_note") and str(each[1]) in THEIRS]
+    assert "delete_everything" not in {name for name, _ in calls}
+    assert "zebra" not in repr(report)
+    return report, stored, calls
+
+
+def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
+    report, stored, calls = check_notes(tmp_path)
+
+    assert {(each.tool, each.status) for each in report.checks if each.status != "pass"} == {
+        ("delete_everything", "skip")
+    }
+    assert (stored, report.left_behind) == (THEIRS, {})
+    assert not [each for each in calls if str(each[1]) in THEIRS]
+
+
+@pytest.mark.parametrize("fault", CAUGHT_BY)
+def test_a_fault_in_the_notes_server_is_caught_under_its_guarantee(tmp_path, fault):
+    report, _, _ = check_notes(tmp_path, fault)
+
+    assert CAUGHT_BY[fault] in {each.id for each in report.failures}
+    assert {each.guarantee for each in report.failures} == {CAUGHT_BY[fault].partition("/")[0]}
+
+
+def test_an_advertised_schema_that_drifts_is_a_warning(tmp_path):
+    report, _, _ = check_notes(tmp_path, "advertises-shorter-titles", only=["protocol"])
+
+    assert {each.tool for each in report.checks if each.status == "warn"} == {"create_note", "update_note"}
+    assert report.exit_code == 0
+
+
+def test_a_guess_can_only_warn_and_a_guessed_effect_is_never_called(tmp_path):
+    contract = shutil.copytree(NOTES / "contract", tmp_path / "contract")
+    manifest = json.loads((contract / "contract.json").read_text())
+    manifest["tools"]["update_note"]["guessed"] = ["revision"]
+    manifest["tools"]["delete_note"]["guessed"] = ["effect"]
+    (contract / "contract.json").write_text(json.dumps(manifest))
+    report, _, calls = check_notes(tmp_path, "update-ignores-etag", contract=contract, only=["revision"])
+
+    assert [each.id for each in report.checks if each.status in ("warn", "fail")] == ["revision/stale-view"]
+    assert report.exit_code == 0
+    assert "delete_note" not in {name for name, _ in calls}
+    assert report.left_behind["notes"] > 0
+
+
+def test_the_real_memory_server_loses_overlapping_creates_and_stores_a_repeated_name_twice():
+    server = require("mcp-server-memory", "make tools")
+    target = Target(command=[str(server)], env={"MEMORY_FILE_PATH": "{tmp}/memory.jsonl"}, timeout=60)
+    report = run_suite(target, ROOT / "examples/memory", allow_writes=True)
+
+    failures = {each.id: each for each in report.failures}
+    assert failures.keys() == {"concurrency/no-lost-write", "state/id-twice-in-a-batch"}
+    assert failures["concurrency/no-lost-write"].expected == "20 items stored"
+    assert report.left_behind == {}
+
+
+def test_a_create_that_overwrites_is_caught(tmp_path):
+    """The second implementation replaces a known id, which is a fault if the contract says that it refuses."""
+    contract = shutil.copytree(load().folder, tmp_path / "contract", ignore=shutil.ignore_patterns("scenarios"))
+    manifest = json.loads((contract / "contract.json").read_text())
+    manifest["tools"]["publish_activities"]["writes"] |= {"mode": "create", "ifExists": {"error": "already-exists"}}
+    (contract / "contract.json").write_text(json.dumps(manifest))
+    target = Target(command=[sys.executable, str(ROOT / "tests/second"), "--stdio", "--data", "{tmp}"])
+
+    assert [each.id for each in run_suite(target, contract, allow_writes=True, only=["state"]).failures] == [
+        "state/if-exists"
+    ]
+
+
+def test_every_check_is_vouched_for_by_some_fault():
+
+    on_activities = {each.check.id for each in plan(load(), Options())}
+    shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
+    assert {each.id for each in CHECKS} - on_activities - shown_above == set()
