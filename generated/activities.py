@@ -41,7 +41,10 @@ class LifeSource(BaseModel):
     model_config = ConfigDict(
         extra='forbid',
     )
-    kind: Annotated[Literal['life'], Field(description="The owner's notes on a person")]
+    kind: Annotated[
+        Literal['life'],
+        Field(description="The owner's notes on a person. Its id is 1-256 chars"),
+    ]
     id: Annotated[StrictStr, Field(max_length=256, min_length=1)]
     path: Annotated[
         StrictStr,
@@ -108,7 +111,7 @@ class Reply(BaseModel):
     sourceId: Annotated[
         StrictStr,
         Field(
-            description='The id of a message source in this proposal',
+            description='The id of a message source in this proposal. 1-256 chars',
             max_length=256,
             min_length=1,
         ),
@@ -222,7 +225,7 @@ class Query(BaseModel):
     activityIds: Annotated[
         list[ActivityId] | MISSING,
         Field(
-            description='Read only these, up to 50. Leave out to read all',
+            description='Read only these, up to 50 ids of 1-128 chars. Leave out to read all',
             max_length=50,
         ),
     ] = MISSING

@@ -48,7 +48,7 @@ class Navigation(BaseModel):
     route: Annotated[
         StrictStr,
         Field(
-            description='/, /messages, /audit or /settings, with an optional percent-encoded query',
+            description='/, /messages, /audit or /settings, with an optional percent-encoded query. Up to 2000 chars',
             max_length=2000,
             pattern='^/(messages|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
         ),

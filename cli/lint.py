@@ -1,0 +1,104 @@
+"""troth lint"""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from troth.cli.common import CannotDo
+
+if TYPE_CHECKING:
+    from troth.contract import Contract
+    from troth.contract.lint.findings import Finding, Note
+    from troth.contract.values import Location
+
+
+@click.command()
+@click.argument("name", metavar="CONTRACT")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+def lint(name: str, form: str, strict: bool) -> None:
+    """Find mistakes in a contract, and what real clients would drop or refuse.
+
+    CONTRACT is a bundled name or a folder.
+    """
+    from troth.contract.terminal import printable
+
+    findings = _findings(name)
+    errors = sum(each.severity == "error" for each in findings)
+    warnings = len(findings) - errors
+    if form == "json":
+        rows = [asdict(each) | {"severity": each.severity} for each in findings]
+        print(json.dumps({"findings": rows, "errors": errors, "warnings": warnings}, indent=2))
+    else:
+        for each in findings:
+            print(printable(f"{each.file}:{each.line}:{each.column}: {each.severity}: {each.message} [{each.rule}]"))
+            print(printable(f"  fix: {each.fix}"))
+        print(f"{errors} error{'s' * (errors != 1)}, {warnings} warning{'s' * (warnings != 1)}")
+    sys.exit(1 if errors or (strict and warnings) else 0)
+
+
+def _findings(name: str) -> "list[Finding]":
+    from troth.contract import ContractError, load
+    from troth.contract.lint.findings import ERRORS, MANIFEST, load_findings, placed
+    from troth.contract.lint.rules import notes_on
+    from troth.contract.terminal import printable
+
+    try:
+        contract = load(name)
+    except ContractError as error:
+        root = Path(name).parent if Path(name).name == MANIFEST else Path(name)
+        try:
+            (root / MANIFEST).open("rb").close()
+        except OSError:
+            raise CannotDo(printable(str(error))) from None
+        return load_findings(root, error)
+    notes = notes_on(contract)
+    # Checks cannot be derived from dead paths or wrong examples.
+    if not any(note.rule in ERRORS for note in notes):
+        notes += _unexercised(contract)
+    return placed(contract.folder, notes)
+
+
+def _unexercised(contract: "Contract") -> "Iterator[Note]":
+    from troth.conformance.plan import Options, plan
+    from troth.contract.lint.findings import MANIFEST, Note
+
+    planned = plan(contract, Options(has_owner=True))
+    for guarantee, at, tools in _declared(contract):
+        # Only the owner may call some tools, and a guessed effect has a finding of its own.
+        others = [each for each in map(contract.tool, tools) if not each.scope.owner_only]
+        if (tools and not others) or any("effect" in each.guessed for each in others):
+            continue
+        own = (each for each in planned if each.check.guarantee == guarantee and each.subject.tool in others)
+        reasons = [each.reason_to_skip for each in own]
+        if all(reasons):
+            message = f"no check can exercise {guarantee} here: {reasons[0] if reasons else 'none applies to it'}"
+            fix = "give its tools an effect, a valid example, and writes and reads on one collection; or remove it"
+            yield Note("unexercised", (MANIFEST, at), message, fix)
+    for tool in contract.tools.values():
+        if tool.effect is None:
+            message = f"{tool.name} declares no effect, so the suite never calls it"
+            yield Note("unexercised", (MANIFEST, ("tools", tool.name)), message, 'add "effect": "read" or "write"')
+
+
+def _declared(contract: "Contract") -> "Iterator[tuple[str, Location, list[str]]]":
+    """Each guarantee, where it is declared, and the tools that could show it."""
+    writers = {name: tool.writes for name, tool in contract.tools.items() if tool.writes}
+    for guarantee, word in {"durability": "durable", "concurrency": "concurrent"}.items():
+        if getattr(contract, word):
+            yield guarantee, (word,), list(writers)
+    for name, collection in contract.collections.items():
+        if collection.immutable:
+            tools = [tool for tool, writes in writers.items() if writes.collection is collection]
+            yield "immutability", ("collections", name, "immutable"), tools
+    for name, tool in contract.tools.items():
+        for guarantee, word in {"idempotency": "idempotency", "revision": "revision", "cursor": "paging"}.items():
+            if getattr(tool, word):
+                yield guarantee, ("tools", name, word), [name]
+        if tool.writes and tool.writes.atomic:
+            yield "atomicity", ("tools", name, "writes", "atomic"), [name]
