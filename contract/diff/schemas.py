@@ -1,6 +1,6 @@
 """How two inlined schemas differ, and what that means for a client."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,15 +26,23 @@ class SchemaChange:
 
 
 def schema_changes(
-    old: JsonObject, new: JsonObject, direction: Direction, examples: Sequence[Json] = ()
+    old: JsonObject,
+    new: JsonObject,
+    direction: Direction,
+    examples: Sequence[Json] = (),
+    keeps_rules: Callable[[Json], bool] = lambda _: True,
 ) -> list[SchemaChange]:
     """An input may only accept more, and an output only less. Witnesses may be built from the examples."""
+
+    def shows(payload: Json) -> bool:
+        return source.accepts(payload) and not target.accepts(payload) and keeps_rules(payload)
+
     try:
         old, new = bare(old), bare(new)
         source, target = (Schema(old), Schema(new)) if direction == "input" else (Schema(new), Schema(old))
         changes: dict[tuple[str, str], SchemaChange] = {}
         for difference in differences(old, new):
-            change = _judged(difference, direction, source, target, examples)
+            change = _judged(difference, direction, shows, examples)
             # Branches of a union often share a field.
             known = changes.setdefault((change.path, change.message), change)
             if _weight(change) > _weight(known):
@@ -50,11 +58,11 @@ def _weight(change: SchemaChange) -> tuple[int, bool]:
 
 
 def _judged(
-    difference: Difference, direction: Direction, source: Schema, target: Schema, examples: Sequence[Json]
+    difference: Difference, direction: Direction, shows: Callable[[Json], bool], examples: Sequence[Json]
 ) -> SchemaChange:
     route = difference.route(in_old=direction == "input")
     breaks = difference.narrows if direction == "input" else difference.widens
-    shown = None if breaks is False else witness(route, difference.probes, source, target, examples)
+    shown = None if breaks is False else witness(route, difference.probes, shows, examples)
     verdict: Verdict = "breaking" if breaks or shown is not None else "unknown" if breaks is None else "compatible"
     path = "".join("[*]" if s == 0 else ".*" if s is OTHER_FIELD else path_text((s,))[1:] for _, s in route)
     return SchemaChange(f"${path}", verdict, difference.message, difference.dropped, shown)

@@ -1,10 +1,10 @@
 """Find a payload that one schema accepts and another refuses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from troth.contract.diff.forms import accepts, alternatives
-from troth.contract.schema import Schema, fields
+from troth.contract.schema import fields
 from troth.contract.values import Json, JsonObject, removed, replaced, walk
 
 ABSENT = object()
@@ -14,7 +14,7 @@ Route = tuple[tuple[JsonObject, str | int], ...]
 
 LONGEST = 10_000
 _TEXTS = ("sample", "a", "A", "0", "a b", "-", "!", "", "2026-01-31T09:30:00Z", "2026-01-31", "09:30:00Z")
-_TEXTS_IN_FORMATS = ("one@example.org", "https://example.org/", "00000000-0000-4000-8000-000000000001")
+_TEXTS_IN_FORMATS = ("one@example.org", "https://example.org/", "00000000-0000-4000-8000-000000000001", "0" * 64)
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
@@ -32,11 +32,11 @@ def sized(schema: JsonObject, size: int) -> list[Json]:
     return ["x" * size, items * size, *distinct]
 
 
-def witness(route: Route, probes: Sequence[Json], source: Schema, target: Schema, examples: Sequence[Json]) -> Json:
-    """A whole payload with a probe at the route's end, confirmed by both validators; or None."""
+def witness(route: Route, probes: Sequence[Json], shows: Callable[[Json], bool], examples: Sequence[Json]) -> Json:
+    """A whole payload with a probe at the route's end, that shows the difference; or None."""
     built = (_wrapped(route, probe) for probe in probes)
     grafted = (each for example in examples for probe in probes for each in _grafted(example, route, probe))
-    return next((each for each in chain(built, grafted) if source.accepts(each) and not target.accepts(each)), None)
+    return next((each for each in chain(built, grafted) if shows(each)), None)
 
 
 def _first(schema: Json) -> list[Json]:

@@ -1,0 +1,102 @@
+"""Compare what two manifests declare beside their schemas."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import jsonpath_rfc9535
+
+from troth.contract.diff.schemas import Verdict
+from troth.contract.values import Json, JsonObject, compact, same
+
+_PROSE_AND_FILES = {"$schema", "troth", "version", "description", "instructions", "input", "output", "schema", "audit"}
+_NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads"}
+_DEFAULTS: JsonObject = {"agentVisible": True, "echoesInput": True, "unknownFields": "refused", "value": "$"}
+
+# Whatever is not listed is a promise: it may be added, but not removed or changed.
+_RULES = {"maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"}
+"""These ask more of a client or tell it less, so they may be removed but not added."""
+_BOTH = {"immutable", "paths", "references", "paging", "ifExists", "ifMissing", "marker", "value"}
+"""One client relies on these, and another runs into them."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    at: tuple[str, ...]
+    verdict: Verdict
+    message: str
+
+
+def declaration_changes(old: JsonObject, new: JsonObject) -> Iterator[Declared]:
+    return _compare(_plain(old), _plain(new), (), named=False)
+
+
+def _plain(manifest: JsonObject) -> JsonObject:
+    """With each tool's scope spelled out, so that a change counts for the tools that it reaches."""
+    tools = {}
+    for name, tool in manifest["tools"].items():
+        scope = tool.get("scope", name)
+        owner_only = manifest.get("scopes", {}).get(scope, {}).get("ownerOnly", False)
+        tools[name] = tool | {"scope": scope, "ownerOnly": owner_only}
+    errors = {"invalid": "invalid-input"} | manifest.get("errors", {})
+    errors["codes"] = {code: {"status": 400} | each for code, each in errors.get("codes", {}).items()}
+    plain: JsonObject = _tidied({"collections": {}} | manifest | {"tools": tools, "errors": errors, "scopes": {}}, "")
+    return plain
+
+
+def _tidied(value: Json, word: str) -> Json:
+    """Without prose or defaults, with lists as sets, and with one spelling for each path."""
+    if isinstance(value, list):
+        if word == "reads":
+            return {each["collection"]: _tidied(each, "") for each in value}
+        members = (f"{_path(each['from'])} -> {_path(each['to'])}" if word == "references" else each for each in value)
+        return frozenset(map(_path, members))
+    if not isinstance(value, dict):
+        return _path(value) if isinstance(value, str) and word != "pattern" else value
+    if word in _NAMED:
+        return {name: _tidied(each, "") for name, each in value.items()}
+    kept = (name for name in value if name not in _PROSE_AND_FILES and value[name] != _DEFAULTS.get(name, False))
+    return {name: _tidied(value[name], name) for name in kept}
+
+
+def _path(text: str) -> str:
+    try:
+        return str(jsonpath_rfc9535.compile(text)) if text.startswith("$") else text
+    except jsonpath_rfc9535.JSONPathError:
+        return text
+
+
+def _compare(old: JsonObject, new: JsonObject, at: tuple[str, ...], *, named: bool) -> Iterator[Declared]:
+    for word in dict.fromkeys([*old, *new]):
+        before, after, here = old.get(word), new.get(word), (*at, word)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _compare(before, after, here, named=not named and word in _NAMED)
+        elif isinstance(before, frozenset) or isinstance(after, frozenset):
+            before, after = before or frozenset(), after or frozenset()
+            yield from (Declared(here, _verdict(here, added=False), f"lost {each}") for each in sorted(before - after))
+            yield from (Declared(here, _verdict(here, added=True), f"gained {each}") for each in sorted(after - before))
+        elif named and (before is None or after is None):
+            # A code matters through the tools that give it, and a collection through those that use it.
+            harmless = at[-1] in ("codes", "collections") or (before is None and at[-1] != "fields")
+            yield Declared(here, "compatible" if harmless else "breaking", "is new" if before is None else "is gone")
+        elif before is None or after is None:
+            value = after if before is None else before
+            shown = "" if isinstance(value, dict) or value is True else f"{compact(value)} "
+            message = shown + ("is new" if before is None else "is gone")
+            yield Declared(here, _verdict(here, added=before is None), message)
+        elif not same(before, after):
+            yield Declared(here, _replaced(here, before, after), f"was {compact(before)} and is {compact(after)}")
+
+
+def _verdict(at: tuple[str, ...], *, added: bool) -> Verdict:
+    word = at[-1]
+    if word in _BOTH or (word == "unique" and at[0] == "collections"):
+        return "breaking"
+    return "breaking" if added == (word in _RULES) else "compatible"
+
+
+def _replaced(at: tuple[str, ...], before: Json, after: Json) -> Verdict:
+    if at[-1] == "pattern":
+        return "unknown"
+    raised = at[-2:] == ("maxBytes", "limit") and after > before
+    stronger = (at[-1], after) in (("effect", "read"), ("type", "counter"))
+    return "compatible" if raised or stronger else "breaking"
