@@ -8,6 +8,8 @@ from pathlib import Path
 from tests.second.catalogue import DIALECTS, FAULTS
 from troth.conformance.plan import Options, plan, rank
 from troth.contract import load
+from troth.contract.export.markdown import markdown
+from troth.contract.loader import bundled_names
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `make docs`. Edit docs/generate.py or the code that it reads. -->"
@@ -65,9 +67,12 @@ def faults_page() -> str:
 
 
 def main() -> None:
-    for name, page in {"checks.md": checks_page, "faults.md": faults_page}.items():
-        path, text = DOCS / name, f"{NOTICE}\n\n{page()}\n"
+    pages = {f"reference/{name}.md": markdown(load(name)) for name in bundled_names()}
+    pages |= {"checks.md": checks_page(), "faults.md": faults_page()}
+    for name, page in pages.items():
+        path, text = DOCS / name, f"{NOTICE}\n\n{page}\n"
         if "--check" not in sys.argv:
+            path.parent.mkdir(exist_ok=True)
             path.write_text(text, encoding="utf-8")
         elif not path.exists() or path.read_text(encoding="utf-8") != text:
             sys.exit(f"docs/{name} is out of date; run `make docs`")

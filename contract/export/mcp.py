@@ -1,5 +1,6 @@
 """A contract's tools as `tools/list` gives them."""
 
+from troth.contract.diff.forms import overlaps
 from troth.contract.manifest import Contract, Tool
 from troth.contract.values import JsonObject
 
@@ -9,10 +10,20 @@ def mcp_tool(contract: Contract, tool: Tool) -> JsonObject:
         "name": tool.name,
         "description": tool.description,
         "inputSchema": tool.input.document,
-        # Some clients check refusals against this too, and the 2025 protocol needs the type at its root.
-        "outputSchema": {"type": "object", "oneOf": [tool.output.document, contract.errors.schema.document]},
+        **({"outputSchema": _output_schema(contract, tool)} if tool.output.file else {}),
         "annotations": _annotations(tool),
     }
+
+
+def shown_to_models(contract: Contract) -> list[Tool]:
+    return [tool for tool in contract.tools.values() if tool.agent_visible and not tool.scope.owner_only]
+
+
+def _output_schema(contract: Contract, tool: Tool) -> JsonObject:
+    """Some clients check refusals against this too, and the 2025 protocol needs the type at its root."""
+    either = [tool.output.document, contract.errors.schema.document]
+    # A body that fits both would fail a oneOf.
+    return {"type": "object", "anyOf" if overlaps({"oneOf": either}) else "oneOf": either}
 
 
 def _annotations(tool: Tool) -> JsonObject:
