@@ -81,6 +81,6 @@ def _bundle(contract: Contract) -> JsonObject:
         return own | {"$ref": define(own["$ref"], base)} if "$ref" in own else own
 
     for tool in contract.tools.values():
-        define(tool.input.file, "")
-        define(tool.output.file, "")
+        for file in filter(None, (tool.input.file, tool.output.file)):
+            define(file, "")
     return {"$defs": definitions}

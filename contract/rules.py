@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from troth.contract.manifest import Immutable, Tool
+from troth.contract.manifest import Collection, Immutable, Tool
 from troth.contract.paths import Query
 from troth.contract.problems import Problem
 from troth.contract.values import Json, Location, canonical, path_text
@@ -12,18 +12,23 @@ from troth.contract.values import Json, Location, canonical, path_text
 def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:
     for query in tool.unique:
         yield from _repeats(query, arguments, ())
-    if not tool.writes:
+    if not (writes := tool.writes) or writes.mode == "delete":
         return
-    collection = tool.writes.collection
-    for index, item in enumerate(tool.writes.items.get(arguments)):
-        base = tool.writes.items.location(index)
-        for query in collection.unique:
-            yield from _repeats(query, item, base)
-        for reference in collection.references:
-            for location, value in reference.source.find(item):
-                if canonical(value) not in map(canonical, reference.target.values(item)):
-                    message = f"refers to nothing; use one of the values at {reference.target} of {path_text(base)}"
-                    yield Problem(base + location, "references", message)
+    for index, entry in enumerate(writes.items.get(arguments)):
+        base = writes.items.location(index) + writes.value.location
+        if isinstance(item := writes.value.get(entry), dict):
+            yield from item_problems(writes.collection, item, base, whole=writes.mode != "patch")
+
+
+def item_problems(collection: Collection, item: Json, base: Location, *, whole: bool = True) -> Iterator[Problem]:
+    """A patch is not `whole`: what it refers to may be in the stored item."""
+    for query in collection.unique:
+        yield from _repeats(query, item, base)
+    for reference in collection.references if whole else ():
+        for location, value in reference.source.find(item):
+            if canonical(value) not in map(canonical, reference.target.values(item)):
+                message = f"refers to nothing; use one of the values at {reference.target} of {path_text(base)}"
+                yield Problem(base + location, "references", message)
 
 
 def _repeats(query: Query, document: Json, base: Location) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from troth.contract.explain import schema_problems, showable
 from troth.contract.manifest import Contract, Tool
 from troth.contract.problems import Problem
 from troth.contract.rules import rule_problems
+from troth.contract.unknown import known_part
 from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, walk
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
@@ -45,13 +46,15 @@ def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
 
 
 def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = None) -> tuple[Verdict, Json]:
-    """The verdict, and the arguments with `1.0` as `1`. With `most`, no more work is done than a refusal needs."""
+    """The verdict, and the arguments as a handler gets them. With `most`, no more work is done than a refusal needs."""
     try:
         arguments = normalized(arguments)
     except TooDeep:
         return Verdict(contract.errors.invalid, (_TOO_DEEP,)), None
     try:
         size = len(_strict_json(arguments).encode())
+        if tool.ignores_unknown_fields:
+            arguments = known_part([tool.input.document], arguments)
         problems: Iterator[Problem] = chain(schema_problems(tool.input, arguments), rule_problems(tool, arguments))
     except ValueError:
         size, problems = byte_size(arguments), _outside_json(arguments)

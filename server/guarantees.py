@@ -1,12 +1,15 @@
-"""The declared guarantees of a write that need the store."""
+"""The declared guarantees of a call that need the store."""
 
 import hashlib
 
-from troth.contract.rules import immutable_changes
-from troth.contract.values import JsonObject, canonical, path_text
+from troth.contract.rules import immutable_changes, item_problems
+from troth.contract.values import JsonObject, canonical, path_text, same
 from troth.server.call import Call
 from troth.server.failures import Refusal
 from troth.server.storage import receipts
+from troth.server.writing import Write, makes_ids
+
+_NOT_STORED = "names nothing that is stored; read again, and use an id from there [ifMissing]"
 
 
 class ReceiptSlot:
@@ -40,7 +43,18 @@ class ReceiptSlot:
 def require_current_revision(call: Call) -> None:
     declared = call.tool.revision
     # A schema may leave the expected revision optional, and then a call without one is unconditional.
-    if declared and declared.expected.get(call.arguments) not in (None, call.collection().revision):
+    if not declared or (expected := declared.expected.get(call.arguments)) is None:
+        return
+    collection = call.collection()
+    current = collection.revision
+    if collection.declared.revision_per == "item":
+        if not call.writes or not call.writes[0].fits:
+            # That the item is missing is the better answer.
+            return
+        item_id = call.writes[0].id
+        record = None if item_id is None else collection.get(item_id)
+        current = record.revision if record else 0
+    if not same(expected, collection.shown(current)):
         new_key = f" and a new {call.tool.idempotency.key}" if call.tool.idempotency else ""
         raise Refusal(
             declared.error,
@@ -50,24 +64,42 @@ def require_current_revision(call: Call) -> None:
 
 
 def require_writable_items(call: Call) -> None:
-    """Each item exists or not, as its mode needs, and keeps its immutable values."""
+    """Each item exists or not, as its mode needs, and keeps its collection's rules."""
     if not (writes := call.tool.writes):
         return
-    id_field, immutable, collection = writes.collection.id, writes.collection.immutable, call.collection()
-    collection.load(map(id_field.get, call.items))
-    for index, item in enumerate(call.items):
-        known, place = collection.get(id_field.get(item)), writes.items.location(index)
-        if known and writes.if_exists:
-            raise Refusal(
-                writes.if_exists, f"{path_text(place + id_field.location)}: is taken; use a new id [ifExists]"
-            )
-        if not known and writes.if_missing:
-            message = "names nothing that is stored; read again, and use an id from there [ifMissing]"
-            raise Refusal(writes.if_missing, f"{path_text(place + id_field.location)}: {message}")
-        after = known.value | item if known and writes.mode == "patch" else item
-        if known and immutable and (changes := immutable_changes(immutable, known.value, after)):
-            raise Refusal(
-                immutable.error,
-                f"{path_text(place + changes[0])}: cannot change once it is stored, and nothing was saved; "
-                "keep the stored value, or use a new id for a new item [immutable]",
-            )
+    invalid = call.contract.errors.invalid
+    for write in call.writes:
+        id_place = write.place + writes.id.location
+        if write.id is None and not makes_ids(writes):
+            raise Refusal(invalid, f"{path_text(id_place)}: is needed to tell which item is meant; send it [id]")
+        if write.fits:
+            _require_rules(call, write)
+        elif writes.skips:
+            continue
+        elif write.before is not None:
+            raise Refusal(writes.if_exists or invalid, f"{path_text(id_place)}: is taken; use a new id [ifExists]")
+        else:
+            raise Refusal(writes.if_missing or invalid, f"{path_text(id_place)}: {_NOT_STORED}")
+
+
+def _require_rules(call: Call, write: Write) -> None:
+    writes = call.tool.writes
+    if not writes or write.before is None or write.after is None:
+        return
+    place, immutable = write.place + writes.value.location, writes.collection.immutable
+    # Other modes send whole items, which were judged with the arguments.
+    if writes.mode == "patch" and (problem := next(item_problems(writes.collection, write.after, place), None)):
+        raise Refusal(call.contract.errors.invalid, f"With the stored fields, {problem}")
+    if immutable and (changes := immutable_changes(immutable, write.before, write.after)):
+        raise Refusal(
+            immutable.error,
+            f"{path_text(place + changes[0])}: cannot change once it is stored, and nothing was saved; "
+            "keep the stored value, or use a new id for a new item [immutable]",
+        )
+
+
+def require_wanted_item(call: Call) -> None:
+    for reads in call.tool.reads if call.tool.effect == "read" else ():
+        wanted = reads.by_id.get(call.arguments) if reads.by_id else None
+        if reads.if_missing and isinstance(wanted, str) and not call.collection(reads.collection.name).get(wanted):
+            raise Refusal(reads.if_missing, f"{reads.by_id}: {_NOT_STORED}")

@@ -17,12 +17,17 @@ from troth.contract.manifest import Contract
 from troth.contract.values import JsonObject
 from troth.server.call import Call
 from troth.server.failures import SetupError
+from troth.server.servable import require_servable
+
+
+class ResultNotAnObject(Exception):
+    """A handler returned something other than a model, a dict or None."""
 
 
 class Handler:
     """A function `(request, call) -> result`. `request` is the model that it is annotated with, or else a dict."""
 
-    def __init__(self, function: Callable[[Any, Call], BaseModel | JsonObject]) -> None:
+    def __init__(self, function: Callable[[Any, Call], BaseModel | JsonObject | None]) -> None:
         parameters = list(inspect.signature(function).parameters)
         if len(parameters) != 2 or inspect.iscoroutinefunction(function):
             raise SetupError(f"The handler {function.__name__} must be a plain function of (request, call).")
@@ -35,24 +40,27 @@ class Handler:
 
     def __call__(self, call: Call) -> JsonObject:
         result = self._function(self._model.model_validate(call.arguments) if self._model else call.arguments, call)
-        return result.model_dump(mode="json", by_alias=True) if isinstance(result, BaseModel) else result
+        if isinstance(result, BaseModel):
+            return result.model_dump(mode="json", by_alias=True)
+        if not isinstance(result, dict | None):
+            raise ResultNotAnObject
+        return result or {}
 
 
 def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[str, Handler]:
     """A tool's handler has its name, with `_` for any `-` or `.`. The operator's own modules come first."""
+    require_servable(contract)
     modules = [*own]
     if contract.is_bundled:
         modules.append(importlib.import_module(f"troth.server.{module_name(contract)}.handlers"))
     elif not own:
         raise SetupError(f"{contract.folder} needs handlers. Name their file with --handlers; no other Python is run.")
     handlers = {}
-    for name, tool in contract.tools.items():
+    for name in contract.tools:
         function = name.replace("-", "_").replace(".", "_")
         found = [getattr(each, function) for each in modules if inspect.isfunction(getattr(each, function, None))]
         if not found:
             raise SetupError(f"No handler for {name}. Add `def {function}(request, call)` to the file of --handlers.")
-        if tool.effect is None:
-            raise SetupError(f"{name} declares no effect. Say whether it is a read or a write.")
         handlers[name] = Handler(found[0])
     return handlers
 

@@ -3,14 +3,17 @@
 import base64
 import hashlib
 import json
+import sys
 from collections.abc import Callable
 from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 from troth.contract.manifest import Contract, Paging, Tool
-from troth.contract.values import JsonObject, byte_size, compact
+from troth.contract.values import Json, JsonObject, byte_size, compact
+from troth.server.collection import Collection
 from troth.server.failures import Refusal
-from troth.server.storage.collections import Record, StoredCollection
+from troth.server.storage.collections import Record
 
 _CHECK_BYTES = 8
 # Left free in a byte budget for what a handler adds around the page.
@@ -45,26 +48,37 @@ def read_page(
     contract: Contract,
     tool: Tool,
     arguments: JsonObject,
-    stored: StoredCollection,
+    collection: Collection,
     view: Callable[[Record], JsonObject],
     budget: int,
 ) -> JsonObject:
     """The declared fields of a read's result. With a byte budget, the page stops short of it, after one item."""
-    reads, paging = tool.reads[0], tool.paging
+    reads, paging, stored = tool.reads[0], tool.paging, collection.stored
     wanted = reads.by_ids.get(arguments) if reads.by_ids else None
+    if reads.by_id and ((one := reads.by_id.get(arguments)) is not None or not reads.items.many):
+        wanted = [one] if isinstance(one, str) else []
     ids = None if wanted is None else list(dict.fromkeys(wanted))
-    revision = stored.revision()
+    revision = collection.revision
 
     result = reads.revision.put({}, revision) if reads.revision else {}
     if reads.missing:
         existing = stored.existing(ids) if ids else set()
         result = reads.missing.put(result, [each for each in ids or () if each not in existing])
     if not paging:
-        return reads.items.put(result, [view(record) for record in stored.scan(ids)])
+        found = [view(record) for record in stored.scan(ids)]
+        if reads.items.many or reads.items.field.location:
+            return reads.items.put(result, found) if found or reads.items.many else result
+        return (found[0] if found else {}) | result
+
+    limit = (paging.limit and paging.limit.get(arguments)) or tool.default_limit
+    if not paging.next:
+        # No byte budget here: with no cursor to say otherwise, a short page would be taken for the last.
+        start = _count(paging.cursor.get(arguments)) or 0
+        with closing(stored.scan(ids)) as records:
+            return reads.items.put(result, [view(each) for each in islice(islice(records, start, None), _count(limit))])
 
     selection = compact([tool.name, ids and sorted(ids)]).encode()
     after = _position(contract, paging, arguments, selection, revision)
-    limit = (paging.limit and paging.limit.get(arguments)) or tool.default_limit
     used = _ENVELOPE_BYTES + byte_size(reads.items.put(paging.next.put(result, None), []))
     page: list[JsonObject] = []
     next_cursor = None
@@ -79,6 +93,10 @@ def read_page(
             page.append(shown)
             after = record.id
     return paging.next.put(reads.items.put(result, page), next_cursor)
+
+
+def _count(given: Json) -> int | None:
+    return min(max(int(given), 0), sys.maxsize) if isinstance(given, int | float) else None
 
 
 def _cursor_bytes(record: Record) -> int:

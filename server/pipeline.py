@@ -20,6 +20,7 @@ from troth.server.callers import Caller
 from troth.server.changes import Changes
 from troth.server.failures import Denial, Refusal, SetupError
 from troth.server.handlers import Handler, handlers_for
+from troth.server.revisions import with_revisions
 from troth.server.storage.store import Store
 from troth.server.workspace import NAME as WORKSPACE
 from troth.server.workspace import approvals, scopes
@@ -141,12 +142,13 @@ def _is_audited(tool: Tool, caller: Caller) -> bool:
 
 def _ids_named(tool: Tool, arguments: JsonObject) -> list[str]:
     if tool.writes:
-        return [tool.writes.collection.id.get(item) for item in tool.writes.items.get(arguments)]
+        return [each for each in map(tool.writes.id.get, tool.writes.items.get(arguments)) if isinstance(each, str)]
     return [each for reads in tool.reads if reads.by_ids for each in reads.by_ids.get(arguments) or ()]
 
 
 def _handled(action: Action, call: Call) -> JsonObject:
-    result = action.handler(call)
+    guarantees.require_wanted_item(call)
+    result = with_revisions(call, action.handler(call))
     if problem := next(schema_problems(action.tool.output, result, first_only=True), None):
         raise BrokenResult(str(problem))
     return result

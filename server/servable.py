@@ -1,0 +1,55 @@
+"""The format describes other people's servers too, so it can say things that this one cannot keep."""
+
+from collections.abc import Iterator
+
+from troth.contract.manifest import Contract, Tool
+from troth.contract.schema import schema_at
+from troth.contract.values import Location
+from troth.server.failures import SetupError
+
+
+def require_servable(contract: Contract) -> None:
+    if obstacle := next(_obstacles(contract), None):
+        raise SetupError(f"Cannot serve {contract.name}: {obstacle}.")
+
+
+def _obstacles(contract: Contract) -> Iterator[str]:
+    errors = contract.errors
+    if errors.form == "rpc":
+        yield 'errors.as is "rpc", and this server refuses with a tool result; make it "result"'
+    if errors.patterns and not errors.has_codes:
+        yield "its errors are told by patterns, and this server words its own; give errors.code a path"
+    if not (errors.code.location and errors.schema.accepts(errors.body(errors.invalid, "Why it was refused."))):
+        yield "errors.schema must accept a refusal of just errors.code, errors.message and top-level constants"
+    for tool in contract.tools.values():
+        yield from (f"{tool.name} {each}" for each in _obstacles_in(tool))
+
+
+def _obstacles_in(tool: Tool) -> Iterator[str]:
+    if tool.effect is None:
+        yield "declares no effect; say whether it is a read or a write"
+    for reads in tool.reads:
+        if reads.fields:
+            yield "declares reads.fields, and this server reads items as they were written; use the same names"
+        if reads.items.many and not reads.items.field.location:
+            yield "reads into a bare array, and a result is an object; put the items in a field"
+        if not reads.items.many and not reads.by_id:
+            yield "reads a single item without saying which; add reads.byId"
+    if tool.paging and not tool.reads[0].items.many:
+        yield "pages through a single item; end reads.items with [*]"
+    for what, location in _stored_as_text(tool):
+        kinds = (schema_at(tool.input.document, location) or {}).get("type", "string")
+        if set([kinds] if isinstance(kinds, str) else kinds) - {"string", "null"}:
+            yield f'takes {what} that is not text, which is how this server stores them; give it "type": "string"'
+
+
+def _stored_as_text(tool: Tool) -> Iterator[tuple[str, Location]]:
+    if tool.idempotency:
+        yield "a key", tool.idempotency.key.location
+    if tool.writes:
+        yield "an id", tool.writes.items.location(0) + tool.writes.id.location
+    for reads in tool.reads:
+        if reads.by_id:
+            yield "an id", reads.by_id.location
+        if reads.by_ids:
+            yield "an id", (*reads.by_ids.location, 0)

@@ -1,0 +1,189 @@
+"""The words of the format that no bundled contract uses, kept by the pipeline for handlers that only store."""
+
+import asyncio
+import json
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+
+from troth.contract import load, validate
+from troth.server.callers import Caller
+from troth.server.failures import SetupError
+from troth.server.handlers import handlers_for
+from troth.server.pipeline import Pipeline
+from troth.server.storage.store import Store
+
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+TEXTS = {"type": "array", "items": TEXT}
+FIELDS = {"title": TEXT, "kind": TEXT, "tags": TEXTS, "mainTag": TEXT}
+MISSING = {"ifMissing": {"error": "not-found"}}
+GUARDED = {"revision": {"expected": "$.etag", "result": "$.etag", "error": "stale"}}
+
+
+def closed(**fields):
+    return {"type": "object", "properties": fields, "additionalProperties": False}
+
+
+def writer(schema, mode, items="$", beside=None, **writes):
+    declared = {"collection": "notes", "items": items, "mode": mode, **writes}
+    return {"input": schema, "effect": "write", "writes": declared, **(beside or {})}
+
+
+def reader(schema, items, beside=None, **reads):
+    declared = {"collection": "notes", "items": items, "itemRevision": "$.etag", **reads}
+    return {"input": schema, "effect": "read", "reads": [declared], **(beside or {})}
+
+
+def notes(revision="opaque", **collection):
+    etag = TEXT if revision == "opaque" else NUMBER
+    rules = {
+        "unique": ["$.tags[*]"],
+        "references": [{"from": "$.mainTag", "to": "$.tags[*]"}],
+        "immutable": {"error": "fixed", "paths": ["$.kind"]},
+    }
+    batch = closed(notes={"type": "array", "items": closed(id=TEXT, **FIELDS)})
+    keyed = {"idempotency": {"key": "$.key", "error": "reused"}, "unknownFields": "ignored"}
+    nested = closed(noteId=TEXT, etag=etag, changes=closed(**FIELDS))
+    tools = {
+        "add": writer(closed(id=TEXT, key=TEXT, **FIELDS), "create", beside=keyed, ids="$.ids[*]"),
+        "add_all": writer(batch, "create", "$.notes[*]", ifExists="skip", ids="$.ids[*]"),
+        "edit": writer(closed(noteId=TEXT, etag=etag, **FIELDS), "patch", beside=GUARDED, id="$.noteId", **MISSING),
+        "edit_nested": writer(nested, "patch", beside=GUARDED, id="$.noteId", value="$.changes"),
+        "drop": writer(closed(ids=TEXTS), "delete", "$.ids[*]", id="$", ifMissing="skip"),
+        "get": reader(closed(id=TEXT), "$", byId="$.id", **MISSING),
+        "get_by_hand": reader(closed(id=TEXT), "$.note", byId="$.id", **MISSING),
+        "page": reader(closed(at=NUMBER, n=NUMBER), "$.notes[*]", {"paging": {"offset": "$.at", "limit": "$.n"}}),
+    }
+    declared = {"id": "$.id", "revision": {"per": "item", "type": revision}, **rules, **collection}
+    return {"troth": 1, "name": "notes", "version": "1", "collections": {"notes": declared}, "tools": tools}
+
+
+def handlers():
+    made = count(1)
+
+    def store(request, call):
+        return {"ids": [call.collection().put({"id": f"made-{next(made)}"} | each).id for each in call.items]}
+
+    def drop(request, call):
+        for each in call.items:
+            call.collection().delete(each["id"])
+
+    def read(request, call):
+        return call.page()
+
+    def get_by_hand(request, call):
+        return {"note": call.collection().get(request["id"]).value}
+
+    writing = dict.fromkeys(("add", "add_all", "edit", "edit_nested"), store)
+    return SimpleNamespace(**writing, drop=drop, get=read, page=read, get_by_hand=get_by_hand)
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def write(manifest):
+        for name, tool in manifest["tools"].items():
+            (tmp_path / f"{name}.json").write_text(json.dumps(tool["input"]))
+            tool["input"] = f"{name}.json"
+        (tmp_path / "contract.json").write_text(json.dumps(manifest))
+        return load(tmp_path)
+
+    return write
+
+
+@pytest.fixture
+def serve(loaded, tmp_path):
+    """Gives a function that calls a tool, and returns its result or the code of its refusal."""
+    with Store(tmp_path / "troth.db") as store, asyncio.Runner() as runner:
+
+        def start(manifest):
+            contract = loaded(manifest)
+            pipeline = Pipeline(store, [(contract, handlers_for(contract, [handlers()]))])
+
+            def call(tool, **arguments):
+                outcome = runner.run(pipeline.call(pipeline.actions[tool], arguments, Caller("mcp", "stdio")))
+                return outcome.error or outcome.body
+
+            return call
+
+        yield start
+
+
+@pytest.mark.parametrize(("revision", "kind"), [("opaque", str), ("counter", int)])
+def test_each_item_has_a_revision_that_never_comes_back(serve, revision, kind):
+    call = serve(notes(revision))
+    call("add", id="a", title="One")
+    first = call("get", id="a")["etag"]
+    call("add", id="b")
+    second = call("edit", noteId="a", etag=first, title="Two")["etag"]
+    assert type(second) is kind
+    assert call("edit", noteId="a", etag=first, title="Three") == "stale"
+    assert call("get", id="a") == {"id": "a", "title": "Two", "etag": second}
+    assert call("get_by_hand", id="a") == {"note": call("get", id="a")}
+
+    assert call("drop", ids=["a", "b", "never"]) == {}
+    assert call("get", id="a") == call("get_by_hand", id="a") == call("edit", noteId="a", etag=second) == "not-found"
+    call("add", id="a", title="One")
+    assert [call("edit", noteId="a", etag=each) for each in (first, second)] == ["stale", "stale"]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_rules_hold_for_a_patch_together_with_the_stored_fields(serve, nested):
+    call = serve(notes())
+    call("add", id="a", kind="list", tags=["x", "y"], mainTag="x")
+
+    def edit(**changes):
+        return call("edit_nested", noteId="a", changes=changes) if nested else call("edit", noteId="a", **changes)
+
+    assert edit(kind="prose") == "fixed"
+    assert edit(tags=["x", "x"]) == edit(tags=["y"]) == edit(mainTag="z") == "invalid-input"
+    etag = edit(mainTag="y")["etag"]
+    assert call("get", id="a") == {"id": "a", "kind": "list", "tags": ["x", "y"], "mainTag": "y", "etag": etag}
+
+
+def test_a_create_never_overwrites(serve):
+    call = serve(notes())
+    call("add", id="a", title="First")
+    batch = [{"id": "a", "title": "Second"}, {"id": "b", "title": "First"}, {"id": "b", "title": "Second"}]
+    assert call("add_all", notes=batch) == {"ids": ["b"]}
+    assert call("add", id="b", title="Third") == call("add", title="No id") == "invalid-input"
+    assert [each["title"] for each in call("page")["notes"]] == ["First", "First"]
+
+
+def test_the_handler_makes_the_id_once_per_key(serve):
+    call = serve(notes(marker="$.title"))
+    assert [call("add", key=key, title="Same")["ids"] for key in "kkl"] == [["made-1"], ["made-1"], ["made-2"]]
+    assert call("get", id="made-2").keys() == {"id", "title", "etag"}
+
+
+def test_pages_by_offset(serve):
+    call = serve(notes())
+    call("add_all", notes=[{"id": each} for each in "edcba"])
+    pages = [call("page", at=at, n=2)["notes"] for at in (-1, 2, 4, 10**20)]
+    assert ["".join(each["id"] for each in page) for page in pages] == ["ab", "cd", "e", ""]
+
+
+def test_ignored_fields_are_neither_refused_nor_stored(serve, tmp_path):
+    call = serve(notes())
+    assert call("add", id="a", colour="red") == {"ids": ["a"]}
+    assert "colour" not in call("get", id="a")
+    contract = load(tmp_path)
+    assert validate(contract, "add", {"id": "a", "colour": "red"}).valid
+    assert not validate(contract, "add", {"id": 7, "colour": "red"}).valid
+    assert not validate(contract, "edit", {"noteId": "a", "colour": "red"}).valid
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda it: it.update(errors={"as": "rpc"}), 'errors.as is "rpc"'),
+        (lambda it: it.update(errors={"codes": {"stale": {"pattern": "old"}}}), "told by patterns"),
+        (lambda it: it["tools"]["get"]["reads"][0].update(fields={"$.title": "$.name"}), "get declares reads.fields"),
+        (lambda it: it["tools"]["get"].update(input=closed(id=NUMBER)), "get takes an id that is not text"),
+        (lambda it: it["tools"]["get"].pop("effect"), "get declares no effect"),
+    ],
+)
+def test_what_cannot_be_kept_stops_the_start_with_one_line(serve, change, reason):
+    change(manifest := notes())
+    with pytest.raises(SetupError, match=rf"\ACannot serve notes: .*{reason}.*\Z"):
+        serve(manifest)
