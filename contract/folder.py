@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
+from troth.contract.dialects import ANNOTATIONS, meta_address, older_draft, restated
 from troth.contract.jsonfiles import read_checked
 from troth.contract.problems import ContractError, Problem
 from troth.contract.schema import Schema
@@ -24,7 +25,6 @@ _ONE_SCHEMA = frozenset(
 _LIST_OF_SCHEMAS = frozenset({"oneOf", "anyOf", "allOf", "prefixItems"})
 _MAP_OF_SCHEMAS = frozenset({"properties", "patternProperties", "dependentSchemas"})
 _SCAFFOLDING = frozenset({"$schema", "$id", "$defs", "definitions", "$comment", "$anchor"})
-_ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated"})
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 # References that each use the next one twice would otherwise double the schema at every level.
 _MAX_REFERENCES = 10_000
@@ -39,7 +39,12 @@ def meta_schema(name: str) -> Schema:
 
 def _dialect_problems(document: Json) -> Iterator[Problem]:
     """Checked file by file, since a place in the inlined schema is not one that its author can find."""
-    if isinstance(document, dict):
+    if draft := older_draft(document):
+        try:
+            jsonschema_rs.meta.validate(document | {"$schema": meta_address(draft)})
+        except jsonschema_rs.ValidationError as first:
+            yield Problem(tuple(first.instance_path), "schema", f"is not of the draft in $schema: {first.message}")
+    elif isinstance(document, dict):
         for error in _DIALECT.validator.iter_errors(document):
             yield Problem(tuple(error.instance_path), "schema", f"is not JSON Schema 2020-12: {error.message}")
 
@@ -57,6 +62,12 @@ def map_subschemas(schema: JsonObject, change: Callable[[Json], Json]) -> JsonOb
         elif keyword not in _SCAFFOLDING:
             changed[keyword] = value
     return changed
+
+
+def _upgraded(schema: Json, draft: int) -> Json:
+    if not isinstance(schema, dict):
+        return schema
+    return map_subschemas(restated(schema, draft), lambda part: _upgraded(part, draft))
 
 
 class Folder:
@@ -111,7 +122,9 @@ class Folder:
                 target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
         except (LookupError, TypeError, ValueError):
             raise ContractError(f"{here}: {reference!r} points at nothing; write it as file.json#/$defs/name") from None
-        return name, pointer, target
+        # Upgraded only now, since pointers follow the file as it was written.
+        draft = older_draft(self._documents[name])
+        return name, pointer, _upgraded(target, draft) if draft else target
 
     def _inlined(self, schema: Json, base: str, trail: tuple[tuple[str, str], ...], depth: int) -> Json:
         if not isinstance(schema, dict):
@@ -131,6 +144,6 @@ class Folder:
         target = self._inlined(target, name, (*trail, (name, pointer)), depth + 1)
         if not own:
             return target
-        if isinstance(target, dict) and own.keys() <= _ANNOTATIONS:
+        if isinstance(target, dict) and own.keys() <= ANNOTATIONS:
             return target | own
         return own | {"allOf": [*own.get("allOf", []), target]}

@@ -1,0 +1,123 @@
+"""troth init"""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from troth.cli.common import CannotDo, load_contract, reported
+
+if TYPE_CHECKING:
+    from troth.conformance.targets.target import Target
+    from troth.contract.values import JsonObject
+
+TEMPLATE = Path(__file__).with_name("template")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--from", "url", metavar="URL", help="Draft it from the tools that this server lists.")
+@click.option("--from-stdio", "command", metavar="CMD", help="Start this command, and draft it from that server.")
+@click.option("--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run.")
+@click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token.")
+@click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=15,
+    metavar="S",
+    help="For each request, and for starting.  [default: 15]",
+)
+def init(
+    folder: Path,
+    url: str | None,
+    command: str | None,
+    env: tuple[str, ...],
+    token_env: str | None,
+    header: tuple[str, ...],
+    timeout: float,
+) -> None:
+    """Start a contract in DIR: a small working one with handlers, or a draft of a live server's.
+
+    Drafting lists the server's tools and calls none of them.
+    """
+    if url is not None and command is not None:
+        raise CannotDo("Choose --from or --from-stdio, not both.")
+    if env and command is None:
+        raise CannotDo("--env is for a server that is started with --from-stdio.")
+    if (token_env or header) and url is None:
+        raise CannotDo("--token-env and --header go with --from URL.")
+    with reported(OSError):
+        if folder.exists() and any(folder.iterdir()):
+            raise CannotDo(f"{folder} is not empty. Name a new folder; nothing was written.")
+    if url is None and command is None:
+        _start_from_template(folder)
+        return
+
+    from troth.cli.reaching import reach
+
+    with reported(ValueError):
+        target = reach(url, command, env, token_env, header, timeout)
+    flags = [("--env", each) for each in env] + [("--header", each) for each in header]
+    flags += [("--token-env", token_env)] if token_env else []
+    words = [url] if url else ["--stdio", command or ""]
+    _start_from_server(folder, target, words + [word for pair in flags for word in pair])
+
+
+def _start_from_template(folder: Path) -> None:
+    files = sorted(path for pattern in ("*.py", "**/*.json") for path in TEMPLATE.glob(pattern))
+    _write(folder, {path.relative_to(TEMPLATE).as_posix(): path.read_text(encoding="utf-8") for path in files})
+    contract, handlers = shlex.quote(_as_argument(folder)), shlex.quote(str(folder / "handlers.py"))
+    click.echo(f"Wrote a contract for bookmarks to {folder}, with its handlers. Next:\n")
+    click.echo(f"  troth check --contract {contract} --handlers {handlers}")
+    click.echo(f"  troth serve --contract {contract} --handlers {handlers}\n")
+    click.echo("After changing it:\n")
+    click.echo(f"  troth lint {contract}")
+    click.echo(f"  troth generate --contract {contract}")
+
+
+def _start_from_server(folder: Path, target: "Target", target_words: list[str]) -> None:
+    import asyncio
+
+    from troth.conformance.targets.target import Unreachable
+    from troth.contract import ContractError
+    from troth.contract.draft.files import draft
+    from troth.contract.draft.review import review
+    from troth.contract.terminal import printable
+
+    try:
+        drafted = draft(folder.resolve().name, asyncio.run(_advertised(target)))
+    except (Unreachable, ContractError) as error:
+        raise CannotDo(printable(target.without_secrets(str(error)))) from None
+    _write(folder, drafted.files())
+    contract = _as_argument(folder)
+    count = len(load_contract(contract).tools)
+    check = shlex.join(map(target.without_secrets, ["troth", "check", *target_words, "--contract", contract]))
+    lines = [f"Drafted {count} tool{'s' * (count != 1)} in {folder}. None was called.", ""]
+    lines += map(target.without_secrets, review(drafted))
+    lines += ["", "Then:", "", f"  troth lint {shlex.quote(contract)}", f"  {check}"]
+    click.echo("\n".join(map(printable, lines)))
+
+
+async def _advertised(target: "Target") -> "dict[str, JsonObject]":
+    from troth.conformance.targets.link import Link
+
+    async with Link(target) as link:
+        return link.tools
+
+
+def _as_argument(folder: Path) -> str:
+    """A bare name could be taken for a bundled contract, or for a flag."""
+    from troth.contract.loader import bundled_names
+
+    return f"./{folder}" if str(folder) in bundled_names() or str(folder).startswith("-") else str(folder)
+
+
+def _write(folder: Path, files: Mapping[str, str]) -> None:
+    with reported(OSError):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)

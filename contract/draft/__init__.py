@@ -1,0 +1,1 @@
+"""Draft a contract from the tools that a server advertises. All that the server says is untrusted."""
