@@ -31,7 +31,8 @@ def _card(record: Record) -> JsonObject:
 
 def _mentions(record: Record, words: str) -> bool:
     shown = inbox.activity(record)["effective"]
-    texts = [shown["title"], shown["nextAction"], shown.get("detail", ""), *shown.get("reply", {}).values()]
+    texts = [shown["title"], shown["nextAction"], shown.get("detail", "")]
+    texts += [shown.get("reply", {}).get(name, "") for name in ("recipientName", "context", "draft")]
     texts += [source.get("excerpt", "") for source in shown["sources"]]
     return any(words.casefold() in text.casefold() for text in texts)
 
@@ -44,11 +45,15 @@ def _common(view: View) -> tuple[dict[str, Any], Lists, Record | None]:
     return context | {"show": view.query.get("show", "")}, Lists(view.connection, *_WHICH), selected
 
 
+def _newest(lists: Lists, tags: list[str], start: int, end: int) -> list[Record]:
+    return list(islice(lists.newest(tags, end), start, None))
+
+
 def _home(view: View) -> dict[str, Any]:
     context, lists, selected = _common(view)
     groups, words = [context["show"]] if context["show"] in _GROUPS else _GROUPS, view.query.get("q", "").strip()
-    sections = {}
-    for section in inbox.SECTIONS:
+    only, sections = view.query.get("section", ""), {}
+    for section in [only] if only in inbox.SECTIONS else inbox.SECTIONS:
         tags = [inbox.home_tag(section, group) for group in groups]
         if "alone" in view.query:
             records, total = [], 0
@@ -56,12 +61,12 @@ def _home(view: View) -> dict[str, Any]:
             # The store's sieve folds ASCII case only, so it is used where that is all there is to fold.
             sieve = words if all(each.isascii() or each.lower() == each.upper() for each in words) else ""
             with closing(lists.newest(tags, containing=sieve)) as found:
-                records = list(islice((each for each in found if _mentions(each, words)), view.limit + 1))
-            total = len(records)
+                matches = list(islice((each for each in found if _mentions(each, words)), view.end + 1))
+            records, total = matches[view.start : view.end], len(matches)
         else:
-            records, total = list(lists.newest(tags, view.limit)), lists.count(tags)
-        cards, has_more = [_card(each) for each in records[: view.limit]], total > view.limit
-        if selected and selected not in records[: view.limit] and _card(selected)["effective"]["section"] == section:
+            records, total = _newest(lists, tags, view.start, view.end), lists.count(tags)
+        cards, has_more = [_card(each) for each in records], total > view.end
+        if selected and selected not in records and _card(selected)["effective"]["section"] == section:
             cards.insert(0, _card(selected))
         sections[section] = {"cards": cards, "total": None if words and has_more else total, "has_more": has_more}
     return context | {"sections": sections, "words": words, "groups": _GROUPS}
@@ -72,10 +77,15 @@ def _messages(view: View) -> dict[str, Any]:
     prefix = inbox.conversations_tag(only_open=context["show"] == "open")
     selected = selected if selected and selected.value["kind"] == "reply" else None
     one = inbox.conversation_of(selected.value) if selected else view.query.get("conversation")
-    listed = [(prefix + one, lists.count([prefix + one]))] if one else lists.tags_under(prefix, view.limit + 1)
+    if one:
+        listed, shown = [(prefix + one, lists.count([prefix + one]))], (view.start, view.end)
+        has_more = listed[0][1] > view.end
+    else:
+        found = lists.tags_under(prefix, view.end + 1)
+        listed, shown, has_more = found[view.start : view.end], (0, _PER_CONVERSATION), len(found) > view.end
     conversations = []
-    for tag, total in listed[: view.limit]:
-        records = [] if "alone" in view.query else list(lists.newest([tag], view.limit if one else _PER_CONVERSATION))
+    for tag, total in listed:
+        records = [] if "alone" in view.query else _newest(lists, [tag], *shown)
         if selected and selected not in records:
             records.insert(0, selected)
         if records:
@@ -83,7 +93,7 @@ def _messages(view: View) -> dict[str, Any]:
             names = dict.fromkeys(each.value["reply"]["recipientName"] for each in records)
             about = {"key": tag.removeprefix(prefix), "names": list(names), "source": source}
             conversations.append(about | {"cards": cards, "unshown": max(total - len(cards), 0)})
-    return context | {"conversations": conversations, "one": bool(one), "has_more": len(listed) > view.limit}
+    return context | {"conversations": conversations, "one": one, "has_more": has_more}
 
 
 PAGES = (Page("/", "Home", "home.html", _home), Page("/messages", "Messages", "messages.html", _messages))

@@ -10,9 +10,8 @@ from sqlalchemy import Connection
 from troth.server.collection import Collection
 from troth.server.pipeline import Pipeline
 
+# Each live update draws the page again, so it has to stay small.
 PAGE_SIZE = 50
-# Each live update draws the page again, so it has to stay small. Searching reaches the rest.
-LARGEST_PAGE = 500
 
 
 @dataclass(frozen=True)
@@ -29,18 +28,23 @@ class View:
         return Collection(self.connection, self.pipeline.workspace, name)
 
     @property
-    def limit(self) -> int:
-        text = self.query.get("limit", "")
-        return max(1, min(int(text), LARGEST_PAGE)) if text.isdecimal() and len(text) < 9 else PAGE_SIZE
+    def number(self) -> int:
+        """Which page of a long list this is, from 1."""
+        text = self.query.get("page", "")
+        return max(1, int(text)) if text.isdecimal() and len(text) < 9 else 1
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * PAGE_SIZE
+
+    @property
+    def end(self) -> int:
+        return self.number * PAGE_SIZE
 
     def link(self, path: str | None = None, **changes: object) -> str:
         """This page with some of its query changed, or another page with that query alone."""
         query = {name: value for name, value in {**({} if path else self.query), **changes}.items() if value}
         return (path or self.path) + (f"?{urlencode(query)}" if query else "")
-
-    @property
-    def more(self) -> str | None:
-        return self.link(limit=self.limit + PAGE_SIZE) if self.limit < LARGEST_PAGE else None
 
 
 @dataclass(frozen=True)

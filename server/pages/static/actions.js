@@ -16,7 +16,10 @@ import { redraw, reread } from "./live.js";
 import { element, explain, toast } from "./notices.js";
 
 const MOST_TRIES = 10;
-const CHANGED = { ok: false, error: { code: "changed", message: "This changed just now, so nothing was done. Have another look." } };
+const CHANGED = {
+  ok: false,
+  error: { code: "changed", message: "This changed just now, so nothing was done. Have another look." },
+};
 
 // For each form: the id of what it is adding, which must stay the same until that is known to have worked.
 const adding = new WeakMap();
@@ -28,7 +31,8 @@ async function send(part, action, input) {
   if (!part?.dataset.revision) return call(action, input);
   const { version } = part.dataset;
   for (let tries = 1; ; tries++) {
-    const body = await call(action, { ...input, requestId: freshId(), expectedRevision: Number(part.dataset.revision) });
+    const expectedRevision = Number(part.dataset.revision);
+    const body = await call(action, { ...input, requestId: freshId(), expectedRevision });
     if (body.error?.code !== "revision-conflict" || tries === MOST_TRIES) return body;
     await reread(part).catch(() => {});
     if (part.dataset.version !== version) return CHANGED;
@@ -63,7 +67,8 @@ export function press(button) {
   const typed = field && field.value;
   inTurn(button, async (part) => {
     if (!button.isConnected) return;
-    const body = await perform(part, action, JSON.parse(given), () => field && field.value === typed && discard(field));
+    const dropTyping = () => field && field.value === typed && discard(field);
+    const body = await perform(part, action, JSON.parse(given), dropTyping);
     if (!body?.ok) return body && toast(explain(body.error));
     const takeBack = () => inTurn(part, async () => report(await perform(part, action, JSON.parse(undo)), "Undone"));
     if (done) toast(done, undo && takeBack);

@@ -27,5 +27,7 @@ export function confirmed(action, input) {
   dialog.querySelector("pre").textContent = JSON.stringify(input, null, 2);
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
 }

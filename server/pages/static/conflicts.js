@@ -47,7 +47,7 @@ function showBoth(form) {
   const panel = element(
     "div",
     { className: "conflict", tabIndex: -1 },
-    element("p", {}, element("strong", {}, "This changed while you were editing."), " Your version is above, and is not saved yet."),
+    element("p", {}, element("strong", {}, "This changed while you were editing."), " Yours, above, is not saved."),
     element("dl", {}, ...versions),
     element(
       "div",

@@ -22,10 +22,14 @@ async function fetchPage(address) {
 
 function applied(change) {
   const focused = document.activeElement;
-  const item = focused?.closest("[data-item]")?.id;
+  const item = focused?.closest("[data-item]");
+  const nearest = [item, item?.nextElementSibling, item?.previousElementSibling].map((each) => each?.id);
   change();
-  // The button that was pressed may be gone. The keyboard stays with its item.
-  if (focused && !focused.isConnected) (document.getElementById(item) ?? document.querySelector("main")).focus({ preventScroll: true });
+  // The button that was pressed may be gone. The keyboard stays with its item, or else with a neighbour.
+  if (focused && !focused.isConnected) {
+    const heir = [...nearest, "content"].map((id) => id && document.getElementById(id)).find(Boolean);
+    heir.focus({ preventScroll: true });
+  }
   document.dispatchEvent(new Event("redrawn"));
 }
 
@@ -76,7 +80,10 @@ export function listen() {
     });
     events.addEventListener("error", ({ target }) => {
       status.textContent ||= "Reconnecting…";
-      if (target.readyState === EventSource.CLOSED) reconnect();
+      if (target.readyState !== EventSource.CLOSED) return;
+      // A stream does not say why it was refused. A page does.
+      fetchPage(location.href).catch(() => {});
+      reconnect();
     });
   }
 }

@@ -6,9 +6,15 @@ import { listen, redraw } from "./live.js";
 import { toast } from "./notices.js";
 import { stay, watchScreen } from "./screen.js";
 
+function cancel(form) {
+  closeEditor(form);
+  // Its item was held in place for the typing, and may belong elsewhere by now.
+  redraw();
+}
+
 const COMMANDS = {
   stay,
-  cancel: (button) => closeEditor(button.form),
+  cancel: (button) => cancel(button.form),
   edit(button) {
     const form = document.getElementById(button.getAttribute("aria-controls"));
     form.hidden = false;
@@ -26,17 +32,14 @@ const COMMANDS = {
       toast("The draft is selected. Copy it from there.");
     }
   },
-  // In place, so that the scroll position and any typing stay.
-  more(link) {
-    history.replaceState(null, "", link.href);
-    redraw();
-  },
 };
 
 document.addEventListener("click", (event) => {
   const control = event.target.closest("button[data-action], [data-command]");
   if (!control) return;
   event.preventDefault();
+  // By the second click of a double click, Undo or the next approval may be under the pointer.
+  if (event.detail > 1) return;
   if (control.dataset.command) COMMANDS[control.dataset.command](control);
   else press(control);
 });
@@ -56,7 +59,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     form.requestSubmit();
   } else if (event.key === "Escape" && !holdsUnsaved(form)) {
-    closeEditor(form);
+    cancel(form);
   }
 });
 

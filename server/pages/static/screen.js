@@ -21,10 +21,10 @@ export function report(follow) {
 }
 
 function select(item) {
-  if (!item || item === selected) return;
+  if (item === selected) return;
   selected?.removeAttribute("data-current");
   selected = item;
-  item.setAttribute("data-current", "");
+  item?.setAttribute("data-current", "");
   report();
 }
 
@@ -46,9 +46,11 @@ export function stay() {
 }
 
 export function watchScreen() {
-  for (const type of ["click", "focusin"]) document.addEventListener(type, ({ target }) => select(target.closest?.("[data-item]")));
+  for (const type of ["click", "focusin"]) {
+    document.addEventListener(type, ({ target }) => select(target.closest?.("[data-item]") ?? selected));
+  }
   document.addEventListener("redrawn", () => {
-    // An item that moved to another list is a new element.
+    // An item that moved to another list is a new element, and one that left the page is no longer selected.
     if (selected && !selected.isConnected) select(document.getElementById(selected.id));
     followNavigation();
   });
@@ -56,7 +58,8 @@ export function watchScreen() {
   setInterval(report, HEARTBEAT_MS);
 
   const named = document.querySelector("[data-selected]");
-  named?.scrollIntoView({ block: "center" });
+  named?.focus({ preventScroll: true });
+  named?.scrollIntoView({ block: "nearest" });
   if (named) select(named);
   else report();
 }
