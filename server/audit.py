@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -67,32 +66,43 @@ class AuditLog:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: deque[Row] = deque(maxlen=_MOST_WAITING)
+        self._waiting: list[Row] = []
+        self._dropped = 0
         self._saving: asyncio.Task[None] | None = None
+        self._one_batch_at_a_time = asyncio.Lock()
         self._next_prune = 0.0
 
     def record(self, row: Row) -> None:
-        self._waiting.append(row)
+        if len(self._waiting) < _MOST_WAITING:
+            self._waiting.append(row)
+        else:
+            self._dropped += 1
         if not self._saving or self._saving.done():
             self._saving = asyncio.create_task(self._save_in_batches())
 
     async def flush(self) -> bool:
-        """Save what waits. If the store is unavailable, the rows wait on."""
-        rows = list(self._waiting)
-        self._waiting.clear()
-        try:
-            if rows:
-                await asyncio.shield(self._store.write(lambda connection: self._save(connection, rows)))
-        except (DBAPIError, Busy):
-            self._waiting.extendleft(reversed(rows))
-            return False
-        return True
+        """Save all that was recorded before now. If the store is unavailable, the rows wait on."""
+        # A batch that is given up half-way may commit all the same, and would then be saved twice.
+        return await asyncio.shield(self._flush())
 
     async def close(self) -> None:
         if self._saving:
             self._saving.cancel()
         if not await self.flush():
             log.error("%d audit rows of reads and refusals could not be saved", len(self._waiting))
+
+    async def _flush(self) -> bool:
+        async with self._one_batch_at_a_time:
+            if self._dropped:
+                log.error("%d audit rows of reads and refusals were dropped, since too many waited", self._dropped)
+                self._dropped = 0
+            if rows := self._waiting.copy():
+                try:
+                    await self._store.write(lambda connection: self._save(connection, rows))
+                except (DBAPIError, Busy):
+                    return False
+                del self._waiting[: len(rows)]
+            return True
 
     async def _save_in_batches(self) -> None:
         while self._waiting:

@@ -28,7 +28,7 @@ class Handler:
             raise SetupError(f"The handler {function.__name__} must be a plain function of (request, call).")
         try:
             wanted = get_type_hints(function).get(parameters[0])
-        except NameError as error:
+        except Exception as error:
             raise SetupError(f"The annotations of the handler {function.__name__} are broken: {error}.") from None
         self._function = function
         self._model = wanted if inspect.isclass(wanted) and issubclass(wanted, BaseModel) else None

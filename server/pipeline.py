@@ -54,6 +54,8 @@ class Pipeline:
     def __init__(self, store: Store, served: Sequence[tuple[Contract, Mapping[str, Handler]]]) -> None:
         self.store, self.audit, self.changes = store, AuditLog(store), Changes(store)
         self.contracts = [contract for contract, _ in served]
+        if any(each.name == WORKSPACE and not each.is_bundled for each in self.contracts):
+            raise SetupError(f"Approvals and scopes are stored under the name {WORKSPACE}. Give your contract another.")
         self.workspace = next((each for each in self.contracts if each.name == WORKSPACE), None) or load(WORKSPACE)
         actions = [Action(each, tool, handlers[tool.name]) for each, handlers in served for tool in each.tools.values()]
         if self.workspace not in self.contracts:
@@ -64,12 +66,17 @@ class Pipeline:
         for action in actions:
             if self.actions.setdefault(action.tool.name, action) is not action:
                 raise SetupError(f"Two of the contracts have a tool named {action.tool.name}. Serve them apart.")
+        scopes.require_agreement([each.tool for each in actions])
 
     async def listed_for(self, caller: Caller) -> list[Action]:
         """The tools that a model is shown: those that it may see, and may call."""
         withheld = await self.store.read(scopes.withheld)
         visible = (each for each in self.actions.values() if each.tool.agent_visible)
         return [each for each in visible if scopes.allows(caller.role, each.tool.scope, withheld)]
+
+    def record_unknown_tool(self, caller: Caller) -> None:
+        """The name is the caller's text, so it is left out."""
+        self.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
 
     async def call(self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0) -> Outcome:
         entry = Entry(action.tool.name, caller)

@@ -17,7 +17,6 @@ from mcp_types import (
 
 from troth.contract.export.mcp import mcp_tool
 from troth.contract.values import compact
-from troth.server.audit import Entry
 from troth.server.callers import Caller
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.access import caller_of
@@ -36,7 +35,7 @@ def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
     async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
         caller = _caller(context)
         if not (action := pipeline.actions.get(params.name)):
-            pipeline.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
+            pipeline.record_unknown_tool(caller)
             names = ", ".join(each.tool.name for each in await pipeline.listed_for(caller))
             raise MCPError(code=INVALID_PARAMS, message=f"Unknown tool. The tools are {names}.")
         outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes)

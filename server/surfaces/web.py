@@ -20,7 +20,7 @@ from starlette.routing import Route
 from troth.server.failures import SetupError
 from troth.server.pages.routes import page_routes
 from troth.server.pipeline import Pipeline
-from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, refusal
+from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal
 from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
 from troth.server.surfaces.mcp import mcp_server
 
@@ -43,7 +43,9 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
     async def health(_: Request) -> Response:
         return JSONResponse({"ok": True, "contracts": {each.name: each.version for each in pipeline.contracts}})
 
-    async def not_found(_: Request, __: Exception) -> Response:
+    async def not_found(request: Request, _: Exception) -> Response:
+        if (caller := caller_of(request.scope)).surface == "http":
+            pipeline.record_unknown_tool(caller)
         return refusal(404, "not-found", "Nothing is here. MCP is at /mcp, and /openapi.json lists the actions.")
 
     async def wrong_method(_: Request, error: Exception) -> Response:

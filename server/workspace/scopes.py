@@ -1,12 +1,12 @@
 """Which caller holds which scope: what the contracts declare, less what the owner has withheld."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Scope
+from troth.contract.manifest import Scope, Tool
 from troth.server.callers import AGENTS, Caller, Role
-from troth.server.failures import Denial
+from troth.server.failures import Denial, SetupError
 from troth.server.storage.collections import StoredCollection
 from troth.server.workspace import NAME
 
@@ -23,6 +23,17 @@ def withheld(connection: Connection) -> set[str]:
 
 def allows(role: Role, scope: Scope, withheld: Container[str] = ()) -> bool:
     return role == "ui" or (role in AGENTS and not scope.owner_only and key(role, scope.name) not in withheld)
+
+
+def require_agreement(tools: Sequence[Tool]) -> None:
+    """A contract that borrows the name of an owner's scope would otherwise open its tool to every caller."""
+    owners = {tool.scope.name for tool in tools if tool.scope.owner_only}
+    for tool in tools:
+        if tool.scope.name in owners and not tool.scope.owner_only:
+            raise SetupError(
+                f"{tool.name} has the scope {tool.scope.name}, which another contract keeps for the owner. "
+                'Declare it with "ownerOnly": true, or use another scope.'
+            )
 
 
 def require_declared(caller: Caller, scope: Scope) -> None:
