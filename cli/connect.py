@@ -1,6 +1,7 @@
 """troth connect"""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -53,6 +54,7 @@ def connect(
         else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
     )
     if client == "codex":
+        _refuse_second_entry(name)
         # Without `required`, Codex silently drops a server that is slow to start.
         server |= {"required": True, "default_tools_approval_mode": "approve"}
         server |= {"bearer_token_env_var": token_env} if token_env else {}
@@ -66,6 +68,24 @@ def connect(
         hint = f"Save this as .mcp.json, or run: claude mcp add-json {name} {shlex.quote(json.dumps(server))}"
     if sys.stdout.isatty():
         click.echo(f"\n{hint}", err=True)
+
+
+def _refuse_second_entry(name: str) -> None:
+    """Codex does not start with a duplicate key in its configuration, which is what a second `>>` would leave."""
+    import tomllib
+
+    for folder in (os.environ.get("CODEX_HOME") or "~/.codex", ".codex"):
+        config = Path(folder, "config.toml").expanduser()
+        try:
+            is_output = os.path.samestat(os.fstat(sys.stdout.fileno()), config.stat())
+            servers = tomllib.loads(config.read_text(encoding="utf-8")).get("mcp_servers") if is_output else None
+        except (OSError, ValueError):
+            continue
+        if isinstance(servers, dict) and name in servers:
+            raise CannotDo(
+                f"{config} already has [mcp_servers.{name}], and Codex refuses a duplicate key. "
+                "Remove that entry first, or choose another --name."
+            )
 
 
 def _toml(value: object) -> str:
