@@ -15,6 +15,7 @@ from tests.support.processes import ROOT, serving
 from tests.support.wire import McpHttp, http
 
 CODE_FOLDERS = ["cli", "conformance", "contract", "generated", "server"]
+SHIPPED = (".py", ".json", ".html", ".css", ".js", ".svg", ".typed")
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
@@ -66,7 +67,7 @@ def site_packages(home):
 
 def shipped(root):
     files = (path for name in CODE_FOLDERS for path in Path(root, name).rglob("*") if path.is_file())
-    return {path.relative_to(root) for path in files if path.suffix in (".py", ".json", ".html", ".css", ".typed")}
+    return {path.relative_to(root) for path in files if path.suffix in SHIPPED}
 
 
 def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, tmp_path):
@@ -82,6 +83,9 @@ def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, 
         item = task()
         assert code(McpHttp(client).publish(item)) is None
         assert McpHttp(client).stored() == [item]
+        for file in (ROOT / "server/pages/static").glob("*.*"):
+            assert client.get(f"/static/{file.name}").content == (site / "troth" / file.relative_to(ROOT)).read_bytes()
+        assert "javascript" in client.get("/static/main.js").headers["content-type"]
 
     assert "The contract holds." in run(troth, "check", "--only", "revision", "--html", "report.html", cwd=tmp_path)
     assert "revision/past" in (tmp_path / "report.html").read_text()

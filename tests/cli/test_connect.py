@@ -1,11 +1,14 @@
 import asyncio
 import json
+import os
+import subprocess
 import tomllib
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.activities import READ
+from tests.support.processes import TROTH
 
 URL = "http://127.0.0.1:8765/mcp"
 
@@ -64,3 +67,19 @@ def test_nothing_is_printed_that_would_not_work(run, flags):
     done = run("connect", "codex", *flags)
     assert (done.exit_code, done.stdout) == (2, "")
     assert flags[-2] in done.stderr
+
+
+def test_codex_is_not_given_a_second_entry_of_one_name(tmp_path):
+    config = tmp_path / "config.toml"
+
+    def append(*flags, to=config):
+        with to.open("ab") as output:
+            command, env = [*TROTH, "connect", "codex", *flags], os.environ | {"CODEX_HOME": str(tmp_path)}
+            return subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=env, text=True, check=False)
+
+    assert append().returncode == 0
+    before, again = config.read_text(), append("--stdio")
+    assert (again.returncode, config.read_text()) == (2, before)
+    assert "already has [mcp_servers.troth]" in again.stderr
+    assert append(to=tmp_path / "notes.toml").returncode == append("--name", "other").returncode == 0
+    assert list(tomllib.loads(config.read_text())["mcp_servers"]) == ["troth", "other"]

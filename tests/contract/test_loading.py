@@ -25,7 +25,8 @@ def complaint(folder):
 
 
 def test_a_contract_loads_by_its_folder_or_its_manifest(folder):
-    assert list(load(folder).tools) == list(load(folder / MANIFEST).tools) == [PUBLISH, READ]
+    names = [PUBLISH, READ, "update_activity", "create_activity"]
+    assert list(load(folder).tools) == list(load(folder / MANIFEST).tools) == names
     assert not load(folder).is_bundled
 
 

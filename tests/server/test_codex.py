@@ -11,7 +11,7 @@ from tests.support.processes import serving, troth
 from troth.contract import load
 from troth.contract.values import walk
 
-TOOLS = load().tools
+TOOLS = {name: load().tools[name] for name in (PUBLISH, READ)}
 # Past this, Codex drops every description of an input schema.
 SCHEMA_BUDGET = 5000
 
@@ -78,6 +78,7 @@ def test_schemas_reach_the_model_with_every_description_and_union_branch(served,
     requests, _ = run_codex(tmp_path / "codex", configuration("--url", served.mcp_url), direct_call(READ, {"limit": 1}))
     offered = next(each["tools"] for each in requests[0]["tools"] if each.get("name") == "mcp__troth")
     seen = {each["name"]: each for each in offered}
+    assert seen.keys() == TOOLS.keys()
 
     for name, tool in TOOLS.items():
         assert seen[name]["description"] == tool.description

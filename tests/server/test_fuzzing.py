@@ -15,7 +15,9 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.support.activities import fresh
+from tests.support.activities import fresh, reply
+from tests.support.owner import new_token, waiting_for
+from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
 from tests.support.wire import Api, http
 from troth.contract import load, validate
@@ -36,11 +38,15 @@ CASES = 60
 
 
 @pytest.fixture(scope="module")
-def fuzzed(tmp_path_factory):
-    flags = [word for contract in CONTRACTS for word in ("--contract", contract.name)]
-    with serving(tmp_path_factory.mktemp("fuzzed") / "troth.db", *flags) as running:
+def fuzzed(tmp_path_factory, full_flags):
+    with serving(tmp_path_factory.mktemp("fuzzed") / "troth.db", *full_flags) as running:
         yield running
         assert "ERROR" not in running.log
+
+
+@pytest.fixture(scope="module")
+def as_owner(fuzzed):
+    return {"Authorization": f"Bearer {new_token(fuzzed.db, 'ui')}"}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +54,23 @@ def document(fuzzed):
     loaded = schemathesis.openapi.from_url(f"{fuzzed.url}/openapi.json")
     # Data that breaks a length may be over the byte limit too, which is refused first. A 5xx is no refusal.
     loaded.config.checks.negative_data_rejection.expected_statuses = ["400", "413", "415"]
+    # A case without the token is denied before its body is judged. Who may call has tests of its own.
+    loaded.config.generation.update(with_security_parameters=False)
     return loaded
+
+
+def stored_activity(served, api):
+    return api.publish(reply())["activityIds"][0]
+
+
+def waiting_call(served, api):
+    with http(served.url) as client:
+        Api(client).call(SEND, asked := letter())
+    return waiting_for(served.db, asked)[0]["id"]
+
+
+# For each collection that a tool patches, a way to get the id of an item that it holds.
+STORED = {"activities": stored_activity, "approvals": waiting_call}
 
 
 def current_revision(api, contract, collection):
@@ -81,10 +103,14 @@ def repaired_item(collection, item):
     return item
 
 
-def repaired(api, contract, tool, arguments):
+def repaired(served, api, contract, tool, arguments):
     """Generated data fits the schema, but almost never the rules that are declared beside it."""
     if tool.paging and tool.paging.cursor.get(arguments):
         arguments = tool.paging.cursor.put(arguments, "")
+    if tool.writes and tool.writes.mode != "replace":
+        collection = tool.writes.collection
+        item_id = STORED[collection.name](served, api) if tool.writes.mode == "patch" else fresh()
+        arguments = replaced(arguments, tool.writes.items.location(0) + collection.id.location, item_id)
     if tool.idempotency:
         arguments = tool.idempotency.key.put(arguments, fresh())
     if tool.revision:
@@ -106,18 +132,20 @@ def fuzz(operation, mode, attempt):
     each()
 
 
-def test_the_document_has_one_operation_for_each_tool(document):
+def test_the_document_has_one_operation_for_each_tool(document, full_flags):
     document.validate()
-    assert [each.ok().label for each in document.get_all_operations()] == [f"POST {ACTIONS_PATH}/{n}" for n in TOOLS]
+    # The last contract is served only so that there are calls to approve.
+    names = [*TOOLS, *contracts_of(full_flags)[-1].tools]
+    assert [each.ok().label for each in document.get_all_operations()] == [f"POST {ACTIONS_PATH}/{n}" for n in names]
 
 
 @pytest.mark.parametrize("name", TOOLS)
-def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fuzzed, document, name):
+def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fuzzed, document, as_owner, name):
     contract, tool = TOOLS[name]
     outcomes = Counter()
 
     def send(case):
-        response = case.call_and_validate(checks=CHECKS)
+        response = case.call_and_validate(headers=as_owner, checks=CHECKS)
         outcomes[code := contract.errors.code.get(response.json())] += 1
         return code
 
@@ -126,7 +154,7 @@ def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fu
             send(case)
             return
         generated = case.body
-        case.body = repaired(Api(client), contract, tool, generated)
+        case.body = repaired(fuzzed, Api(client), contract, tool, generated)
         # What the server may still refuse depends on what it has stored.
         assert (send(case) == contract.errors.invalid) == (
             validate(contract, name, case.body).code == contract.errors.invalid
@@ -134,19 +162,20 @@ def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fu
         case.body = generated
         send(case)
 
-    with http(fuzzed.url) as client:
+    with http(fuzzed.url, headers=as_owner) as client:
         fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.POSITIVE, attempt)
-    assert outcomes[None] >= CASES / 3, outcomes
+    # A tool without arguments has one valid case.
+    assert outcomes[None] >= (CASES / 3 if tool.input.document["properties"] else 1), outcomes
     assert not tool.revision or outcomes[tool.revision.error], outcomes
 
 
 @pytest.mark.parametrize("name", TOOLS)
-def test_invalid_data_is_refused_within_the_contract(document, name):
+def test_invalid_data_is_refused_within_the_contract(document, as_owner, name):
     contract, tool = TOOLS[name]
     outcomes = Counter()
 
     def attempt(case):
-        response = case.call_and_validate(checks=CHECKS)
+        response = case.call_and_validate(headers=as_owner, checks=CHECKS)
         outcomes[contract.errors.code.get(response.json())] += 1
         if response.status_code == 200:
             assert tool.input.accepts(json.loads(response.request.body or "{}"))

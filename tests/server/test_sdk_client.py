@@ -33,8 +33,9 @@ def test_the_official_client_reads_publishes_and_is_refused(served, transport, m
             assert refusal.is_error
             assert code(refusal.structured_content) == "revision-conflict"
 
-            with pytest.raises(MCPError, match=f"The tools are {PUBLISH}, {READ}"):
-                await client.call_tool("update_activity", {})
+            assert code((await client.call_tool("update_activity", {})).structured_content) == "forbidden"
+            with pytest.raises(MCPError, match=rf"The tools are {PUBLISH}, {READ}\.$"):
+                await client.call_tool("delete_activity", {})
 
     asyncio.run(converse())
 

@@ -1,3 +1,4 @@
+import re
 import signal
 import sqlite3
 import subprocess
@@ -30,7 +31,11 @@ def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
         assert client.get("/health").json() == {"ok": True, "contracts": {"activities": "1.0.0"}}
         assert code(publish_across(stop, McpHttp(client), served.process, served.db)) is None
         assert served.process.wait(PATIENCE) == 0
-        assert served.log == f"Serving activities at {served.mcp_url}\nStore: {served.db}\n"
+        assert re.sub(r"code=[\w-]+", "code=CODE", served.log).splitlines() == [
+            f"Serving activities at {served.mcp_url}",
+            f"Store: {served.db}",
+            f"Your pages: {served.url}/sign-in?code=CODE (works once; `troth open` gives another)",
+        ]
     assert list(tmp_path.iterdir()) == [served.db]
 
 

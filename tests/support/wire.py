@@ -37,6 +37,16 @@ def tool_call(tool, arguments, era=LEGACY, number=1):
     return text if arguments is None else text[:-2] + b', "arguments": ' + encoded(arguments) + b"}}"
 
 
+def tool_list(era=LEGACY, number=1):
+    message = json.loads(tool_call("", None, era, number)) | {"method": "tools/list"}
+    del message["params"]["name"]
+    return encoded(message)
+
+
+def _names(answer):
+    return {tool["name"] for tool in answer["result"]["tools"]}
+
+
 class Caller:
     """`call` gives the contract's result or refusal."""
 
@@ -93,6 +103,10 @@ class McpHttp(_Mcp):
     def answer(self, tool, arguments):
         return self.post(tool, arguments).json()
 
+    def listed(self):
+        headers = JSON_HEADERS | {"MCP-Protocol-Version": self._era, "Mcp-Method": "tools/list"}
+        return _names(self.client.post(self._path, content=tool_list(self._era), headers=headers).json())
+
 
 class McpStdio(_Mcp):
     def __init__(self, process, log_file):
@@ -122,6 +136,10 @@ class McpStdio(_Mcp):
     def answer(self, tool, arguments):
         self.send(tool_call(tool, arguments, MODERN, next(self._numbers)))
         return self.receive()
+
+    def listed(self):
+        self.send(tool_list(MODERN, next(self._numbers)))
+        return _names(self.receive())
 
 
 @contextmanager

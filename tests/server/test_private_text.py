@@ -1,0 +1,106 @@
+"""A caller's text, other than ids, appears in no error, log line or audit row."""
+
+from itertools import product
+
+from tests.support.activities import code, fresh, reply
+from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, waiting_for
+from tests.support.post import SEND, contracts_of, letter
+from tests.support.wire import MODERN, Api, McpHttp
+from troth.contract.schema import Schema
+from troth.contract.values import replaced, walk
+
+MARKER = "PrivateWords"
+# The first that a field takes is used, so only times and hashes go without the marker.
+TEXTS = (MARKER, f"/?{MARKER}", "2026-03-14T09:30:00Z", "a" * 64)
+
+
+def filled(schema):
+    """Values with every field present, one for each choice among the schema's alternatives."""
+    if alternatives := schema.get("oneOf") or schema.get("anyOf"):
+        return [value for each in alternatives for value in filled(each)]
+    if "const" in schema or "enum" in schema:
+        return schema.get("enum", [schema.get("const")])[:1]
+    match schema["type"]:
+        case "object":
+            parts = schema.get("properties", {})
+            return [dict(zip(parts, each, strict=True)) for each in product(*map(filled, parts.values()))]
+        case "array":
+            return [[each] for each in filled(schema["items"])]
+        case "string":
+            return [next(filter(Schema(schema).accepts, TEXTS))]
+    return [True if schema["type"] == "boolean" else 1]
+
+
+def id_places(tool):
+    if tool.writes:
+        return [tool.writes.items.location(0) + tool.writes.collection.id.location]
+    return [(*reads.by_ids.location, 0) for reads in tool.reads if reads.by_ids]
+
+
+def made_current(tool, arguments, db, owner, asker):
+    """With unmarked ids, and the key, revision and item that the store will accept."""
+    item_id = fresh()
+    if tool.name == "update_activity":
+        owner.publish(reply(item_id))
+    if tool.name == "approval_decide":
+        asker.call(SEND, asked := letter() | {"text": MARKER})
+        item_id = waiting_for(db, asked)[0]["id"]
+    for place in id_places(tool):
+        arguments = replaced(arguments, place, item_id)
+    if tool.idempotency:
+        arguments = tool.idempotency.key.put(arguments, MARKER + fresh())
+    if tool.revision:
+        arguments = tool.revision.expected.put(arguments, owner.read(activityIds=[])["revision"])
+    return tool.paging.cursor.put(arguments, "") if tool.paging else arguments
+
+
+def spoiled(tool, arguments):
+    """The marker in each place in turn: as it is, too long, and in values of other types."""
+    for place, _ in walk(arguments):
+        if place and place not in id_places(tool):
+            for value in (f"../{MARKER}", MARKER * 1400, {f"{MARKER} and more": [MARKER]}):
+                yield replaced(arguments, place, value)
+
+
+def test_a_marker_in_every_field_of_every_tool_is_never_repeated(full, full_stdio, full_flags, owner, stranger):
+    tools = [tool for contract in contracts_of(full_flags) for tool in contract.tools.values()]
+    trail, bodies = Trail(full.db), []
+    with calling(full, new_token(full.db, "ui")) as client:
+        callers = [owner, McpHttp(client), McpHttp(client, MODERN), full_stdio, Api(stranger)]
+        for tool in tools:
+            accepted = False
+            for shape in filled(tool.input.document):
+                arguments = made_current(tool, shape, full.db, owner, Api(stranger))
+                bodies += [each.call(tool.name, arguments) for each in reversed(callers)]
+                accepted |= bodies[-1]["ok"] or bodies[-3]["ok"]
+                for number, each in enumerate(spoiled(tool, arguments)):
+                    bodies.append(callers[number % 4].call(tool.name, each))
+            assert accepted, tool.name
+            forget_waiting_calls(full.db)
+
+        full_flags[-1].with_name(f"fail-{(failing := letter())['to']}").touch()
+        bodies.append(owner.call(SEND, failing | {"text": MARKER}))
+        bodies.append(owner.call(SEND, b'{"text": ' + MARKER.encode()))
+        others = [McpHttp(client).post(MARKER, {}), owner.post(MARKER, {}), stranger.get(f"/sign-in?code={MARKER}")]
+        others.append(McpHttp(client).post(SEND, b'{"text": ' + MARKER.encode()))
+
+    assert set(map(code, bodies)) >= {
+        None,
+        "invalid-input",
+        "forbidden",
+        "confirmation-required",
+        "idempotency-conflict",
+        "revision-conflict",
+        "internal-error",
+    }
+    assert [body for body in bodies if not body["ok"] and MARKER in str(body)] == []
+    assert [each.text for each in others if MARKER in each.text] == []
+    # Each process saves its rows in order, so its last one shows that all are there.
+    for caller in (owner, full_stdio):
+        caller.read(activityIds=[last := fresh()])
+        while last not in str(rows := trail.rows()):
+            trail.rows(len(rows) + 1)
+    assert len(rows) >= len(bodies)
+    assert [row for row in rows if MARKER in str(row)] == []
+    assert "RuntimeError" in full.log
+    assert MARKER not in full.log + full_stdio.log

@@ -1,0 +1,85 @@
+"""What someone who can read a store's file can do: make credentials, and look at what is stored."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing, contextmanager
+
+from tests.support.activities import fresh
+from tests.support.processes import PATIENCE
+from tests.support.wire import http
+from troth.server.clock import timestamp
+from troth.server.storage import sign_ins, tokens
+from troth.server.storage.store import Store
+
+
+def in_store(db, work):
+    with Store(db) as store:
+        return store.run(work, write=True)
+
+
+def new_token(db, caller, name=None):
+    return in_store(db, lambda connection: tokens.add(connection, name or fresh(), caller))
+
+
+def new_link(db):
+    return in_store(db, sign_ins.new_link)
+
+
+def calling(served, token):
+    return http(served.url, headers={"Authorization": f"Bearer {token}"} if token else {})
+
+
+@contextmanager
+def signed_in(served):
+    with http(served.url) as client:
+        assert client.get(new_link(served.db)).status_code == 303
+        yield client
+
+
+def sql(db, statement, *values):
+    with closing(sqlite3.connect(db, timeout=PATIENCE, isolation_level=None)) as connection:
+        connection.row_factory = sqlite3.Row
+        return [dict(row) for row in connection.execute(statement, values)]
+
+
+def state(db):
+    """All that is stored, but the audit log."""
+    names = [each["name"] for each in sql(db, "SELECT name FROM sqlite_master WHERE type = 'table'")]
+    return {name: sql(db, f"SELECT * FROM {name}") for name in names if name != "audit"}
+
+
+def approvals(db):
+    rows = sql(db, "SELECT value FROM items WHERE contract = 'workspace' AND collection = 'approvals'")
+    return [json.loads(each["value"]) for each in rows]
+
+
+def waiting_for(db, arguments):
+    return [each for each in approvals(db) if each.get("arguments") == arguments]
+
+
+class Trail:
+    """The audit rows of the calls that begin from now on."""
+
+    def __init__(self, db):
+        # Times are in milliseconds, so these pauses keep the calls before and after apart.
+        time.sleep(0.002)
+        self._db, self._since = db, timestamp()
+        time.sleep(0.002)
+
+    def rows(self, at_least=0):
+        deadline = time.monotonic() + PATIENCE
+        while len(rows := sql(self._db, "SELECT * FROM audit WHERE at >= ? ORDER BY at, id", self._since)) < at_least:
+            assert time.monotonic() < deadline, f"Only {len(rows)} of {at_least} rows were saved: {rows}"
+            time.sleep(0.05)
+        return rows
+
+    def holds(self, columns, expected):
+        """Rows of one millisecond have no order, so none is compared."""
+        found = [tuple(row[name] for name in columns.split()) for row in self.rows(len(expected))]
+        assert sorted(found, key=repr) == sorted(expected, key=repr)
+
+
+def forget_waiting_calls(db):
+    """Only so many may wait, so tests that share a store make room."""
+    sql(db, "DELETE FROM items WHERE contract = 'workspace' AND collection = 'approvals'")
