@@ -1,0 +1,2 @@
+def open_gate(request, call):
+    return {"ok": True}

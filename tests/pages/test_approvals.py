@@ -1,0 +1,53 @@
+"""A tool that requires confirmation runs only after the owner has said so on a page."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.pages.owner import button, calls_of, toast
+from tests.support.activities import code, fresh
+
+# No bundled tool requires confirmation, so no page has such a button of its own.
+_ADD_BUTTON = """(given) => {
+  const control = Object.assign(document.createElement("button"), { textContent: "Open the gate" });
+  Object.assign(control.dataset, { action: "open_gate", arguments: given, done: "Opened" });
+  document.querySelector("header").append(control);
+}"""
+
+
+def test_an_open_page_shows_the_exact_arguments_and_approves_only_those(page, visit, agent):
+    visit()
+    asked = {"requestId": fresh(), "why": "<b>For the van</b>\u202e"}
+    assert code(agent.call("open_gate", asked)) == "confirmation-required"
+    expect(page).to_have_title("(1) Home · Troth")
+    shown = page.locator(".approval pre").text_content()
+    assert (json.loads(shown), "\u202e" in shown) == (asked, False)
+    button(page, "Approve").click()
+    expect(page.locator(".approval")).to_have_count(0)
+    assert code(agent.call("open_gate", asked | {"why": "Another"})) == "confirmation-required"
+    assert agent.call("open_gate", asked) == {"ok": True}
+
+
+def test_a_denied_call_is_forbidden_and_the_others_wait_on(page, visit, agent):
+    denied, waiting = ({"requestId": fresh(), "why": why} for why in ("For the van", "For the bins"))
+    for each in (denied, waiting):
+        agent.call("open_gate", each)
+    visit("/messages")
+    button(page.locator(".approval", has_text="the van"), "Deny").click()
+    expect(page.locator(".approval")).to_have_count(1)
+    assert [code(agent.call("open_gate", each)) for each in (denied, waiting)] == ["forbidden", "confirmation-required"]
+
+
+def test_the_page_asks_the_owner_before_its_own_call(page, visit):
+    visit()
+    calls, given = calls_of(page, "open_gate"), {"requestId": fresh(), "why": "For the van"}
+    page.evaluate(_ADD_BUTTON, json.dumps(given))
+    dialog = page.get_by_role("dialog", name="Go ahead with open_gate")
+    for answer in ("Cancel", "Go ahead"):
+        button(page, "Open the gate").click()
+        expect(dialog).to_contain_text("For the van")
+        expect(button(dialog, "Cancel")).to_be_focused()
+        assert calls == []
+        button(dialog, answer).click()
+    expect(toast(page)).to_have_text("Opened")
+    assert calls == [given]

@@ -1,0 +1,85 @@
+"""With 10,000 activities a page stays small, and every activity can be reached."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.pages.owner import FOCUS, button, card, drafted, link, new_link, running, section
+from tests.support.activities import PUBLISH, message, request, task
+
+
+def activity(n):
+    """A quarter each: tasks in Focus, tasks in Optional, replies in one conversation, replies in one each."""
+    common = {"title": f"Errand {n:05}", "detail": "Überfällig 期限" if n == 1 else ""}
+    if n % 4 < 2:
+        return task(f"{n:05}", **common, **({} if n % 4 else {"recommendation": FOCUS}))
+    return drafted(f"{n:05}", **common, sources=[message(chatId="busy" if n % 4 == 2 else f"chat-{n}")])
+
+
+@pytest.fixture(scope="module")
+def full(tab, tmp_path_factory):
+    with running(tmp_path_factory.mktemp("full") / "troth.db") as (served, agent):
+        for batch in range(200):
+            proposals = map(activity, range(batch * 50, batch * 50 + 50))
+            assert agent.call(PUBLISH, request(*proposals, revision=batch))["ok"]
+        yield served
+
+
+@pytest.fixture
+def page(stranger, full):
+    stranger.request.get(new_link(full), max_redirects=0)
+    return stranger
+
+
+def shown(page):
+    return page.locator("[data-item]").evaluate_all("(all) => all.map((each) => JSON.parse(each.dataset.item))")
+
+
+def follow(page, control):
+    with page.expect_navigation():
+        control.click()
+
+
+def test_home_pages_each_section_to_its_oldest_item(page, full):
+    page.goto(full.url)
+    expect(page.locator("h2 .count")).to_have_text(["2,500", "7,500"])
+    first = shown(page)
+    follow(page, link(page.locator("#focus"), "Older"))
+    second = shown(page)
+    assert (len(first), len(second)) == (100, 50)
+    newest = sorted(range(0, 10_000, 4), key=lambda n: -(n // 50))[:100]
+    assert list(map(int, first[:50] + second)) == newest
+    follow(page, link(page, "Newer"))
+    assert shown(page) == first
+
+    page.goto(f"{full.url}/?section=focus&page=50")
+    expect(link(page, "Older")).to_have_count(0)
+    button(card(page, "00000"), "Start").click()
+    expect(card(page, "00000")).to_contain_class("inProgress")
+
+
+def test_search_reaches_the_oldest_item_in_any_script_and_case(page, full):
+    page.goto(f"{full.url}/?q=ask")
+    assert shown(page) == [], "The id of a source is not text that the owner sees."
+    for words in ("errand 00001", "üBERFÄLLIG", "期限"):
+        page.get_by_role("searchbox").fill(words)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        assert shown(page) == ["00001"]
+    page.goto(f"{full.url}/?q=errand+000&section=optional")
+    follow(page, link(page, "Older"))
+    expect(section(page, "optional").get_by_role("listitem")).to_have_count(25)
+
+
+def test_messages_pages_its_conversations_and_a_long_one(page, full):
+    page.goto(f"{full.url}/messages")
+    expect(page.locator("#conversations > section")).to_have_count(50)
+    first = shown(page)
+    follow(page, link(page, "2495 more in this conversation"))
+    newest = shown(page)
+    follow(page, link(page, "Older"))
+    assert len({*newest, *shown(page)}) == 100
+
+    page.goto(f"{full.url}/messages?page=2")
+    assert len(set(shown(page)) - set(first)) == 50
+    page.goto(f"{full.url}/messages?activity=00002")
+    expect(card(page, "00002")).to_be_in_viewport()

@@ -1,0 +1,54 @@
+"""An agent sees where the owner is looking, and can show them a page."""
+
+from playwright.sync_api import expect
+
+from tests.pages.owner import button, card, drafted, field, link, until
+from tests.support.activities import task
+
+
+def screen(agent):
+    return agent.call("view_screen", {})
+
+
+def test_view_screen_reports_the_route_and_the_selection_while_it_is_on_the_page(page, visit, agent):
+    agent.publish(task("a", title="First"), task("b", title="Second"))
+    visit("/?q=second")
+    until(page, lambda: screen(agent)["route"] == "/?q=second")
+    assert screen(agent)["selection"] == []
+    page.get_by_role("heading", name="Second").click()
+    until(page, lambda: screen(agent)["selection"] == ["b"])
+    agent.publish(task("b", title="Renamed"))
+    until(page, lambda: screen(agent)["selection"] == [])
+
+
+def test_navigate_moves_an_open_page_once(page, visit, served, agent):
+    agent.publish(drafted("sunday"))
+    visit()
+    assert agent.call("navigate", {"route": "/messages?activity=sunday"})["ok"]
+    page.wait_for_url(f"{served.url}/messages?activity=sunday")
+    until(page, lambda: screen(agent)["selection"] == ["sunday"])
+    assert screen(agent)["pendingRoute"] is None
+
+    with page.expect_navigation():
+        link(page, "Home").click()
+    agent.publish(task("later"))
+    expect(card(page, "later")).to_be_visible()
+    expect(page.locator("#navigation")).to_have_count(0)
+    expect(page).to_have_url(f"{served.url}/")
+
+
+def test_navigate_waits_for_unsaved_text_and_can_be_declined(page, visit, served, agent):
+    visit()
+    field(page, "New task").fill("Sweep")
+    agent.call("navigate", {"route": "/audit"})
+    button(page, "Stay here").click()
+    until(page, lambda: screen(agent)["pendingRoute"] is None)
+
+    agent.call("navigate", {"route": "/settings"})
+    expect(page.locator("#navigation code")).to_have_text("/settings")
+    expect(page.locator("#navigation")).to_be_visible()
+    expect(field(page, "New task")).to_have_value("Sweep")
+    assert (page.url, screen(agent)["pendingRoute"]) == (f"{served.url}/", "/settings")
+    button(page, "Add task").click()
+    page.wait_for_url(f"{served.url}/settings")
+    assert [each["title"] for each in agent.stored()] == ["Sweep"]
