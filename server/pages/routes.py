@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from troth.contract.codegen import module_name
-from troth.server.audit import Entry
+from troth.server.audit import Entry, record_with
 from troth.server.pages.page import Page, View
 from troth.server.pages.rendering import HEADERS, html, templates
 from troth.server.pipeline import Pipeline
@@ -108,21 +108,29 @@ class _Site:
         code, store, caller = request.query_params.get("code", ""), self._pipeline.store, caller_of(request.scope)
         # A wrong code takes no lock, and a HEAD, as from a link preview, uses no link up.
         usable = request.method == "GET" and await store.read(lambda db: sign_ins.is_link(db, code))
-        secret = await store.write(lambda db: sign_ins.redeem(db, code)) if usable else None
         entry = Entry(sign_ins.PATH, caller)
+
+        def redeem(connection: Connection) -> str | None:
+            if secret := sign_ins.redeem(connection, code):
+                record_with(connection, entry.row("ok", permanent=True))
+            return secret
+
+        secret = await store.write(redeem) if usable else None
         if not secret and not caller.is_owner:
             self._pipeline.audit.record(entry.row("denied", "no such link"))
             return self._signed_out(401, used_link=bool(code))
         response = RedirectResponse("/", 303, HEADERS)
         if secret:
-            self._pipeline.audit.record(entry.row("ok", permanent=True))
             life = int(sign_ins.SESSION_LIFE.total_seconds())
             response.set_cookie(session_cookie(request), secret, life, httponly=True, secure=_behind_tls(request))
         return response
 
     async def sign_out(self, request: Request) -> Response:
-        await self._pipeline.store.write(sign_ins.end_all)
-        self._pipeline.audit.record(Entry(request.scope["path"], caller_of(request.scope)).row("ok", permanent=True))
+        def end_all(connection: Connection) -> None:
+            sign_ins.end_all(connection)
+            record_with(connection, Entry(request.scope["path"], caller_of(request.scope)).row("ok", permanent=True))
+
+        await self._pipeline.store.write(end_all)
         response = RedirectResponse(sign_ins.PATH, 303, HEADERS)
         response.delete_cookie(session_cookie(request))
         return response
