@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := cli conformance contract generated server
 
-# The real clients that some tests drive, and the accessibility checker. Without them those tests skip.
-NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.14.1
+# The real clients and servers that some tests drive, and the accessibility checker. Without them those tests skip.
+NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.14.1 \
+	@modelcontextprotocol/server-memory@2026.8.31
 
 .PHONY: serve test lint docs install dev tools
 

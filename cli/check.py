@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from troth.cli.common import contract_option, handlers_option
+from troth.cli.common import contract_option, handlers_option, reaching_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -15,23 +15,14 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("url", required=False)
 @click.option("--stdio", metavar="CMD", help="Start this command, and check it over stdio.")
 @click.option("--launch", metavar="CMD", help="Start the server behind URL, so that it can be killed and restarted.")
-@click.option("--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run.")
+@reaching_options
 @contract_option
 @handlers_option
 @click.option("--allow-writes", is_flag=True, help="Write to the target without asking.")
 @click.option("--read-only", is_flag=True, help="Call no tool that writes.")
 @click.option("--gentle", is_flag=True, help="For a shared server: few writes, slowly, and no races or kills.")
-@click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token.")
 @click.option("--owner-url", metavar="URL", help="The server's address, for checking the owner's actions.")
 @click.option("--owner-token-env", metavar="VAR", help="The variable that holds the owner's token.")
-@click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
-    default=15,
-    metavar="S",
-    help="For each call, and for starting.  [default: 15]",
-)
 @click.option("--only", metavar="P", multiple=True, help="Run these checks: an id, a guarantee or a glob.")
 @click.option("--skip", metavar="P", multiple=True, help="Leave these checks out.")
 @click.option("--list", "list_only", is_flag=True, help="Print the checks and run none.")

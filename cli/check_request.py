@@ -1,14 +1,14 @@
 """The flags of `troth check`, as a target and options for the suite."""
 
 import importlib.util
-import os
 import shlex
 import socket
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from troth.cli.common import DEFAULT_CONTRACT
+from troth.cli.reaching import reach, secret_in
 from troth.conformance.fuzz import FUZZ
 from troth.conformance.plan import Options
 from troth.conformance.reports.baseline import read_baseline
@@ -85,23 +85,11 @@ class CheckRequest:
             raise ValueError("--owner-url goes with a target of your own.")
         if self.handler_files and not self.is_throwaway:
             raise ValueError("--handlers is for the throw-away server. With a target, leave it out.")
-        env = _pairs(self.env, "=", "--env takes NAME=VALUE.")
         if self.is_throwaway:
-            return self._reference_server(env)
-        headers = {
-            name: value.strip() for name, value in _pairs(self.header, ":", "--header takes 'NAME: VALUE'.").items()
-        }
-        command = self.stdio or self.launch
-        return Target(
-            url=self.url,
-            command=command,
-            env=env,
-            token=_secret_in(self.token_env, "--token-env"),
-            headers=headers,
-            timeout=self.timeout,
-            owner_url=self.owner_url,
-            owner_token=_secret_in(self.owner_token_env, "--owner-token-env"),
-        )
+            return self._reference_server()
+        target = reach(self.url, self.stdio or self.launch, self.env, self.token_env, self.header, self.timeout)
+        owner_token = secret_in(self.owner_token_env, "--owner-token-env")
+        return replace(target, owner_url=self.owner_url, owner_token=owner_token)
 
     def rerun(self, target: Target, check_id: str, seed: int) -> str:
         """The command that runs one check again, on the same target."""
@@ -126,25 +114,10 @@ class CheckRequest:
         switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
         return shlex.join(map(target.without_secrets, words + [flag for flag, is_on in switches.items() if is_on]))
 
-    def _reference_server(self, env: dict[str, str]) -> Target:
+    def _reference_server(self) -> Target:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         serve = ["serve", "--port", str(port), "--db", "{tmp}/troth.db", "--contract", self.contract_name]
         serve += [word for each in self.handler_files for word in ("--handlers", str(each))]
         command = [sys.executable, "-P", "-m", "troth.cli", *serve]
-        return Target(url=f"http://127.0.0.1:{port}/mcp", command=command, env=env, timeout=self.timeout)
-
-
-def _secret_in(variable: str | None, flag: str) -> str | None:
-    secret = os.environ.get(variable, "").strip() if variable else None
-    if secret == "":
-        # Without its name: what was given may be the token itself.
-        raise ValueError(f"{flag} takes the name of a variable that holds the token, and this one is not set.")
-    return secret
-
-
-def _pairs(given: tuple[str, ...], separator: str, usage: str) -> dict[str, str]:
-    parts = [each.partition(separator) for each in given]
-    if not all(name and found for name, found, _ in parts):
-        raise ValueError(usage)
-    return {name: value for name, _, value in parts}
+        return reach(f"http://127.0.0.1:{port}/mcp", command, self.env, None, (), self.timeout)

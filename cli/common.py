@@ -92,3 +92,24 @@ db_option = click.option(
     show_envvar=True,
     help="The store.  [default: troth.db in your data folder]",
 )
+
+
+def reaching_options(command: Callable[..., T]) -> Callable[..., T]:
+    """How to reach a server of someone else's."""
+    options = [
+        click.option(
+            "--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run."
+        ),
+        click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token."),
+        click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request."),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, 3600, min_open=True),
+            default=15,
+            metavar="S",
+            help="For each call, and for starting.  [default: 15]",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, load_contract, reported
+from troth.cli.common import CannotDo, load_contract, reaching_options, reported
 
 if TYPE_CHECKING:
     from troth.conformance.targets.target import Target
@@ -20,16 +20,7 @@ TEMPLATE = Path(__file__).with_name("template")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--from", "url", metavar="URL", help="Draft it from the tools that this server lists.")
 @click.option("--from-stdio", "command", metavar="CMD", help="Start this command, and draft it from that server.")
-@click.option("--env", metavar="K=V", multiple=True, help="For a started server. {tmp} is a folder that lasts the run.")
-@click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token.")
-@click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
-    default=15,
-    metavar="S",
-    help="For each request, and for starting.  [default: 15]",
-)
+@reaching_options
 def init(
     folder: Path,
     url: str | None,

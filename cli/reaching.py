@@ -1,12 +1,14 @@
 """The flags that say how to reach a server, as a target."""
 
-from troth.cli.check_request import _pairs, _secret_in
+import os
+from collections.abc import Sequence
+
 from troth.conformance.targets.target import Target
 
 
 def reach(
     url: str | None,
-    command: str | None,
+    command: str | Sequence[str] | None,
     env: tuple[str, ...],
     token_env: str | None,
     header: tuple[str, ...],
@@ -18,7 +20,22 @@ def reach(
         url=url,
         command=command,
         env=_pairs(env, "=", "--env takes NAME=VALUE."),
-        token=_secret_in(token_env, "--token-env"),
+        token=secret_in(token_env, "--token-env"),
         headers={name: value.strip() for name, value in headers.items()},
         timeout=timeout,
     )
+
+
+def secret_in(variable: str | None, flag: str) -> str | None:
+    secret = os.environ.get(variable, "").strip() if variable else None
+    if secret == "":
+        # Without its name: what was given may be the token itself.
+        raise ValueError(f"{flag} takes the name of a variable that holds the token, and this one is not set.")
+    return secret
+
+
+def _pairs(given: tuple[str, ...], separator: str, usage: str) -> dict[str, str]:
+    parts = [each.partition(separator) for each in given]
+    if not all(name and found for name, found, _ in parts):
+        raise ValueError(usage)
+    return {name: value for name, _, value in parts}

@@ -146,7 +146,8 @@ def _tool(
         unique=_queries(declared, "unique"),
         writes=writes and _writes(writes, collection_of(writes)),
         idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
-        revision=revision and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
+        revision=revision
+        and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
         reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
         paging=paging and _paging(paging),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.second.catalogue import DIALECTS, FAULTS
 from troth.conformance.plan import Options, plan, rank
+from troth.conformance.registry import CHECKS
 from troth.contract import load
 from troth.contract.export.markdown import markdown
 from troth.contract.loader import bundled_names
@@ -24,6 +25,7 @@ def checks_page() -> str:
         "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run, or need the owner's token.",
     ]
     planned = sorted(plan(load(), Options(fuzz_seconds=1)), key=lambda each: rank(each.check.guarantee))
+    elsewhere = [each for each in CHECKS if each.id not in {one.check.id for one in planned}]
     for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):
         lines += ["", f"## {guarantee}", "", "| Check | Requirement | Cases | Runs |", "|---|---|---|---|"]
         for _, per_tool in groupby(of_guarantee, key=lambda each: each.check.id):
@@ -32,7 +34,8 @@ def checks_page() -> str:
             reads = not all(each.writes for each in tools)
             runs = "owner" if check.as_owner else "read-only, gentle" if reads else "gentle" if check.gentle else ""
             lines.append(f"| `{check.id}` | {check.requirement} | {cases} | {runs} |")
-    return "\n".join(lines)
+    lines += ["", "## For other kinds of tool", "", "| Check | Requirement |", "|---|---|"]
+    return "\n".join(lines + [f"| `{each.id}` | {each.requirement} |" for each in elsewhere])
 
 
 def faults_page() -> str:

@@ -55,11 +55,13 @@ def batch_sizes(subject: Subject) -> list[Case[int]]:
     ]
 
 
-@check(REPLAY, keyed, cases=batch_sizes, gentle=True, items=2)
+@check(
+    REPLAY, lambda s: s.tool.idempotency and s.tool.writes and s.writer_or_none, cases=batch_sizes, gentle=True, items=2
+)
 async def replay(store: Store, size: int) -> None:
     """A resent request gets its first result again, and changes nothing."""
     items = [await store.next_item() for _ in range(size)]
-    first = await store.write(*items[1:], items[0])
+    first = await store.write(*items[1:], items[0], by=store.tool)
     # Long enough for a receipt that is made afresh to show another time.
     await asyncio.sleep(0.005)
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, troth
 from tests.support.programs import require
 from troth.conformance import Target, run_suite
 from troth.conformance.plan import Options, plan
@@ -119,3 +119,11 @@ def test_every_check_is_vouched_for_by_some_fault():
     on_activities = {each.check.id for each in plan(load(), Options())}
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
     assert {each.id for each in CHECKS} - on_activities - shown_above == set()
+
+
+def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):
+    assert troth("init", tmp_path / "links").returncode == 0
+    done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict")
+
+    assert done.returncode == 0, done.stdout
+    assert {name for name, status in done.statuses.items() if status != "pass"} == {"protocol/clean-stdout"}
