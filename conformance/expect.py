@@ -38,6 +38,7 @@ def assert_code(contract: Contract, call: Call, *codes: str) -> Call:
     owners = [guarantee_of(contract, call.tool, codes[0]) or "errors"]
     if call.ok:
         raise Breach("A request that must be refused was accepted.", expected, call.outcome, owners=owners)
+    owners += filter(None, [guarantee_of(contract, call.tool, call.code)])
     cause = f"{call.code} in place of {codes[0]}" if call.code or not contract.errors.has_codes else "error form"
     message = "A request was refused, but not with the declared error."
     raise Breach(message, expected, call.outcome, owners=owners if call.code else ["errors", *owners], cause=cause)

@@ -1,13 +1,16 @@
 """What a report may show of a call: this run's own data, and nobody else's."""
 
+import re
+
 from troth.conformance.calls import Call
 from troth.conformance.reading import as_written
 from troth.conformance.run import Run
 from troth.contract.schema import declared_part
-from troth.contract.values import Json, compact
+from troth.contract.values import Json, compact, replaced, walk
 
 _SOMEONE_ELSES = "(someone else's item)"
 _HIDDEN_CURSOR = "(a cursor)"
+_TIME = re.compile(r"[0-9-]{10}[T ][0-9:.Z+-]+")
 _WITHHELD = "(not shown)"
 
 
@@ -34,7 +37,7 @@ def visible_body(run: Run, call: Call) -> Json:
         )
     if not call.tool.reads:
         # Without a schema there is no telling what else a result holds.
-        return body if call.tool.writes and call.tool.output.file else None
+        return _own_text_only(run, call, body) if call.tool.writes and call.tool.output.file else None
     plain = (
         body.items() if isinstance(body, dict) and all(each.items.field.location for each in call.tool.reads) else ()
     )
@@ -49,6 +52,20 @@ def visible_body(run: Run, call: Call) -> Json:
             visible = reads.revision.put(visible, revision)
         if reads.missing and isinstance(missing := reads.missing.get(body), list):
             visible = reads.missing.put(visible, [each if run.owns(each) else "(another id)" for each in missing])
-    if (paging := call.tool.paging) and paging.next:
+    if (paging := call.tool.paging) and paging.next and any(paging.next.find(body)):
         visible = paging.next.put(visible, paging.next.get(body) and _HIDDEN_CURSOR)
     return declared_part(call.tool.output.document, visible)
+
+
+def _own_text_only(run: Run, call: Call, body: Json) -> Json:
+    """A faulty write may answer with someone else's item. Times, ids and revisions say nothing of its content."""
+    sent = {each for _, each in walk(call.arguments) if isinstance(each, str)}
+    writes, revision = call.tool.writes, call.tool.revision
+    queries = (writes and writes.collection.marker and writes.ids, revision and revision.result)
+    declared = {at for query in queries if query for at, _ in query.find(body)}
+    for location, text in list(walk(body)):
+        if isinstance(text, str) and not (
+            text in sent or run.prefix in text or location in declared or _TIME.fullmatch(text)
+        ):
+            body = replaced(body, location, _WITHHELD)
+    return body

@@ -130,7 +130,7 @@ async def one_winner_per_item(store: Store, _size: int) -> None:
     await require_a_winner(store, revision, calls)
     if len(winners := [each for each, call in zip(versions, calls, strict=True) if call.ok]) != 1:
         raise race_breach("The race had no single winner.", "one success, and refusals", [c.outcome for c in calls])
-    await store.assert_holds(*winners)
+    await store.assert_holds(*winners, owners=["state", "revision"])
 
 
 async def rewritten(store: Store, count: int) -> tuple[int, list[JsonObject]]:

@@ -12,7 +12,7 @@ from troth.conformance.checks.idempotency import key_of
 from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
 from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
-from troth.conformance.registry import check, creator
+from troth.conformance.registry import check
 from troth.conformance.store import Store
 from troth.contract.values import JsonObject, same
 
@@ -25,7 +25,7 @@ _MOMENTS = (0.6, 0.5, 0.8, 0.75, 0.35, 0.3, 0.9, 0.9, 0.5, 0.6)
 
 
 def durable(subject: Subject) -> object:
-    return subject.contract.durable and creator(subject) and subject.can_read_back
+    return subject.contract.durable and subject.tool.writes and subject.writer_or_none and subject.can_read_back
 
 
 def require_own_process(store: Store) -> None:
@@ -38,7 +38,7 @@ async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | N
     call = await store.write(*items)
     await store.assert_holds(*items)
     replays = False
-    if store.tool.idempotency:
+    if call.tool.idempotency:
         await store.write(store.new_item())
         again = await store.resend(call, lane=1)
         replays = again.ok and same(again.declared, call.declared)
@@ -60,39 +60,60 @@ async def killed_after_acknowledgement(store: Store) -> None:
     earlier = [store.new_item(successors(subject)[-1]), *kinds][: subject.batch_size]
     pairs = [await stored_pair(store, case.value) for case in plain_refusals(subject)]
     replayable = await works_before_a_kill(store, earlier)
+    name = subject.id_of(earlier[0])
+    outdated = store.ledger.item_revisions.get(name)
     if subject.updater:
         # Where an update replaces an item whole, this one drops its optional fields, which must not come back.
-        earlier[0] = store.new_item(item_id=subject.id_of(earlier[0])) if subject.upserts else store.changed(earlier[0])
+        earlier[0] = store.new_item(item_id=name) if subject.upserts else store.changed(earlier[0])
         await store.write(earlier[0])
-        await store.assert_holds(earlier[0])
-    deleted = [store.new_item()] if subject.deleter else []
-    for item in deleted:
-        await store.write(item)
-        await store.write(item, by=subject.deleter)
-    deleted = deleted if not await store.read(store.ids(deleted)) else []
-    last = await store.write(latest := store.new_item())
+    await store.assert_holds(*earlier)
+    renewed = not same(outdated, store.ledger.item_revisions.get(name))
+    pairs = [pair for pair in pairs if await store.quietly_read(store.ids(pair[:1]))]
+    latest = await _next_item_that_works(store)
+    # The tool under check goes last: on a server that saves everything at once, any later write would save for it.
+    last = await store.write(latest, by=store.tool)
     await kill_and_restart(store)
     last.note = "then kill -9, and a restart"
 
-    await store.assert_holds(*earlier, latest, owners=())
-    if await store.read(store.ids(deleted)):
+    await store.assert_holds(*earlier, *([] if store.tool is subject.deleter else [latest]), owners=())
+    if store.tool is subject.deleter and await store.read(store.ids([latest])):
         raise Breach("A deleted item is back.", "no such item", "it is there")
+    if renewed and same(store.ledger.item_revisions.get(name), outdated):
+        raise Breach("An item's revision went back.", f"not {outdated} again", outdated, cause="item revision lost")
     if subject.is_counted and (now := await store.revision()) < store.revision_in(last):
         raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
-    for call in (last, replayable) if replayable else ():
-        assert_same_result(await store.resend(call), call)
     for _, after in pairs:
         await store.assert_refuses(store.request(after), error_code(store))
     if replayable and store.tool.idempotency:
+        await _assert_receipts_bind(store, replayable, last, oldest)
+
+
+async def _next_item_that_works(store: Store) -> JsonObject:
+    """An item for the tool under check. A delete has to be seen working first, to be blamed on the restart."""
+    if store.tool is not store.subject.deleter:
+        return await store.next_item()
+    await store.write(trial := store.new_item())
+    await store.write(trial, by=store.tool)
+    if await store.quietly_read(store.ids([trial])):
+        raise Undecided("the tool does not delete, which another check judges")
+    await store.write(item := store.new_item())
+    return item
+
+
+async def _assert_receipts_bind(store: Store, replayable: Call, last: Call, oldest: Call | None) -> None:
+    assert store.tool.idempotency
+    for call in (last, replayable):
+        assert_same_result(await store.resend(call), call)
+    if store.tool is store.subject.writer:
         await store.assert_refuses(store.request(store.new_item(), key=key_of(last)), store.tool.idempotency.error)
-        if oldest and oldest.tool.idempotency and not (again := await store.resend(oldest)).ok:
-            message = "The run's first write no longer replays."
-            raise Breach(message, "its first result", again.outcome, owners=["idempotency"])
+    if oldest and oldest.tool.idempotency and not (again := await store.resend(oldest)).ok:
+        message = "The run's first write no longer replays."
+        raise Breach(message, "its first result", again.outcome, owners=["idempotency"])
 
 
 @check(
     "durability/killed-in-mid-write",
-    lambda s: durable(s) and s.writes.atomic and s.upserts and (s.is_counted or not s.tool.revision),
+    lambda s: durable(s) and s.upserts and s.writes.atomic and (s.is_counted or not s.tool.revision),
     builds_on=AFTER_ACK,
     stage=2,
     batches=1,

@@ -4,7 +4,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, one_per_top_field
 from troth.conformance.cases.roles import value_schema
 from troth.conformance.cases.subject import Subject
-from troth.conformance.expect import assert_code, assert_succeeded
+from troth.conformance.expect import assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach
 from troth.conformance.registry import check
 from troth.conformance.store import Request, Store
@@ -133,3 +133,33 @@ async def if_missing(store: Store) -> None:
     else:
         async with store.unchanged([name], "skip"):
             assert_succeeded(store.contract, await store.send(request))
+
+
+def is_another_view(subject: Subject) -> object:
+    reads = subject.tool.reads and subject.reads
+    can_find = reads and (reads.by_id or reads.by_ids or subject.tool is subject.lister)
+    return can_find and subject.writer_or_none and subject.tool is not subject.finder
+
+
+@check("state/reads-agree", is_another_view, builds_on=_CREATE, gentle=True)
+async def reads_agree(store: Store) -> None:
+    """Every tool that reads an item shows it, and its revision, as it is now. It may show fewer fields."""
+    await store.write(item := store.new_item(store.subject.kinds[0]))
+    if store.subject.updater:
+        await store.write(item := store.changed(item))
+    name = store.subject.id_of(item)
+    await store.assert_holds(item)
+    revision = store.ledger.item_revisions.get(name)
+    if store.tool is store.subject.lister:
+        shown = (await store.search([name])).get(name)
+    else:
+        shown = dict(store.own_items_in(await store.fetch(store.query([name])))).get(name)
+
+    if shown is None:
+        raise Breach("A stored item is not shown.", name, "no such item", owners=["cursor"], suspect=True)
+    expected = {field: each for field, each in item.items() if field in shown}
+    if not same(store.comparable(shown, expected), expected):
+        where, wanted, actual = difference(expected, store.comparable(shown, expected))
+        raise Breach(f"The item is shown otherwise than it is stored{where}.", wanted, actual)
+    if not same(now := store.ledger.item_revisions.get(name), revision):
+        raise Breach("Two reads give the item different revisions.", revision, now)

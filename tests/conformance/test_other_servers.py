@@ -30,6 +30,8 @@ CAUGHT_BY = {
     "offset-from-one": "cursor/walk-everything",
     "no-lock-on-create": "concurrency/no-lost-write",
     "no-lock-on-update": "concurrency/one-winner-per-item",
+    "list-has-old-etags": "state/reads-agree",
+    "update-not-saved": "durability/killed-after-acknowledgement",
     "delete-not-saved": "durability/killed-after-acknowledgement",
 }
 

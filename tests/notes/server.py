@@ -24,7 +24,6 @@ VALIDATORS = {name: jsonschema_rs.validator_for(schema) for name, schema in SCHE
 
 state = json.loads(FILE.read_text()) if FILE.exists() else {"last": 0, "notes": {}}
 notes, lock, printing, calls = state["notes"], threading.Lock(), threading.Lock(), itertools.count(1)
-deleted = {}
 
 
 class Refused(Exception):
@@ -33,8 +32,7 @@ class Refused(Exception):
 
 def save():
     with printing:
-        kept = state | {"notes": notes | deleted} if FAULT == "delete-not-saved" else state
-        FILE.with_suffix(".new").write_text(json.dumps(kept))
+        FILE.with_suffix(".new").write_text(json.dumps(state))
         FILE.with_suffix(".new").replace(FILE)
 
 
@@ -75,15 +73,17 @@ def update_note(note_id, etag, changes):
     if FAULT == "no-lock-on-update":
         time.sleep(0.005)
     note |= ({"tags": []} if FAULT == "patch-clears-tags" else {}) | changes
-    save()
+    if FAULT != "update-not-saved":
+        save()
     return shown(note)
 
 
 def delete_note(note_id, etag):
     found(note_id, None if FAULT == "delete-ignores-etag" else etag)
     if FAULT != "delete-does-nothing":
-        deleted[str(note_id)] = notes.pop(str(note_id))
-    save()
+        del notes[str(note_id)]
+    if FAULT != "delete-not-saved":
+        save()
     return "Deleted."
 
 
@@ -93,7 +93,8 @@ def get_note(note_id):
 
 def list_notes(offset=0, limit=10):
     start = offset + 1 if offset and FAULT == "offset-from-one" else offset
-    return [shown(each) for each in list(notes.values())[::-1][start : start + limit]]
+    stale = {"etag": "0"} if FAULT == "list-has-old-etags" else {}
+    return [shown(each) | stale for each in list(notes.values())[::-1][start : start + limit]]
 
 
 def call(name, arguments):
