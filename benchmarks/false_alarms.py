@@ -1,6 +1,7 @@
 """Run the suite on correct servers with many seeds: python -m benchmarks.false_alarms [SEEDS] [NAME...]
 
-A NAME is `reference` or a dialect of the second implementation. By default it runs them all.
+A NAME is `reference`, a dialect of the second implementation, or several dialects joined by +. By default it runs
+the reference server and each dialect alone. `grouped` runs it and every dialect in a few compatible groups.
 """
 
 import os
@@ -12,6 +13,8 @@ from tests.second.catalogue import DIALECTS
 from tests.support.processes import TROTH, free_port
 from troth.conformance import Target, run_suite
 
+_GROUPS = 5
+
 
 def alarms(job: tuple[str, int]) -> list[str]:
     name, seed = job
@@ -20,13 +23,20 @@ def alarms(job: tuple[str, int]) -> list[str]:
         command = [*TROTH, "serve", "--port", port, "--db", "{tmp}/troth.db"]
         target = Target(url=f"http://127.0.0.1:{port}/mcp", command=command)
     else:
-        target = launched("--dialect", name)
+        target = launched(*(word for each in name.split("+") for word in ("--dialect", each)))
     report = run_suite(target, allow_writes=True, seed=seed)
     found = [f"{each.name}: {each.message}" for each in report.failures] or [report.verdict] * bool(report.exit_code)
     return [f"{name}, seed {seed}: {each}" for each in found]
 
 
+def grouped() -> list[str]:
+    """Neighbours in the catalogue are alternatives to each other, so they are dealt out to different groups."""
+    names = list(DIALECTS)
+    return ["reference", *("+".join(names[start::_GROUPS]) for start in range(_GROUPS))]
+
+
 def main(seeds: int, names: list[str]) -> None:
+    names = grouped() if names == ["grouped"] else names
     jobs = [(name, seed) for seed in range(seeds) for name in names]
     failed = 0
     with ProcessPoolExecutor(os.cpu_count()) as pool:

@@ -76,10 +76,10 @@ class Folder:
         self._documents: dict[str, Json] = {}
         self._references_followed = 0
 
-    def file(self, name: str) -> Path:
+    def file(self, name: str, named_in: Path | None = None) -> Path:
         path = self.root / name
         if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self.root.resolve()):
-            raise ContractError(f"{self.root}: {name!r} is outside the contract's folder; copy it in")
+            raise ContractError(f"{named_in or self.root}: {name!r} is outside the contract's folder; copy it in")
         return path
 
     def files_in(self, subfolder: str) -> list[Path]:
@@ -110,7 +110,7 @@ class Folder:
         file, _, pointer = map(unquote, reference.partition("#"))
         name = posixpath.normpath(posixpath.join(posixpath.dirname(base), file)) if file else base
         if name not in self._documents:
-            if not os.path.isfile(path := self.file(name)):  # noqa: PTH113 - Path.is_file raises for a long name
+            if not os.path.isfile(path := self.file(name, here)):  # noqa: PTH113 - Path.is_file raises for a long name
                 raise ContractError(f"{here}: {reference!r} is not there; give a path from this file's folder")
             self._documents[name] = read_checked(path, _dialect_problems)
         target = self._documents[name]

@@ -1,14 +1,14 @@
 """How two inlined schemas differ, and what that means for a client."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from troth.contract.diff.compare import OTHER_FIELD, Difference, differences
 from troth.contract.diff.forms import bare
 from troth.contract.diff.witnesses import witness
-from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, path_text
+from troth.contract.schema import Schema, branches, fields
+from troth.contract.values import Json, JsonObject, canonical, path_text
 
 Direction = Literal["input", "output"]
 Verdict = Literal["breaking", "compatible", "unknown"]
@@ -38,6 +38,7 @@ def schema_changes(
         return source.accepts(payload) and not target.accepts(payload) and keeps_rules(payload)
 
     try:
+        defaults = _changed_defaults(old, new) if direction == "input" else []
         old, new = bare(old), bare(new)
         source, target = (Schema(old), Schema(new)) if direction == "input" else (Schema(new), Schema(old))
         changes: dict[tuple[str, str], SchemaChange] = {}
@@ -47,10 +48,30 @@ def schema_changes(
             known = changes.setdefault((change.path, change.message), change)
             if _weight(change) > _weight(known):
                 changes[change.path, change.message] = change
-        return list(changes.values())
+        return [*changes.values(), *defaults]
     except Exception:
         # Servers advertise schemas with anything in any keyword.
         return [SchemaChange("$", "unknown", "the schemas differ, and one is not JSON Schema 2020-12")]
+
+
+def _changed_defaults(old: JsonObject, new: JsonObject) -> list[SchemaChange]:
+    """No payload becomes invalid, but one that leaves the field out now means something else."""
+    before, after = dict(_defaults(old, "$")), dict(_defaults(new, "$"))
+    return [
+        SchemaChange(path, "breaking", f"the default {default} became {after[path]}")
+        for path, default in before.items()
+        if after.get(path, default) != default
+    ]
+
+
+def _defaults(schema: Json, path: str) -> Iterator[tuple[str, str]]:
+    for branch in branches(schema):
+        if "default" in branch:
+            yield path, canonical(branch["default"])
+        for name, part in fields(branch).items():
+            yield from _defaults(part, path + path_text((name,))[1:])
+        if "items" in branch:
+            yield from _defaults(branch["items"], f"{path}[*]")
 
 
 def _weight(change: SchemaChange) -> tuple[int, bool]:

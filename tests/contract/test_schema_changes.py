@@ -122,3 +122,12 @@ def test_every_tightened_length_of_a_real_schema_has_a_witness():
 def test_an_odd_schema_is_a_change_and_not_an_exception(odd):
     assert schema_changes(record(a=TEXT), odd, "input")
     assert schema_changes(odd, record(a=TEXT), "output")
+
+
+def test_another_default_breaks_the_callers_who_leave_the_field_out():
+    old, new = (record(tasks=array(record(done={"type": "boolean", "default": each}))) for each in (False, True))
+
+    assert [(each.path, each.verdict) for each in schema_changes(old, new, "input")] == [
+        ("$.tasks[*].done", "breaking")
+    ]
+    assert schema_changes(old, new, "output") == []
