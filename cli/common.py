@@ -85,6 +85,13 @@ handlers_option = click.option(
     multiple=True,
     help="The Python file that serves a contract of your own.",
 )
+allow_read_option = click.option(
+    "--allow-read",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="A folder whose files a tool may read; repeatable. There is none by default.",
+)
 db_option = click.option(
     "--db",
     metavar="PATH",

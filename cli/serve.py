@@ -11,6 +11,7 @@ from troth.cli.common import (
     DEFAULT_CONTRACT,
     DEFAULT_PORT,
     CannotDo,
+    allow_read_option,
     contracts_option,
     db_option,
     handlers_option,
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 )
 @click.option("--allow-host", "allowed_hosts", metavar="HOST", multiple=True, help="Also serve this Host; repeatable.")
 @click.option("--no-auth", is_flag=True, help="Ask no token at /mcp, for a tunnel that authenticates by itself.")
+@allow_read_option
 def serve(
     host: str,
     port: int,
@@ -50,6 +52,7 @@ def serve(
     page_bytes: int,
     allowed_hosts: tuple[str, ...],
     no_auth: bool,
+    allow_read: tuple[Path, ...],
 ) -> None:
     """Run the reference server: MCP at /mcp, the same tools at /api/actions, and the owner's pages."""
     # Start-up makes a great many objects and frees none, so collecting meanwhile is wasted time.
@@ -57,6 +60,7 @@ def serve(
     from troth.server.failures import SetupError
     from troth.server.handlers import handlers_for, run_file
     from troth.server.pipeline import Pipeline
+    from troth.server.settings import Settings
     from troth.server.storage.store import Store
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
@@ -66,13 +70,14 @@ def serve(
     with reported(SetupError):
         own = [run_file(each) for each in handler_files]
         served = [(contract, handlers_for(contract, own)) for contract in contracts]
+        settings = Settings(allow_read)
         if stdio:
             import asyncio
 
             from troth.server.surfaces.stdio import serve_stdio
 
             with Store(store_path(db)) as store:
-                pipeline = Pipeline(store, served)
+                pipeline = Pipeline(store, served, settings)
                 _resume_collecting()
                 asyncio.run(serve_stdio(pipeline, page_bytes))
             return
@@ -86,9 +91,10 @@ def serve(
             lines.append(_invitation(store, url))
             if not exposure.is_local:
                 lines.append(f"Callers{' outside /mcp' if no_auth else ''} need a token: see `troth token add`.")
-            app = web_app(Pipeline(store, served), exposure, page_bytes, lambda: click.echo("\n".join(lines), err=True))
+            pipeline = Pipeline(store, served, settings)
+            app = web_app(pipeline, exposure, page_bytes, lambda: click.echo("\n".join(lines), err=True))
             _resume_collecting()
-            serve_http(app, listener)
+            serve_http(app, listener, pipeline.waits.stop)
 
 
 def _invitation(store: "Store", url: str) -> str:

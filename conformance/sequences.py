@@ -158,7 +158,7 @@ class Script:
 
     def _turn(self) -> None:
         paging, ids = self._subject.reader.paging, sorted(dict(self._state.items))
-        if not (paging and paging.next and paging.limit and paging.stale and paging.in_id_order):
+        if not (paging and paging.next and paging.limit and paging.stale and paging.order == "id"):
             return
         reads = self._subject.reads
         first_id = path_text(reads.items.location(0) + reads.value.location + reads.collection.id.location)

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from troth.contract import manifest as m
+from troth.contract.coherence import incoherences
 from troth.contract.folder import BUNDLED, Folder, meta_schema
 from troth.contract.jsonfiles import read_json
 from troth.contract.paths import Field, Items, Query
 from troth.contract.problems import ContractError
-from troth.contract.scenarios import load_scenario
+from troth.contract.scenarios import load_scenario, parse_step
 from troth.contract.schema import Schema
 from troth.contract.values import JsonObject
 
@@ -34,14 +35,19 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
         raise ContractError(f"{path}: this is format {found['troth']}, and this Troth reads up to {FORMAT}; upgrade it")
     manifest = read_json(path, meta_schema("contract"))
     try:
-        collections = {name: _collection(name, each) for name, each in manifest.get("collections", {}).items()}
+        written = [each.get("writes", {}) for each in manifest["tools"].values()]
+        logs = {each["collection"] for each in written if each.get("mode") == "append"}
+        declared = manifest.get("collections", {})
+        collections = {name: _collection(name, each, is_log=name in logs) for name, each in declared.items()}
         scopes = manifest.get("scopes", {})
         tools = {name: _tool(name, each, folder, collections, scopes) for name, each in manifest["tools"].items()}
         errors = _errors(manifest.get("errors", {}), folder)
+        features = {name: _feature(name, each) for name, each in manifest.get("features", {}).items()}
+        setup = _setup(manifest.get("setup", {}))
     except ValueError as error:
         raise ContractError(f"{path}: {error}") from None
     examples, changes = _examples(folder, tools, collections)
-    return m.Contract(
+    loaded = m.Contract(
         name=manifest["name"],
         version=manifest["version"],
         description=manifest.get("description", ""),
@@ -55,7 +61,12 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
         examples=examples,
         changes=changes,
         scenarios=tuple(load_scenario(each, tools) for each in folder.files_in("scenarios")),
+        setup=setup,
+        features=features,
     )
+    if problem := next(incoherences(loaded), None):
+        raise ContractError(f"{path}: {problem}")
+    return loaded
 
 
 def _find(contract: str | os.PathLike[str]) -> Path:
@@ -95,13 +106,28 @@ def _errors(declared: JsonObject, folder: Folder) -> m.Errors:
         message=_optional(Field, declared, "message") or (None if has_codes else Field("$.error.message")),
         invalid=declared.get("invalid", "invalid-input"),
         internal=declared.get("internal"),
+        unavailable=declared.get("unavailable"),
+        unknown_tool=declared.get("unknownTool"),
         echoes_input=declared.get("echoesInput", True),
         codes=codes,
         patterns=patterns,
     )
 
 
-def _collection(name: str, declared: JsonObject) -> m.Collection:
+def _setup(declared: JsonObject) -> m.Setup:
+    return m.Setup(tuple(declared.get("fresh", ())), tuple(map(parse_step, declared.get("steps", ()))))
+
+
+def _feature(name: str, declared: JsonObject) -> m.Feature:
+    advertised = {tool: tuple(map(Field, paths)) for tool, paths in declared.get("advertised", {}).items()}
+    covers = {tool: tuple(words) for tool, words in declared.get("covers", {}).items()}
+    for path in (word for words in covers.values() for word in words if word.startswith("$")):
+        if len(Field(path).location) != 1:
+            raise ValueError(f"the feature {name} covers {path}; it can cover only whole arguments, as $.a is")
+    return m.Feature(name, declared.get("description", ""), advertised, covers)
+
+
+def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collection:
     fixed = declared.get("immutable")
     if declared.get("revision") == {"per": "collection", "type": "opaque"}:
         raise ValueError(f"{name} has one revision for all its items, so it must be a counter")
@@ -115,7 +141,10 @@ def _collection(name: str, declared: JsonObject) -> m.Collection:
         references=tuple(
             m.Reference(Query(each["from"]), Query(each["to"])) for each in declared.get("references", ())
         ),
-        immutable=fixed and m.Immutable(fixed["error"], _queries(fixed, "paths"), _queries(fixed, "free")),
+        immutable=fixed and m.Immutable(fixed["error"], *(_queries(fixed, w) for w in ("paths", "writeOnce", "free"))),
+        parent=m.Parent(**declared["parent"]) if "parent" in declared else None,
+        is_log=is_log,
+        tidy=parse_step(declared["tidy"]) if "tidy" in declared else None,
     )
 
 
@@ -129,7 +158,10 @@ def _tool(
 
     size, writes, key, revision, paging = map(declared.get, ("maxBytes", "writes", "idempotency", "revision", "paging"))
     granted = scopes.get(scope := declared.get("scope", name), {})
-    tool = m.Tool(
+    clears, waits = writes if writes and writes["mode"] == "clear" else None, declared.get("waits")
+    if writes and (needed := "parent" if clears else "items") not in writes:
+        raise ValueError(f"{name} writes in the mode {writes['mode']}, so writes needs {needed}")
+    return m.Tool(
         name=name,
         description=declared.get("description", ""),
         input=folder.schema(declared["input"]),
@@ -144,15 +176,17 @@ def _tool(
         guessed=frozenset(declared.get("guessed", ())),
         max_bytes=size and m.ByteLimit(size["limit"], size["error"]),
         unique=_queries(declared, "unique"),
-        writes=writes and _writes(writes, collection_of(writes)),
+        pinned=tuple((Field(path), value) for path, value in declared.get("pinned", {}).items()),
+        scenario_only=tuple(map(Field, declared.get("scenarioOnly", ()))),
+        writes=_writes(writes, collection_of(writes)) if writes and not clears else None,
+        clears=m.Clears(collection_of(clears), Field(clears["parent"])) if clears else None,
+        waits=waits and m.Waits(Field(waits["seconds"]), Field(waits["waiter"])),
         idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
         revision=revision
         and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
         reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
         paging=paging and _paging(paging),
     )
-    _require_coherence(tool)
-    return tool
 
 
 def _code(declared: JsonObject, word: str) -> str | None:
@@ -165,7 +199,8 @@ def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
         items=Items(declared["items"]),
         id=_optional(Field, declared, "id") or collection.id,
         value=Field(declared.get("value", "$")),
-        mode=declared["mode"],
+        mode="create" if declared["mode"] == "append" else declared["mode"],
+        parent=_optional(Field, declared, "parent"),
         skips=declared.get("ifExists" if declared["mode"] == "create" else "ifMissing") == "skip",
         if_exists=_code(declared, "ifExists"),
         if_missing=_code(declared, "ifMissing"),
@@ -179,6 +214,7 @@ def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
         collection=collection,
         items=Items(declared["items"]),
         value=Field(declared.get("value", "$")),
+        parent=_optional(Field, declared, "parent"),
         by_ids=_optional(Field, declared, "byIds"),
         by_id=_optional(Field, declared, "byId"),
         missing=_optional(Field, declared, "missing"),
@@ -196,25 +232,11 @@ def _paging(declared: JsonObject) -> m.Paging:
         cursor=Field(declared.get("cursor") or declared["offset"]),
         next=_optional(Field, declared, "next"),
         limit=_optional(Field, declared, "limit"),
-        in_id_order="order" in declared,
+        order=declared.get("order"),
+        before=_optional(Field, declared, "before"),
+        more=_optional(Field, declared, "more"),
         stale=declared.get("stale"),
     )
-
-
-def _require_coherence(tool: m.Tool) -> None:
-    if tool.effect == "read" and (tool.writes or tool.idempotency or tool.revision):
-        raise ValueError(f"{tool.name} has the effect read, so it cannot declare writes, idempotency or revision")
-    if tool.revision and not (tool.writes and tool.writes.collection.revision_per):
-        raise ValueError(f"{tool.name} declares revision, so it must write a collection that has one")
-    per_item = tool.revision and tool.writes and tool.writes.collection.revision_per == "item"
-    if per_item and tool.writes and (tool.writes.items.many or tool.writes.mode == "create"):
-        raise ValueError(f"{tool.name} expects an item's revision, so it must write one item that exists")
-    if tool.writes and tool.writes.collection.marker and tool.writes.mode == "create" and not tool.writes.ids:
-        raise ValueError(f"{tool.name} creates items whose ids the server makes, so writes.ids must say where they are")
-    if tool.requires_confirmation and not tool.idempotency:
-        raise ValueError(f"{tool.name} requires confirmation, so it needs idempotency: an approved call is repeated")
-    if tool.paging and not tool.reads:
-        raise ValueError(f"{tool.name} declares paging, so it needs reads to say what is paged")
 
 
 def _examples(
@@ -223,19 +245,13 @@ def _examples(
     examples, changes = [], []
     for path in folder.files_in("examples"):
         for each in read_json(path, meta_schema("examples")):
-            name, reason, level = each["name"], each["reason"], each.get("level", "must")
+            name, reason, level, feature = each["name"], each["reason"], each.get("level", "must"), each.get("feature")
             if each.get("tool") in tools:
-                result = "result" in each
-                payload = each["result" if result else "arguments"]
-                examples.append(
-                    m.Example(
-                        name, reason, level, each["tool"], each["valid"], "result" if result else "arguments", payload
-                    )
-                )
+                part: Literal["arguments", "result"] = "result" if "result" in each else "arguments"
+                examples.append(m.Example(name, reason, level, each["tool"], each["valid"], part, each[part], feature))
             elif each.get("collection") in collections:
-                changes.append(
-                    m.Change(name, reason, level, each["collection"], each["allowed"], each["before"], each["after"])
-                )
+                pair = (each["before"], each["after"])
+                changes.append(m.Change(name, reason, level, each["collection"], each["allowed"], *pair, feature))
             else:
                 raise ContractError(f"{path}: {name} is for a tool or collection that the contract does not have")
     return tuple(examples), tuple(changes)

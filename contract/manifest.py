@@ -1,7 +1,7 @@
 """A loaded contract. meta/contract.json says what each word means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ from troth.contract.values import Json, JsonObject
 
 FORBIDDEN, CONFIRMATION_REQUIRED = "forbidden", "confirmation-required"
 _STATUSES = {FORBIDDEN: 403, CONFIRMATION_REQUIRED: 428, "internal-error": 500}
+_RPC_INVALID_PARAMS, _RPC_INTERNAL_ERROR = -32602, -32603
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Errors:
     message: Field | None
     invalid: str
     internal: str | None
+    unavailable: str | None
+    unknown_tool: str | None
     echoes_input: bool
     codes: Mapping[str, JsonObject]
     patterns: Mapping[str, Schema]
@@ -36,11 +39,16 @@ class Errors:
     def body(self, code: str, message: str) -> JsonObject:
         """A refusal in this contract's form."""
         constants = {name: part["const"] for name, part in fields(self.schema.document).items() if "const" in part}
+        if self.form == "rpc":
+            number = _RPC_INTERNAL_ERROR if self.status(code) >= 500 else _RPC_INVALID_PARAMS
+            # Clients that were written against the TypeScript SDK match on this opening.
+            message = f"MCP error {number}: {message}"
+            constants |= {"code": number, "message": message}
         body = self.code.put(constants, code)
         return self.message.put(body, message) if self.message else body
 
     def status(self, code: str) -> int:
-        usual = 500 if code == self.internal else _STATUSES.get(code, 400)
+        usual = 500 if code in (self.internal, self.unavailable) else _STATUSES.get(code, 400)
         status: int = self.codes.get(code, {}).get("status", usual)
         return status
 
@@ -62,7 +70,15 @@ class Reference:
 class Immutable:
     error: str
     paths: tuple[Query, ...]
+    write_once: tuple[Query, ...]
     free: tuple[Query, ...]
+
+
+@dataclass(frozen=True)
+class Parent:
+    collection: str
+    variable: str
+    error: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,10 @@ class Collection:
     unique: tuple[Query, ...]
     references: tuple[Reference, ...]
     immutable: Immutable | None
+    parent: Parent | None
+    is_log: bool
+    """Whether a tool appends to it."""
+    tidy: "Step | None"
 
 
 @dataclass(frozen=True)
@@ -93,6 +113,8 @@ class Writes:
     value: Field
     """Both within one of the items."""
     mode: Literal["replace", "create", "patch", "delete"]
+    """To append is to create, in a collection that is a log."""
+    parent: Field | None
     skips: bool
     """It passes over an item that exists, if it creates, and otherwise over one that is missing."""
     if_exists: str | None
@@ -108,6 +130,18 @@ class Writes:
     @property
     def updates(self) -> bool:
         return self.mode in ("replace", "patch")
+
+
+@dataclass(frozen=True)
+class Clears:
+    collection: Collection
+    parent: Field
+
+
+@dataclass(frozen=True)
+class Waits:
+    seconds: Field
+    waiter: Field
 
 
 @dataclass(frozen=True)
@@ -128,6 +162,7 @@ class Reads:
     collection: Collection
     items: Items
     value: Field
+    parent: Field | None
     by_ids: Field | None
     by_id: Field | None
     missing: Field | None
@@ -145,7 +180,9 @@ class Paging:
     next: Field | None
     """None where it pages by offset."""
     limit: Field | None
-    in_id_order: bool
+    order: Literal["id", "newest", "oldest"] | None
+    before: Field | None
+    more: Field | None
     stale: str | None
 
 
@@ -156,7 +193,7 @@ class Tool:
     input: Schema
     output: Schema
     """With no `file`, it was left out and accepts anything."""
-    effect: Literal["read", "write"] | None
+    effect: Literal["read", "write", "wait", "external"] | None
     scope: Scope
     agent_visible: bool
     requires_confirmation: bool
@@ -166,14 +203,24 @@ class Tool:
     guessed: frozenset[str]
     max_bytes: ByteLimit | None
     unique: tuple[Query, ...]
+    pinned: tuple[tuple[Field, Json], ...]
+    scenario_only: tuple[Field, ...]
     writes: Writes | None
+    clears: Clears | None
+    waits: Waits | None
     idempotency: Idempotency | None
     revision: Revision | None
     reads: tuple[Reads, ...]
     paging: Paging | None
 
-    def argument_schema(self, field: Field) -> JsonObject:
-        return schema_at(self.input.document, field.location) or {}
+    def argument_schema(self, argument: Field) -> JsonObject:
+        return schema_at(self.input.document, argument.location) or {}
+
+    @cached_property
+    def parents(self) -> Mapping[str, Field]:
+        """For each collection that it uses inside a parent, where its arguments name that parent."""
+        uses = (self.writes, self.clears, *self.reads)
+        return {each.collection.name: each.parent for each in uses if each and each.parent}
 
     @cached_property
     def item_schema(self) -> JsonObject:
@@ -198,6 +245,7 @@ class Example:
     valid: bool
     part: Literal["arguments", "result"]
     payload: Json
+    feature: str | None = None
 
 
 @dataclass(frozen=True)
@@ -211,6 +259,7 @@ class Change:
     allowed: bool
     before: JsonObject
     after: JsonObject
+    feature: str | None = None
 
 
 @dataclass(frozen=True)
@@ -231,6 +280,25 @@ class Scenario:
     requirement: str
     fresh: tuple[str, ...]
     steps: tuple[Step, ...]
+    feature: str | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    fresh: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def variables(self) -> list[str]:
+        return [*self.fresh, *(name for step in self.steps for name in step.capture)]
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    description: str
+    advertised: Mapping[str, tuple[Field, ...]]
+    covers: Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,6 +316,8 @@ class Contract:
     examples: tuple[Example, ...]
     changes: tuple[Change, ...]
     scenarios: tuple[Scenario, ...]
+    setup: Setup = Setup()
+    features: Mapping[str, Feature] = field(default_factory=dict)
 
     @property
     def is_bundled(self) -> bool:
@@ -265,5 +335,7 @@ class Contract:
         codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, *tool.errors]
         codes += [tool.writes.if_exists, tool.writes.if_missing] if tool.writes else []
         codes += [reads.if_missing for reads in tool.reads]
-        codes += [CONFIRMATION_REQUIRED if tool.requires_confirmation else None, self.errors.internal]
+        codes += [parent.error for name in tool.parents if (parent := self.collections[name].parent)]
+        codes += [CONFIRMATION_REQUIRED if tool.requires_confirmation else None]
+        codes += [self.errors.unavailable, self.errors.internal]
         return list(dict.fromkeys(code for code in codes if code))

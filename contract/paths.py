@@ -6,7 +6,7 @@ import jsonpath_rfc9535
 from jsonpath_rfc9535.segments import JSONPathChildSegment
 from jsonpath_rfc9535.selectors import NameSelector
 
-from troth.contract.values import Json, JsonObject, Location, replaced, value_at
+from troth.contract.values import Json, JsonObject, Location, removed, replaced, value_at
 
 
 class Query:
@@ -52,6 +52,10 @@ class Field(Query):
     def put(self, document: JsonObject, value: Json) -> JsonObject:
         copy: JsonObject = replaced(document, self.location, value)
         return copy
+
+    def without(self, document: Json) -> Json:
+        """The document, or a copy that lacks the field."""
+        return removed(document, self.location) if self.location and any(self.find(document)) else document
 
 
 class Items:

@@ -41,7 +41,8 @@ def _repeats(query: Query, document: Json, base: Location) -> Iterator[Problem]:
 
 def immutable_changes(immutable: Immutable, before: Json, after: Json) -> list[Location]:
     """Where an update changes an immutable value: in `after`, or in `before` for one that is gone."""
-    return [location for query in immutable.paths for location in changes_at(query, before, after)]
+    filled = (query for query in immutable.write_once if any(each is not None for each in query.values(before)))
+    return [location for query in (*immutable.paths, *filled) for location in changes_at(query, before, after)]
 
 
 def changes_at(query: Query, before: Json, after: Json) -> list[Location]:

@@ -22,14 +22,18 @@ def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
         try:
             if each["call"] not in tools:
                 raise ValueError(f"the contract has no tool {each['call']!r}")
-            if unset := set(_VARIABLE.findall(compact([each.get("arguments"), each.get("expect")]))) - known:
+            if unset := variables_in([each.get("arguments"), each.get("expect")]) - known:
                 raise ValueError(f"${{{min(unset)}}} has no value; list it under fresh, or capture it earlier")
             steps.append(parse_step(each))
         except ValueError as error:
             raise ContractError(f"{path}: step {number}: {error}") from None
         known |= each.get("capture", {}).keys()
-    fresh = tuple(declared.get("fresh", ()))
-    return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps))
+    fresh, feature = tuple(declared.get("fresh", ())), declared.get("feature")
+    return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps), feature)
+
+
+def variables_in(value: Json) -> set[str]:
+    return set(_VARIABLE.findall(compact(value)))
 
 
 def parse_step(declared: JsonObject) -> Step:

@@ -48,9 +48,9 @@ class Navigation(BaseModel):
     route: Annotated[
         StrictStr,
         Field(
-            description='/, /messages, /audit or /settings, with an optional percent-encoded query. Up to 2000 chars',
+            description='/, /messages, /rooms, /problems, /audit or /settings, with an optional percent-encoded query. Up to 2000 chars',
             max_length=2000,
-            pattern='^/(messages|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
+            pattern='^/(messages|rooms|problems|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
         ),
     ]
 

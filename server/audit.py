@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, bindparam, delete, insert
 from sqlalchemy.exc import DBAPIError
 
 from troth.contract.values import compact
 from troth.server.callers import Caller
 from troth.server.clock import timestamp
+from troth.server.storage.statement import Statement
 from troth.server.storage.store import Busy, Store
 from troth.server.storage.tables import audit
 
@@ -28,7 +29,7 @@ RETENTION = timedelta(days=30)
 _BATCH_SECONDS = 0.5
 _PRUNE_SECONDS = 3600
 _MOST_WAITING = 50_000
-_INSERT = insert(audit)
+_INSERT = Statement(insert(audit).inline().values({c.name: bindparam(c.name) for c in audit.c if not c.primary_key}))
 
 
 @dataclass(slots=True)
@@ -58,7 +59,7 @@ class Entry:
 
 def record_with(connection: Connection, row: Row) -> None:
     """The row of a write commits with it."""
-    connection.execute(_INSERT, row)
+    _INSERT.run(connection, row)
 
 
 class AuditLog:
@@ -110,7 +111,7 @@ class AuditLog:
             await self.flush()
 
     def _save(self, connection: Connection, rows: list[Row]) -> None:
-        connection.execute(_INSERT, rows)
+        _INSERT.run(connection, *rows)
         if time.monotonic() >= self._next_prune:
             connection.execute(delete(audit).where(audit.c.at < timestamp(-RETENTION), ~audit.c.permanent))
             self._next_prune = time.monotonic() + _PRUNE_SECONDS

@@ -19,5 +19,9 @@ class Denial(Refusal):
         self.reason = reason
 
 
+class NotYet(Exception):
+    """A handler that waits has nothing to give. It is tried again after the next commit."""
+
+
 class SetupError(Exception):
     """The server cannot start as asked. The message is one line for the operator."""

@@ -1,6 +1,9 @@
 """The declared guarantees of a call that need the store."""
 
 import hashlib
+from functools import cached_property
+
+from sqlalchemy import Connection
 
 from troth.contract.rules import immutable_changes, item_problems
 from troth.contract.values import JsonObject, canonical, path_text, same
@@ -19,8 +22,11 @@ class ReceiptSlot:
         self._call = call
         self._declared = call.tool.idempotency
         self._key: str | None = self._declared.key.get(call.arguments) if self._declared else None
+
+    @cached_property
+    def fingerprint(self) -> bytes:
         # Part of the stored format: a resend must match the receipts of earlier releases.
-        self.fingerprint = hashlib.sha256(canonical([call.tool.name, call.arguments]).encode()).digest()
+        return hashlib.sha256(canonical([self._call.tool.name, self._call.arguments]).encode()).digest()
 
     def earlier_result(self) -> JsonObject | None:
         if self._declared is None or self._key is None:
@@ -34,10 +40,19 @@ class ReceiptSlot:
             )
         return found.result if found else None
 
-    def save(self, result: JsonObject) -> None:
+    def save(self, connection: Connection, result: JsonObject) -> None:
         if self._key is not None:
             receipt = receipts.Receipt(self.fingerprint, result)
-            receipts.save(self._call.connection, self._call.contract.name, self._key, receipt)
+            receipts.save(connection, self._call.contract.name, self._key, receipt)
+
+
+def require_parents(call: Call) -> None:
+    for name, field in call.tool.parents.items():
+        parent, given = call.contract.collections[name].parent, field.get(call.arguments)
+        if parent and given is not None and not call.collection(parent.collection).get(given):
+            raise Refusal(
+                parent.error, f"{field}: names none of the {parent.collection}; list them, and use one [parent]"
+            )
 
 
 def require_current_revision(call: Call) -> None:
@@ -47,7 +62,7 @@ def require_current_revision(call: Call) -> None:
         return
     collection = call.collection()
     current = collection.revision
-    if collection.declared.revision_per == "item":
+    if collection.has_item_revisions:
         if not call.writes or not call.writes[0].fits:
             # That the item is missing is the better answer.
             return
@@ -101,5 +116,5 @@ def _require_rules(call: Call, write: Write) -> None:
 def require_wanted_item(call: Call) -> None:
     for reads in call.tool.reads if call.tool.effect == "read" else ():
         wanted = reads.by_id.get(call.arguments) if reads.by_id else None
-        if reads.if_missing and isinstance(wanted, str) and not call.collection(reads.collection.name).get(wanted):
+        if reads.if_missing and wanted is not None and not call.collection(reads.collection.name).get(wanted):
             raise Refusal(reads.if_missing, f"{reads.by_id}: {_NOT_STORED}")

@@ -6,11 +6,13 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from troth.contract.codegen import module_name
 from troth.contract.manifest import Contract
@@ -18,16 +20,37 @@ from troth.contract.values import JsonObject
 from troth.server.call import Call
 from troth.server.failures import SetupError
 from troth.server.servable import require_servable
+from troth.server.storage.collections import all_revisions
+from troth.server.storage.store import Store
 
 
 class ResultNotAnObject(Exception):
     """A handler returned something other than a model, a dict or None."""
 
 
+@dataclass(frozen=True)
+class Outside:
+    """A handler's result that comes from the outside world. `act` runs once, after the transaction, on a thread.
+
+    For the effect `external`, `unknown` is committed as the receipt first. It stands if `act` never gives a result.
+    """
+
+    act: Callable[[], BaseModel | JsonObject]
+    unknown: BaseModel | JsonObject | None = None
+
+
+def as_object(result: BaseModel | JsonObject | None) -> JsonObject:
+    if isinstance(result, BaseModel):
+        return result.model_dump(mode="json", by_alias=True)
+    if not isinstance(result, dict | None):
+        raise ResultNotAnObject
+    return result or {}
+
+
 class Handler:
     """A function `(request, call) -> result`. `request` is the model that it is annotated with, or else a dict."""
 
-    def __init__(self, function: Callable[[Any, Call], BaseModel | JsonObject | None]) -> None:
+    def __init__(self, function: Callable[[Any, Call], BaseModel | JsonObject | Outside | None]) -> None:
         parameters = list(inspect.signature(function).parameters)
         if len(parameters) != 2 or inspect.iscoroutinefunction(function):
             raise SetupError(f"The handler {function.__name__} must be a plain function of (request, call).")
@@ -38,13 +61,9 @@ class Handler:
         self._function = function
         self._model = wanted if inspect.isclass(wanted) and issubclass(wanted, BaseModel) else None
 
-    def __call__(self, call: Call) -> JsonObject:
+    def __call__(self, call: Call) -> JsonObject | Outside:
         result = self._function(self._model.model_validate(call.arguments) if self._model else call.arguments, call)
-        if isinstance(result, BaseModel):
-            return result.model_dump(mode="json", by_alias=True)
-        if not isinstance(result, dict | None):
-            raise ResultNotAnObject
-        return result or {}
+        return result if isinstance(result, Outside) else as_object(result)
 
 
 def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[str, Handler]:
@@ -52,7 +71,7 @@ def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[
     require_servable(contract)
     modules = [*own]
     if contract.is_bundled:
-        modules.append(importlib.import_module(f"troth.server.{module_name(contract)}.handlers"))
+        modules.append(_bundled_handlers(contract))
     elif not own:
         raise SetupError(f"{contract.folder} needs handlers. Name their file with --handlers; no other Python is run.")
     handlers = {}
@@ -63,6 +82,21 @@ def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[
             raise SetupError(f"No handler for {name}. Add `def {function}(request, call)` to the file of --handlers.")
         handlers[name] = Handler(found[0])
     return handlers
+
+
+def prepare_store(store: Store, contract: Contract) -> None:
+    """A bundled contract's handlers may have `first_items(connection, contract)`, for a store that is new to it."""
+    first_items = getattr(_bundled_handlers(contract), "first_items", None) if contract.is_bundled else None
+
+    def is_new(connection: Connection) -> bool:
+        return not any(name == contract.name for name, _ in all_revisions(connection))
+
+    if first_items and store.run(is_new, write=False):
+        store.run(lambda connection: is_new(connection) and first_items(connection, contract), write=True)
+
+
+def _bundled_handlers(contract: Contract) -> ModuleType:
+    return importlib.import_module(f"troth.server.{module_name(contract)}.handlers")
 
 
 def run_file(path: Path) -> ModuleType:

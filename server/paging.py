@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from troth.contract.manifest import Contract, Paging, Tool
 from troth.contract.values import Json, JsonObject, byte_size, compact
-from troth.server.collection import Collection
+from troth.server.collection import Collection, key_of
 from troth.server.failures import Refusal
 from troth.server.storage.collections import Record
+from troth.server.storage.logs import Log
 
 _CHECK_BYTES = 8
 # Left free in a byte budget for what a handler adds around the page.
@@ -56,7 +57,7 @@ def read_page(
     reads, paging, stored = tool.reads[0], tool.paging, collection.stored
     wanted = reads.by_ids.get(arguments) if reads.by_ids else None
     if reads.by_id and ((one := reads.by_id.get(arguments)) is not None or not reads.items.many):
-        wanted = [one] if isinstance(one, str) else []
+        wanted = [] if (key := key_of(one)) is None else [key]
     ids = None if wanted is None else list(dict.fromkeys(wanted))
     revision = collection.revision
 
@@ -75,7 +76,9 @@ def read_page(
         # No byte budget here: with no cursor to say otherwise, a short page would be taken for the last.
         start = _count(paging.cursor.get(arguments)) or 0
         with closing(stored.scan(ids)) as records:
-            return reads.items.put(result, [view(each) for each in islice(islice(records, start, None), _count(limit))])
+            rest = islice(records, start, None)
+            result = reads.items.put(result, [view(each) for each in islice(rest, _count(limit))])
+            return paging.more.put(result, next(rest, None) is not None) if paging.more else result
 
     selection = compact([tool.name, ids and sorted(ids)]).encode()
     after = _position(contract, paging, arguments, selection, revision)
@@ -92,7 +95,34 @@ def read_page(
                 break
             page.append(shown)
             after = record.id
+    result = paging.more.put(result, next_cursor is not None) if paging.more else result
     return paging.next.put(reads.items.put(result, page), next_cursor)
+
+
+def read_log_page(
+    contract: Contract,
+    tool: Tool,
+    arguments: JsonObject,
+    log: Log,
+    view: Callable[[Record], JsonObject],
+    tag: str | None,
+) -> JsonObject:
+    """The same for a log, of all its entries or those with a tag."""
+    reads, paging = tool.reads[0], tool.paging
+    limit = _count((paging and paging.limit and paging.limit.get(arguments)) or tool.default_limit) or sys.maxsize
+    offset, before = _count(paging and paging.cursor.get(arguments)) or 0, None
+    if paging and paging.before and (boundary := key_of(paging.before.get(arguments))) is not None:
+        before = log.position_of(boundary)
+        if before is None:
+            message = f"{paging.before}: is not an id in this log; use one from a page, or leave it out [before]"
+            raise Refusal(contract.errors.invalid, message)
+    if paging and paging.order == "newest":
+        found = log.newest(limit + 1, offset=offset, before=before, tag=tag)
+    else:
+        found = log.oldest(limit + 1, offset=offset, tag=tag)
+    records = (Record(key_of(reads.collection.id.get(each.value)) or "", each.value) for each in found[:limit])
+    result = reads.items.put({}, list(map(view, records)))
+    return paging.more.put(result, len(found) > limit) if paging and paging.more else result
 
 
 def _count(given: Json) -> int | None:

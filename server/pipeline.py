@@ -1,12 +1,13 @@
 """The one path of every call, on every surface."""
 
+import asyncio
 import logging
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from troth.contract import load
 from troth.contract.explain import schema_problems
@@ -19,15 +20,20 @@ from troth.server.call import Call
 from troth.server.callers import Caller
 from troth.server.changes import Changes
 from troth.server.failures import Denial, Refusal, SetupError
-from troth.server.handlers import Handler, handlers_for
+from troth.server.handlers import Handler, Outside, as_object, handlers_for, prepare_store
 from troth.server.revisions import with_revisions
-from troth.server.storage.store import Store
+from troth.server.settings import Settings
+from troth.server.storage.store import Busy, Store
+from troth.server.waiting import CallerGone, Hangup, Waiting, Waits
 from troth.server.workspace import NAME as WORKSPACE
 from troth.server.workspace import approvals, scopes
 
 log = logging.getLogger("troth")
 
 _PROBLEMS_SHOWN = 10
+_UNAVAILABLE = (DBAPIError, Busy)
+
+_CallOn = Callable[[Connection], Call]
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,11 @@ class BrokenResult(Exception):
 
 
 class Pipeline:
-    def __init__(self, store: Store, served: Sequence[tuple[Contract, Mapping[str, Handler]]]) -> None:
+    def __init__(
+        self, store: Store, served: Sequence[tuple[Contract, Mapping[str, Handler]]], settings: Settings | None = None
+    ) -> None:
         self.store, self.audit, self.changes = store, AuditLog(store), Changes(store)
+        self.settings, self.waits = settings or Settings(), Waits(store, self.changes)
         self.contracts = [contract for contract, _ in served]
         if any(each.name == WORKSPACE and not each.is_bundled for each in self.contracts):
             raise SetupError(f"Approvals and scopes are stored under the name {WORKSPACE}. Give your contract another.")
@@ -68,6 +77,12 @@ class Pipeline:
             if self.actions.setdefault(action.tool.name, action) is not action:
                 raise SetupError(f"Two of the contracts have a tool named {action.tool.name}. Serve them apart.")
         scopes.require_agreement([each.tool for each in actions])
+        for contract in self.contracts:
+            prepare_store(store, contract)
+
+    async def close(self) -> None:
+        await self.waits.close()
+        await self.audit.close()
 
     async def listed_for(self, caller: Caller) -> list[Action]:
         """The tools that a model is shown: those that it may see, and may call."""
@@ -79,7 +94,9 @@ class Pipeline:
         """The name is the caller's text, so it is left out."""
         self.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
 
-    async def call(self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0) -> Outcome:
+    async def call(
+        self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0, hangup: Hangup | None = None
+    ) -> Outcome:
         entry = Entry(action.tool.name, caller)
         try:
             arguments = await self._admitted(action, arguments, caller)
@@ -87,13 +104,14 @@ class Pipeline:
 
             def call_on(connection: Connection) -> Call:
                 scopes.require(connection, caller, action.tool.scope)
-                return Call(action.contract, action.tool, arguments, caller, connection, page_bytes)
+                return Call(action.contract, action.tool, arguments, caller, connection, self.settings, page_bytes)
 
             if action.tool.effect == "read":
-                outcome = Outcome(await self.store.read(lambda db: _handled(action, call_on(db))))
+                outcome = await self._read(action, call_on)
+            elif action.tool.effect == "wait":
+                outcome = await self._wait(action, arguments, call_on, entry, hangup)
             else:
-                outcome = await self.store.write(lambda db: self._write(action, call_on(db), entry))
-                self.changes.notify()
+                outcome = await self._write(action, call_on, entry)
             if (outcome.replayed or action.tool.effect == "read") and _is_audited(action.tool, caller):
                 self.audit.record(entry.row("replayed" if outcome.replayed else "ok"))
             return outcome
@@ -103,9 +121,13 @@ class Pipeline:
         except Refusal as refusal:
             self.audit.record(entry.row("refused", refusal.code))
             return action.refusal(refusal.code, refusal.message)
+        except CallerGone:
+            self.audit.record(entry.row("refused", "the caller hung up"))
+            return action.refusal(action.contract.errors.invalid, "The connection was closed during the wait.")
         except Exception as error:
             _log_failure(action.tool, error)
-            code = action.contract.errors.internal or "internal-error"
+            errors = action.contract.errors
+            code = (isinstance(error, _UNAVAILABLE) and errors.unavailable) or errors.internal or "internal-error"
             self.audit.record(entry.row("failed", code))
             return action.refusal(code, "The server could not finish the call. Send the same request again.")
 
@@ -124,22 +146,66 @@ class Pipeline:
         await self.store.read(lambda connection: scopes.require(connection, caller, action.tool.scope))
         raise arguments
 
-    def _write(self, action: Action, call: Call, entry: Entry) -> Outcome:
+    async def _read(self, action: Action, call_on: _CallOn) -> Outcome:
+        result = await self.store.read(lambda connection: _handled(action, call_on(connection)))
+        return Outcome(await self._acted(action, result) if isinstance(result, Outside) else result)
+
+    async def _wait(
+        self, action: Action, arguments: JsonObject, call_on: _CallOn, entry: Entry, hangup: Hangup | None
+    ) -> Outcome:
+        def attempt(call: Call) -> JsonObject:
+            result = _handled(action, call)
+            assert not isinstance(result, Outside)
+            return result
+
+        def commit(call: Call) -> None:
+            call.save()
+            record_with(call.connection, entry.row("ok"))
+
+        return Outcome(await self.waits.result(Waiting(action.tool, arguments, call_on, attempt, commit), hangup))
+
+    async def _write(self, action: Action, call_on: _CallOn, entry: Entry) -> Outcome:
+        outcome = await self.store.write(lambda connection: self._guarded(action, call_on(connection), entry))
+        self.changes.notify()
+        if isinstance(outcome, Outcome):
+            return outcome
+        outside, receipt = outcome
+        try:
+            result = await self._acted(action, outside)
+        except Exception as error:
+            _log_failure(action.tool, error)
+            return Outcome(as_object(outside.unknown))
+        try:
+            await self.store.write(lambda connection: receipt.save(connection, result))
+        except _UNAVAILABLE as error:
+            # The caller still learns the outcome. A resend would be told that it is unknown.
+            _log_failure(action.tool, error)
+        return Outcome(result)
+
+    def _guarded(self, action: Action, call: Call, entry: Entry) -> Outcome | tuple[Outside, guarantees.ReceiptSlot]:
         receipt = guarantees.ReceiptSlot(call)
         if (earlier := receipt.earlier_result()) is not None:
             return Outcome(earlier, replayed=True)
+        guarantees.require_parents(call)
         guarantees.require_current_revision(call)
         guarantees.require_writable_items(call)
-        if waiting := approvals.use_or_request(self.workspace, call, receipt.fingerprint):
+        if call.tool.requires_confirmation and (
+            waiting := approvals.use_or_request(self.workspace, call, receipt.fingerprint)
+        ):
             # Returned rather than raised, because the request for approval has to commit.
             record_with(call.connection, entry.row("refused", waiting.code))
             return action.refusal(waiting.code, waiting.message)
         result = _handled(action, call)
+        body = _checked(action.tool, as_object(result.unknown)) if isinstance(result, Outside) else result
         call.save()
-        receipt.save(result)
+        receipt.save(call.connection, body)
         if _is_audited(action.tool, call.caller):
+            entry.ids = entry.ids or _ids_made(action.tool, body)
             record_with(call.connection, entry.row("ok", permanent=True))
-        return Outcome(result)
+        return (result, receipt) if isinstance(result, Outside) else Outcome(body)
+
+    async def _acted(self, action: Action, outside: Outside) -> JsonObject:
+        return _checked(action.tool, as_object(await asyncio.to_thread(outside.act)))
 
 
 def _is_audited(tool: Tool, caller: Caller) -> bool:
@@ -149,14 +215,23 @@ def _is_audited(tool: Tool, caller: Caller) -> bool:
 
 def _ids_named(tool: Tool, arguments: JsonObject) -> list[str]:
     if tool.writes:
-        return [each for each in map(tool.writes.id.get, tool.writes.items.get(arguments)) if isinstance(each, str)]
+        return [str(each) for each in map(tool.writes.id.get, tool.writes.items.get(arguments)) if each is not None]
     return [each for reads in tool.reads if reads.by_ids for each in reads.by_ids.get(arguments) or ()]
 
 
-def _handled(action: Action, call: Call) -> JsonObject:
+def _ids_made(tool: Tool, result: JsonObject) -> list[str]:
+    return list(map(str, tool.writes.ids.values(result))) if tool.writes and tool.writes.ids else []
+
+
+def _handled(action: Action, call: Call) -> JsonObject | Outside:
     guarantees.require_wanted_item(call)
-    result = with_revisions(call, action.handler(call))
-    if problem := next(schema_problems(action.tool.output, result, first_only=True), None):
+    guarantees.require_parents(call)
+    result = action.handler(call)
+    return result if isinstance(result, Outside) else _checked(action.tool, with_revisions(call, result))
+
+
+def _checked(tool: Tool, result: JsonObject) -> JsonObject:
+    if problem := next(schema_problems(tool.output, result, first_only=True), None):
         raise BrokenResult(str(problem))
     return result
 

@@ -3,13 +3,14 @@
 from troth.contract.manifest import Reads
 from troth.contract.values import JsonObject
 from troth.server.call import Call
+from troth.server.collection import key_of
 
 
 def with_revisions(call: Call, result: JsonObject) -> JsonObject:
     """The result with every revision that its tool declares, whatever the handler put there."""
     if call.tool.revision and call.tool.revision.result:
         collection = call.collection()
-        written = call.writes[0].id if collection.declared.revision_per == "item" and call.writes else None
+        written = call.writes[0].id if collection.has_item_revisions and call.writes else None
         record = None if written is None else collection.get(written)
         number = record.revision if record else collection.revision_after
         result = call.tool.revision.result.put(result, collection.shown(number))
@@ -25,7 +26,7 @@ def _with_item_revisions(call: Call, reads: Reads, result: JsonObject) -> JsonOb
     assert reads.item_revision
     collection, items = call.collection(reads.collection.name), list(reads.items.get(result))
     id_field = reads.collection.id
-    ids = [id_field.get(reads.value.get(each)) or id_field.get(each) for each in items]
+    ids = [key_of(id_field.get(reads.value.get(each)) or id_field.get(each)) for each in items]
     collection.load(each for each in ids if isinstance(each, str))
     for index, item_id in enumerate(ids):
         if isinstance(item_id, str) and (record := collection.get(item_id)):

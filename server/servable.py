@@ -7,6 +7,8 @@ from troth.contract.schema import schema_at
 from troth.contract.values import Location
 from troth.server.failures import SetupError
 
+_TEXT, _ID = ("string",), ("string", "integer")
+
 
 def require_servable(contract: Contract) -> None:
     if obstacle := next(_obstacles(contract), None):
@@ -15,13 +17,13 @@ def require_servable(contract: Contract) -> None:
 
 def _obstacles(contract: Contract) -> Iterator[str]:
     errors = contract.errors
-    if errors.form == "rpc":
-        yield 'errors.as is "rpc", and this server refuses with a tool result; make it "result"'
     if errors.patterns and not errors.has_codes:
         yield "its errors are told by patterns, and this server words its own; give errors.code a path"
     if not (errors.code.location and errors.schema.accepts(errors.body(errors.invalid, "Why it was refused."))):
         yield "errors.schema must accept a refusal of just errors.code, errors.message and top-level constants"
     for tool in contract.tools.values():
+        if tool.effect in ("wait", "external") and not contract.is_bundled:
+            yield f"{tool.name} has the effect {tool.effect}, which only the bundled contracts' handlers can have"
         yield from (f"{tool.name} {each}" for each in _obstacles_in(tool))
 
 
@@ -29,27 +31,29 @@ def _obstacles_in(tool: Tool) -> Iterator[str]:
     if tool.effect is None:
         yield "declares no effect; say whether it is a read or a write"
     for reads in tool.reads:
-        if reads.fields:
-            yield "declares reads.fields, and this server reads items as they were written; use the same names"
+        if reads.collection.is_log and (reads.by_id or reads.by_ids or (tool.paging and tool.paging.next)):
+            yield "reads a log by id or by cursor, and this server pages one by offset and before"
         if reads.items.many and not reads.items.field.location:
             yield "reads into a bare array, and a result is an object; put the items in a field"
         if not reads.items.many and not reads.by_id:
             yield "reads a single item without saying which; add reads.byId"
     if tool.paging and not tool.reads[0].items.many:
         yield "pages through a single item; end reads.items with [*]"
-    for what, location in _stored_as_text(tool):
+    if tool.writes and tool.writes.collection.is_log and not tool.writes.creates:
+        yield "changes an entry of a log, and this server only appends to one, or clears it"
+    for what, location, stored in _stored_values(tool):
         kinds = (schema_at(tool.input.document, location) or {}).get("type", "string")
-        if set([kinds] if isinstance(kinds, str) else kinds) - {"string", "null"}:
-            yield f'takes {what} that is not text, which is how this server stores them; give it "type": "string"'
+        if set([kinds] if isinstance(kinds, str) else kinds) - {*stored, "null"}:
+            yield f"takes {what} of a type that this server does not store; make it {' or '.join(stored)}"
 
 
-def _stored_as_text(tool: Tool) -> Iterator[tuple[str, Location]]:
+def _stored_values(tool: Tool) -> Iterator[tuple[str, Location, tuple[str, ...]]]:
     if tool.idempotency:
-        yield "a key", tool.idempotency.key.location
+        yield "a key", tool.idempotency.key.location, _TEXT
     if tool.writes:
-        yield "an id", tool.writes.items.location(0) + tool.writes.id.location
+        yield "an id", tool.writes.items.location(0) + tool.writes.id.location, _ID
     for reads in tool.reads:
         if reads.by_id:
-            yield "an id", reads.by_id.location
+            yield "an id", reads.by_id.location, _ID
         if reads.by_ids:
-            yield "an id", (*reads.by_ids.location, 0)
+            yield "an id", (*reads.by_ids.location, 0), _TEXT

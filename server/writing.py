@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from troth.contract.manifest import Tool, Writes
-from troth.contract.paths import Field
-from troth.contract.values import Json, JsonObject, Location, removed
-from troth.server.collection import Collection
+from troth.contract.values import Json, JsonObject, Location
+from troth.server.collection import Collection, key_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +26,7 @@ def planned_writes(tool: Tool, arguments: JsonObject, collection: Collection) ->
     for field in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
         # They may stand among the item's fields, but belong to the request. A key that is also the id stays.
         if field and field.location != writes.items.field.location + writes.id.location:
-            arguments = _without(field, arguments)
+            arguments = field.without(arguments)
     entries = writes.items.get(arguments)
     ids = [_id_of(writes, each) for each in entries]
     collection.load(each for each in ids if each is not None)
@@ -49,21 +48,17 @@ def makes_ids(writes: Writes) -> bool:
 
 
 def _id_of(writes: Writes, entry: Json) -> str | None:
-    found = writes.id.get(entry)
-    return found if isinstance(found, str) and not makes_ids(writes) else None
+    return None if makes_ids(writes) else key_of(writes.id.get(entry))
 
 
 def _after(writes: Writes, entry: Json, item_id: str | None, before: JsonObject | None) -> JsonObject | None:
     if writes.mode == "delete":
         return None
+    given_id = writes.id.get(entry)
     if writes.id.location != writes.value.location + writes.collection.id.location:
-        entry = _without(writes.id, entry)
+        entry = writes.id.without(entry)
     given = writes.value.get(entry)
     value: JsonObject = given if isinstance(given, dict) else {}
     if writes.mode == "patch":
         value = (before or {}) | value
-    return value if item_id is None else writes.collection.id.put(value, item_id)
-
-
-def _without(field: Field, document: Json) -> Json:
-    return removed(document, field.location) if field.location and any(field.find(document)) else document
+    return value if item_id is None else writes.collection.id.put(value, given_id)

@@ -144,7 +144,7 @@ def assert_agree(store: Store, small: list[Page], large: list[Page]) -> None:
 
 @check(
     "cursor/order",
-    lambda s: filtered(s) and s.updater and s.tool.paging and s.tool.paging.in_id_order,
+    lambda s: filtered(s) and s.updater and s.tool.paging and s.tool.paging.order == "id",
     gentle=True,
     items=5,
 )
@@ -191,7 +191,7 @@ async def pages_agree(store: Store) -> None:
 
     joined = all_ids(small)
     plain = [each for each in joined if isinstance(each, str) and _PLAIN_ID.fullmatch(each)]
-    if store.tool.paging.in_id_order and any(one >= other for one, other in pairwise(plain)):
+    if store.tool.paging.order == "id" and any(one >= other for one, other in pairwise(plain)):
         raise Breach("The items are not in id order.", "ascending ids", "a smaller after a larger", cause="order")
 
 

@@ -9,13 +9,26 @@ from troth.contract.diff.schemas import Verdict
 from troth.contract.values import Json, JsonObject, compact, same
 
 _PROSE_AND_FILES = {"$schema", "troth", "version", "description", "instructions", "input", "output", "schema", "audit"}
-_NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads"}
+_FOR_THE_SUITE = {"setup", "pinned", "scenarioOnly", "tidy", "variable", "advertised"}
+_UNCOMPARED = _PROSE_AND_FILES | _FOR_THE_SUITE
+_NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads", "features", "covers"}
 _DEFAULTS: JsonObject = {"agentVisible": True, "echoesInput": True, "unknownFields": "refused", "value": "$"}
 
 # Whatever is not listed is a promise: it may be added, but not removed or changed.
 _RULES = {"maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"}
 """These ask more of a client or tell it less, so they may be removed but not added."""
-_BOTH = {"immutable", "paths", "references", "paging", "ifExists", "ifMissing", "marker", "value"}
+_BOTH = {
+    "immutable",
+    "paths",
+    "writeOnce",
+    "parent",
+    "references",
+    "paging",
+    "ifExists",
+    "ifMissing",
+    "marker",
+    "value",
+}
 """One client relies on these, and another runs into them."""
 
 
@@ -54,7 +67,7 @@ def _tidied(value: Json, word: str) -> Json:
         return _path(value) if isinstance(value, str) and word != "pattern" else value
     if word in _NAMED:
         return {name: _tidied(each, "") for name, each in value.items()}
-    kept = (name for name in value if name not in _PROSE_AND_FILES and value[name] != _DEFAULTS.get(name, False))
+    kept = (name for name in value if name not in _UNCOMPARED and value[name] != _DEFAULTS.get(name, False))
     return {name: _tidied(value[name], name) for name in kept}
 
 
@@ -74,7 +87,7 @@ def _compare(old: JsonObject, new: JsonObject, at: tuple[str, ...], *, named: bo
             before, after = before or frozenset(), after or frozenset()
             yield from (Declared(here, _verdict(here, added=False), f"lost {each}") for each in sorted(before - after))
             yield from (Declared(here, _verdict(here, added=True), f"gained {each}") for each in sorted(after - before))
-        elif named and (before is None or after is None):
+        elif named and at[0] != "features" and (before is None or after is None):
             # A code matters through the tools that give it, and a collection through those that use it.
             harmless = at[-1] in ("codes", "collections") or (before is None and at[-1] != "fields")
             yield Declared(here, "compatible" if harmless else "breaking", "is new" if before is None else "is gone")
@@ -89,6 +102,9 @@ def _compare(old: JsonObject, new: JsonObject, at: tuple[str, ...], *, named: bo
 
 def _verdict(at: tuple[str, ...], *, added: bool) -> Verdict:
     word = at[-1]
+    if at[0] == "features":
+        # Whether a client relied on what is now optional depends on whether it was there before.
+        return "unknown" if added else "compatible"
     if word in _BOTH or (word == "unique" and at[0] == "collections"):
         return "breaking"
     return "breaking" if added == (word in _RULES) else "compatible"

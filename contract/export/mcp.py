@@ -21,6 +21,8 @@ def shown_to_models(contract: Contract) -> list[Tool]:
 
 def _output_schema(contract: Contract, tool: Tool) -> JsonObject:
     """Some clients check refusals against this too, and the 2025 protocol needs the type at its root."""
+    if contract.errors.form == "rpc":
+        return {"type": "object"} | tool.output.document
     either = [tool.output.document, contract.errors.schema.document]
     # A body that fits both would fail a oneOf.
     return {"type": "object", "anyOf" if overlaps({"oneOf": either}) else "oneOf": either}
@@ -30,10 +32,11 @@ def _annotations(tool: Tool) -> JsonObject:
     if tool.effect is None:
         return {}
     reads_only = tool.effect == "read"
+    only_adds = tool.effect == "wait" or bool(tool.writes and tool.writes.mode == "create")
     return {
         "readOnlyHint": reads_only,
         # Replacing an item discards what it held, so such a write is not merely additive.
-        "destructiveHint": not reads_only,
+        "destructiveHint": not (reads_only or only_adds),
         "idempotentHint": reads_only or tool.idempotency is not None,
-        "openWorldHint": False,
+        "openWorldHint": tool.effect == "external",
     }

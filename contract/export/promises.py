@@ -18,10 +18,16 @@ def of_contract(contract: Contract) -> Iterator[Phrase]:
         yield ("Overlapping calls behave as if they ran one at a time",)
     if not contract.errors.echoes_input:
         yield ("No refusal repeats the text that was sent",)
+    for feature in contract.features.values():
+        yield "Optional: ", [feature.name]
 
 
 def of_collection(collection: Collection) -> Iterator[Phrase]:
     yield "An item's id is ", [collection.id], ", which the server makes" if collection.marker else ""
+    if collection.is_log:
+        yield ("It is a log: its entries keep the order in which they were acknowledged",)
+    if parent := collection.parent:
+        yield "Each item lives in one of ", [parent.collection], ". A parent that is missing gives ", [parent.error]
     if collection.revision_per:
         whose = "Each item" if collection.revision_per == "item" else "The collection"
         yield (f"{whose} has {'a rising' if collection.counts_revisions else 'an opaque'} revision",)
@@ -30,7 +36,10 @@ def of_collection(collection: Collection) -> Iterator[Phrase]:
     for each in collection.references:
         yield "Each value at ", [each.source], " is among those at ", [each.target]
     if fixed := collection.immutable:
-        yield "A change to ", fixed.paths, " gives ", [fixed.error]
+        if fixed.paths:
+            yield "A change to ", fixed.paths, " gives ", [fixed.error]
+        if fixed.write_once:
+            yield "Once they are set, a change to ", fixed.write_once, " gives ", [fixed.error]
         if fixed.free:
             yield "An implementation may or may not let these change: ", fixed.free
 
@@ -44,6 +53,10 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
         yield ("The owner must approve each call",)
     if tool.writes:
         yield from _of_writes(tool.writes)
+    if clears := tool.clears:
+        yield "Removes all items of ", [clears.collection.name], " in ", [clears.parent]
+    if waits := tool.waits:
+        yield "Gives each new item once to each ", [waits.waiter], ", oldest first, and waits for ", [waits.seconds]
     if key := tool.idempotency:
         yield "A resent ", [key.key], " gets its first result; with other input it gives ", [key.error]
     if revision := tool.revision:
@@ -64,7 +77,8 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
 def _of_writes(writes: Writes) -> Iterator[Phrase]:
     place = f"{writes.items.field}{'[*]' * writes.items.many}"
     atomic = ", all or none" if writes.atomic else ""
-    yield f"{_MODES[writes.mode]} items of ", [writes.collection.name], ", given at ", [place], atomic
+    verb = "Appends" if writes.collection.is_log and writes.creates else _MODES[writes.mode]
+    yield f"{verb} items of ", [writes.collection.name], ", given at ", [place], atomic
     which = f"An item that {'exists' if writes.mode == 'create' else 'is missing'}"
     if writes.skips:
         yield (f"{which} is passed over",)
@@ -79,10 +93,12 @@ def _of_reads(reads: Reads) -> Phrase:
 
 
 def _of_paging(paging: Paging) -> Iterator[Phrase]:
-    order = " in id order" if paging.in_id_order else ""
+    order = {"id": " in id order", None: ""}.get(paging.order, f", {paging.order} first,")
     if paging.next:
         yield f"Pages{order}: pass ", [paging.next], " as ", [paging.cursor]
     else:
         yield f"Pages{order} by the offset ", [paging.cursor]
+    if paging.before:
+        yield "A page starts behind the item that ", [paging.before], " names"
     if paging.stale:
         yield "A cursor from before a change gives ", [paging.stale]

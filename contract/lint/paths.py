@@ -10,7 +10,8 @@ from troth.contract.values import Json, JsonObject, Location, walk
 
 _IN_ARGUMENTS = {
     *(("unique",), ("idempotency", "key"), ("revision", "expected"), ("reads", "byIds"), ("reads", "byId")),
-    *(("paging", "cursor"), ("paging", "offset"), ("paging", "limit")),
+    *(("paging", "cursor"), ("paging", "offset"), ("paging", "limit"), ("paging", "before")),
+    *(("writes", "parent"), ("reads", "parent"), ("waits", "seconds"), ("waits", "waiter"), ("scenarioOnly",)),
 }
 _IN_RESULT = {
     ("writes", "ids"),
@@ -18,6 +19,7 @@ _IN_RESULT = {
     ("reads", "missing"),
     ("reads", "revision"),
     ("paging", "next"),
+    ("paging", "more"),
 }
 
 
@@ -73,6 +75,8 @@ class _Paths:
         for at, words, path in _texts(declared):
             if words in _IN_ARGUMENTS or words in _IN_RESULT:
                 self.check(path, *(arguments if words in _IN_ARGUMENTS else result), place(*at))
+        for field, _ in tool.pinned:
+            self.check(field.text, *arguments, place("pinned", field.text))
         if writes := tool.writes:
             items = self.check(declared["writes"]["items"], *arguments, place("writes", "items"))
             what = f"an item of {tool.name}"
@@ -97,7 +101,7 @@ class _Paths:
         for at, words, path in _texts(declared):
             # An id that the server makes shows only in what is read.
             shapes = (written or read) if words != ("id",) else read if "marker" in declared else written + read
-            if words[0] != "revision" and words[-1] != "error":
+            if words[0] not in ("revision", "parent", "tidy") and words[-1] != "error":
                 self.check(path, shapes, what, (MANIFEST, ("collections", name, *at)))
         for path, place in self._renamed[name]:
             if path != declared["id"]:

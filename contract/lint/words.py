@@ -23,7 +23,8 @@ def _codes_used(contract: Contract, manifest: JsonObject) -> Iterator[tuple[Plac
     for at, value in walk(manifest):
         declares = len(at) > 3 and at[0] in ("tools", "collections")
         named = declares and (at[-1] in ("error", "stale") or at[2] == "errors")
-        if isinstance(value, str) and (named or at in (("errors", "invalid"), ("errors", "internal"))):
+        general = len(at) == 2 and at[0] == "errors" and at[1] in ("invalid", "internal", "unavailable", "unknownTool")
+        if isinstance(value, str) and (named or general):
             yield (MANIFEST, at), value
     for scenario in contract.scenarios:
         for index, step in enumerate(scenario.steps):

@@ -38,6 +38,7 @@ def page_routes(pipeline: Pipeline) -> list[BaseRoute]:
         Route("/events", site.for_owner(site.events)),
         Route(sign_ins.PATH, site.sign_in),
         Route("/sign-out", site.for_owner(site.sign_out), methods=["POST"]),
+        *(Mount(f"/static/{each.parent.name}", _Static(directory=each)) for each in site.static_folders),
         Mount("/static", _Static(directory=Path(__file__).with_name("static"))),
     ]
 
@@ -56,7 +57,10 @@ class _Site:
         contracts = [each for each in pipeline.contracts if each.is_bundled and each is not pipeline.workspace]
         packages = [f"troth.server.{module_name(each)}" for each in (*contracts, pipeline.workspace)]
         packages = [each for each in packages if importlib.util.find_spec(f"{each}.pages")]
-        self.pages: list[Page] = [page for each in packages for page in importlib.import_module(f"{each}.pages").PAGES]
+        modules = [importlib.import_module(f"{each}.pages") for each in packages]
+        self.pages: list[Page] = [page for each in modules for page in each.PAGES]
+        beside = (Path(str(each.__file__)).with_name("static") for each in modules)
+        self.static_folders = [each for each in beside if each.is_dir()]
         self._templates = templates(packages)
 
     def for_owner(self, endpoint: Endpoint) -> Endpoint:

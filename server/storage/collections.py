@@ -1,14 +1,16 @@
 """The items and the revision of one collection, within a transaction."""
 
 import json
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
+from urllib.parse import quote
 
-from sqlalchemy import Connection, Executable, Row, bindparam, delete, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from troth.contract.values import JsonObject, compact
+from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import items, revisions, tags
 
 
@@ -30,38 +32,35 @@ class Record:
 RECORD = (items.c.id, items.c.value, items.c.extra, items.c.tags, items.c.revision, items.c.created)
 
 
-def as_record(row: Row[*tuple[Any, ...]]) -> Record:
+def as_record(row: Sequence[Any]) -> Record:
     key, value, extra, listed, revision, created = row
     return Record(key.decode(), json.loads(value), json.loads(extra), tuple(json.loads(listed)), revision, created)
 
 
-_READ_REVISION = select(revisions.c.revision).where(
-    revisions.c.contract == bindparam("contract"), revisions.c.collection == bindparam("collection")
+_FIRST_FETCH, _LARGEST_FETCH = 64, 512
+
+_OF_COLLECTION = (items.c.contract == bindparam("contract"), items.c.collection == bindparam("collection"))
+_READ_REVISION = Statement(
+    select(revisions.c.revision).where(*(each == bindparam(each.name) for each in revisions.primary_key))
 )
-_SCAN = (
-    select(*RECORD)
-    .where(items.c.contract == bindparam("contract"), items.c.collection == bindparam("collection"))
-    .order_by(items.c.id)
+_FROM = Statement(
+    select(*RECORD).where(*_OF_COLLECTION, items.c.id >= bindparam("start")).order_by(items.c.id).limit(bindparam("n"))
 )
-_AFTER = items.c.id > bindparam("after")
-_AMONG = items.c.id.in_(bindparam("ids", expanding=True))
-_SCANS = {
-    (False, False): _SCAN,
-    (False, True): _SCAN.where(_AFTER),
-    (True, False): _SCAN.where(_AMONG),
-    (True, True): _SCAN.where(_AMONG, _AFTER),
-}
-_EXISTING = _SCANS[True, False].with_only_columns(items.c.id)
-_WRITE_REVISION = insert(revisions).on_conflict_do_update(
-    index_elements=list(revisions.primary_key), set_={"revision": insert(revisions).excluded.revision}
-)
-_WRITE_ITEM = insert(items).on_conflict_do_update(
-    index_elements=list(items.primary_key),
-    set_={name: insert(items).excluded[name] for name in ("value", "extra", "tags", "revision", "created")},
-)
-_DELETE_ITEM = delete(items).where(*(column == bindparam(column.name) for column in items.primary_key))
-_TAG = insert(tags)
-_UNTAG = delete(tags).where(*(column == bindparam(column.name) for column in tags.primary_key))
+_WRITE_REVISION, _WRITE_ITEM = upsert(revisions), upsert(items)
+_DELETE_ITEM = Statement(delete(items).where(*(each == bindparam(each.name) for each in items.primary_key)))
+_TAG = Statement(insert(tags))
+_UNTAG = Statement(delete(tags).where(*(each == bindparam(each.name) for each in tags.primary_key)))
+
+
+@cache
+def _among(count: int, *, whole: bool) -> Statement:
+    wanted = items.c.id.in_([bindparam(f"id{number}") for number in range(count)])
+    return Statement(select(*(RECORD if whole else RECORD[:1])).where(*_OF_COLLECTION, wanted).order_by(items.c.id))
+
+
+def inside(collection: str, parent: str | None) -> str:
+    """The name under which the part of a collection that lives in one parent is stored."""
+    return collection if parent is None else f"{collection}/{quote(parent, safe='')}"
 
 
 def all_revisions(connection: Connection) -> dict[tuple[str, str], int]:
@@ -74,17 +73,29 @@ class StoredCollection:
         self._which = {"contract": contract, "collection": collection}
 
     def revision(self) -> int:
-        return self._connection.scalar(_READ_REVISION, self._which) or 0
+        return _READ_REVISION.scalar(self._connection, self._which) or 0
 
     def scan(self, ids: Iterable[str] | None = None, after: str | None = None) -> Generator[Record]:
-        """Records in id order, fetched as they are consumed. Close it to stop early."""
-        bounds = {"ids": [each.encode() for each in ids or ()], "after": (after or "").encode()}
-        with self._connection.execute(_SCANS[ids is not None, after is not None], self._which | bounds) as rows:
+        """Records in id order, fetched a few at a time as they are consumed."""
+        start, count = b"" if after is None else after.encode() + b"\0", _FIRST_FETCH
+        if ids is not None:
+            yield from map(as_record, self._with_ids(ids, start, whole=True))
+            return
+        while rows := _FROM.rows(self._connection, {**self._which, "start": start, "n": count}):
             yield from map(as_record, rows)
+            if len(rows) < count:
+                return
+            start, count = rows[-1][0] + b"\0", min(2 * count, _LARGEST_FETCH)
 
     def existing(self, ids: Iterable[str]) -> set[str]:
-        found = self._connection.scalars(_EXISTING, self._which | {"ids": [each.encode() for each in ids]})
-        return {key.decode() for key in found}
+        return {key.decode() for (key,) in self._with_ids(ids, b"", whole=False)}
+
+    def _with_ids(self, ids: Iterable[str], start: bytes, *, whole: bool) -> Iterator[tuple[Any, ...]]:
+        keys = sorted({key for each in ids if (key := each.encode()) >= start})
+        for first in range(0, len(keys), _FIRST_FETCH):
+            some = keys[first : first + _FIRST_FETCH]
+            wanted = {f"id{number}": key for number, key in enumerate(some)}
+            yield from _among(len(some), whole=whole).rows(self._connection, self._which | wanted)
 
     def save(self, changes: Sequence[tuple[Record | None, Record | None]], revision: int) -> None:
         """Each change is a record before and after, with None where it does not exist."""
@@ -92,7 +103,7 @@ class StoredCollection:
             {(tag, each.created, each.id) for pair in changes if (each := pair[side]) for tag in each.tags}
             for side in (0, 1)
         )
-        work: tuple[tuple[Executable, Sequence[Mapping[str, object]]], ...] = (
+        work: tuple[tuple[Statement, Sequence[Mapping[str, object]]], ...] = (
             (_UNTAG, [self._tag_row(*each) for each in old_tags - new_tags]),
             (_TAG, [self._tag_row(*each) for each in new_tags - old_tags]),
             (_DELETE_ITEM, [self._which | {"id": old.id.encode()} for old, new in changes if old and not new]),
@@ -100,8 +111,7 @@ class StoredCollection:
             (_WRITE_REVISION, [self._which | {"revision": revision}]),
         )
         for statement, rows in work:
-            if rows:
-                self._connection.execute(statement, rows)
+            statement.run(self._connection, *rows)
 
     def _tag_row(self, tag: str, created: int, item_id: str) -> dict[str, object]:
         return {**self._which, "tag": tag.encode(), "created": created, "id": item_id.encode()}

@@ -3,15 +3,17 @@
 import json
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
 from troth.contract.values import JsonObject, compact
+from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import receipts
 
-_FIND = select(receipts.c.fingerprint, receipts.c.result).where(
-    receipts.c.contract == bindparam("contract"), receipts.c.key == bindparam("key")
+_FIND = Statement(
+    select(receipts.c.fingerprint, receipts.c.result).where(*(c == bindparam(c.name) for c in receipts.primary_key))
 )
-_SAVE = insert(receipts)
+# The receipt of a call that acts outside is written twice: before it acts, and with the outcome.
+_SAVE = upsert(receipts)
 
 
 class Receipt(NamedTuple):
@@ -20,10 +22,10 @@ class Receipt(NamedTuple):
 
 
 def find(connection: Connection, contract: str, key: str) -> Receipt | None:
-    row = connection.execute(_FIND, {"contract": contract, "key": key.encode()}).first()
-    return Receipt(row.fingerprint, json.loads(row.result)) if row else None
+    rows = _FIND.rows(connection, {"contract": contract, "key": key.encode()})
+    return next((Receipt(fingerprint, json.loads(result)) for fingerprint, result in rows), None)
 
 
 def save(connection: Connection, contract: str, key: str, receipt: Receipt) -> None:
     row = {"contract": contract, "key": key.encode(), "fingerprint": receipt.fingerprint}
-    connection.execute(_SAVE, row | {"result": compact(receipt.result)})
+    _SAVE.run(connection, row | {"result": compact(receipt.result)})

@@ -1,9 +1,11 @@
 """Open a SQLite file as a store, or refuse it without writing to it."""
 
+import asyncio
 import os
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
@@ -13,6 +15,9 @@ from troth.server.failures import SetupError
 from troth.server.storage import migrations
 
 LOCK_WAIT_SECONDS = 5.0
+
+_LOCK_TRY_MS = 2
+_POLL_SECONDS = 0.02
 
 _MAGIC = b"SQLite format 3\0"
 _APPLICATION_ID = b"Trth"
@@ -35,15 +40,55 @@ def open_engine(path: Path) -> Engine:
             _switch_to_wal(connection)
     except BaseException as error:
         engine.dispose()
-        if isinstance(error, DBAPIError):
-            raise SetupError(f"Cannot open the store {path}: {error.orig}.") from None
+        if isinstance(error, DBAPIError | sqlite3.Error):
+            raise SetupError(f"Cannot open the store {path}: {getattr(error, 'orig', error)}.") from None
         raise
     return engine
 
 
 def begin(connection: Connection, *, write: bool) -> None:
     """A writer takes the lock first, so that what it reads still holds when it commits."""
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+    cursor = connection.connection.cursor()
+    if not write:
+        cursor.execute("BEGIN")
+        return
+    # SQLite's own wait backs off to a try every 100 ms, and a busy process can hold the lock at each of those.
+    cursor.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MS}")
+    try:
+        _until_not_busy(lambda: cursor.execute("BEGIN IMMEDIATE"))
+    finally:
+        cursor.execute(f"PRAGMA busy_timeout = {int(LOCK_WAIT_SECONDS * 1000)}")
+
+
+async def follow_commits(path: Path, on_commit: Callable[[], None]) -> None:
+    """SQLite cannot signal another process. It does keep a number in shared memory, which never waits for a lock."""
+    last = None
+    while True:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(_uri(path, "rw"), timeout=0, uri=True)) as own:
+            while True:
+                if (version := own.execute("PRAGMA data_version").fetchall()) != last:
+                    last = version
+                    on_commit()
+                await asyncio.sleep(_POLL_SECONDS)
+        last = None
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _uri(path: Path, mode: str) -> str:
+    return f"{path.resolve().as_uri()}?mode={mode}"
+
+
+def _until_not_busy(attempt: Callable[[], object]) -> None:
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            attempt()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+        else:
+            return
 
 
 def _claim(path: Path) -> None:
@@ -66,8 +111,7 @@ def _refuse_newer_with_log(path: Path) -> None:
     """Only a read-only connection closes without folding a leftover write-ahead log into the file."""
     if not Path(f"{path.resolve()}-wal").exists():
         return
-    uri = f"{path.resolve().as_uri()}?mode=ro"
-    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool)
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(_uri(path, "ro"), uri=True), poolclass=NullPool)
     # What cannot be read this way gets its verdict from the ordinary opening.
     with suppress(DBAPIError), engine.connect() as connection:
         _known_version(connection, path)
@@ -94,14 +138,5 @@ def _migrate(connection: Connection, path: Path) -> None:
 
 def _switch_to_wal(connection: Connection) -> None:
     """Done after the first migration, so that the application id is in the main file for `_claim` to see."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        except DBAPIError as error:
-            # SQLite does not wait for this lock, and another process may be making the same switch.
-            if getattr(error.orig, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-        else:
-            return
+    # SQLite does not wait for this lock, and another process may be making the same switch.
+    _until_not_busy(lambda: connection.connection.cursor().execute("PRAGMA journal_mode = WAL").fetchall())

@@ -39,6 +39,38 @@ tags = Table(
     Column("id", LargeBinary, primary_key=True),
 )
 
+entries = Table(
+    "entries",
+    metadata,
+    Column("contract", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    Column("id", LargeBinary, nullable=False),
+    Column("value", Text, nullable=False),
+    Index("entries_by_id", "contract", "collection", "id", unique=True),
+)
+
+entry_tags = Table(
+    "entry_tags",
+    metadata,
+    Column("contract", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+    Column("tag", LargeBinary, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+log_totals = Table(
+    "log_totals",
+    metadata,
+    Column("contract", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+    Column("tag", LargeBinary, primary_key=True),
+    Column("entries", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 receipts = Table(
     "receipts",
     metadata,

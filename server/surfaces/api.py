@@ -10,6 +10,7 @@ from troth.contract.values import Json
 from troth.server.failures import Refusal
 from troth.server.pipeline import Action, Pipeline
 from troth.server.surfaces.access import caller_of
+from troth.server.waiting import Hangup
 
 MAX_BODY_BYTES = 4 * 2**20
 
@@ -18,6 +19,16 @@ class _BadBody(Refusal):
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(code, message)
         self.status = status
+
+
+def hangup_of(request: Request) -> Hangup:
+    """For a request whose body has been read."""
+
+    async def hung_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    return hung_up
 
 
 def api_routes(pipeline: Pipeline) -> list[Route]:
@@ -34,7 +45,7 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
                 arguments = bad
             except ClientDisconnect:
                 return Response(status_code=400)
-            outcome = await pipeline.call(action, arguments, caller_of(request.scope))
+            outcome = await pipeline.call(action, arguments, caller_of(request.scope), hangup=hangup_of(request))
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
                 return JSONResponse(outcome.body, arguments.status)
             return JSONResponse(outcome.body, action.contract.errors.status(outcome.error) if outcome.error else 200)

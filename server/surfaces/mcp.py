@@ -16,14 +16,26 @@ from mcp_types import (
 )
 
 from troth.contract.export.mcp import mcp_tool
-from troth.contract.values import compact
+from troth.contract.values import JsonObject, compact
 from troth.server.callers import Caller
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.access import caller_of
+from troth.server.surfaces.api import hangup_of
 
 
 def _caller(context: ServerRequestContext[Any]) -> Caller:
     return caller_of(context.request.scope) if context.request else Caller("mcp", "stdio")
+
+
+def _rpc_error(body: JsonObject) -> MCPError:
+    return MCPError(code=body["code"], message=body["message"], data=body.get("data"))
+
+
+def _unknown_tool(pipeline: Pipeline, message: str) -> MCPError:
+    for errors in (each.errors for each in pipeline.contracts):
+        if errors.form == "rpc" and errors.unknown_tool:
+            return _rpc_error(errors.body(errors.unknown_tool, message))
+    return MCPError(code=INVALID_PARAMS, message=message)
 
 
 def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
@@ -37,8 +49,11 @@ def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
         if not (action := pipeline.actions.get(params.name)):
             pipeline.record_unknown_tool(caller)
             names = ", ".join(each.tool.name for each in await pipeline.listed_for(caller))
-            raise MCPError(code=INVALID_PARAMS, message=f"Unknown tool. The tools are {names}.")
-        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes)
+            raise _unknown_tool(pipeline, f"Unknown tool. The tools are {names}.")
+        hangup = hangup_of(context.request) if context.request else None
+        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, hangup=hangup)
+        if outcome.error and action.contract.errors.form == "rpc":
+            raise _rpc_error(outcome.body)
         return CallToolResult(
             content=[TextContent(text=compact(outcome.body))],
             structured_content=outcome.body,

@@ -49,8 +49,9 @@ def _bounded_lines(stream: BinaryIO) -> Iterator[bytes | JSONRPCError]:
 class _Requests:
     """Counts the requests in hand, since the SDK cancels them as soon as its input ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, hurry: Callable[[], None]) -> None:
         self._begun = self._ended = 0
+        self._hurry = hurry
 
     async def __call__(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         self._begun += 1
@@ -61,6 +62,7 @@ class _Requests:
 
     async def answered(self) -> None:
         """Wait for a whole step without work: lines just read get dispatched in it, and replies written."""
+        self._hurry()
         with anyio.move_on_after(_DRAIN_SECONDS):
             while True:
                 ended_before = self._ended
@@ -111,7 +113,7 @@ class _Lines:
 
 async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
     server = mcp_server(pipeline, page_bytes)
-    server.middleware.append(requests := _Requests())
+    server.middleware.append(requests := _Requests(pipeline.waits.stop))
     lines, loop = _Lines(requests), asyncio.get_running_loop()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: loop.call_soon_threadsafe(lines.end))
@@ -122,4 +124,4 @@ async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
     except* ConnectionError:
         pass  # The client has gone, which is an ordinary end.
     finally:
-        await pipeline.audit.close()
+        await pipeline.close()

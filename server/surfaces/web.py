@@ -38,7 +38,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         async with manager.run():
             on_ready()
             yield
-        await pipeline.audit.close()
+        await pipeline.close()
 
     async def health(_: Request) -> Response:
         return JSONResponse({"ok": True, "contracts": {each.name: each.version for each in pipeline.contracts}})
@@ -84,7 +84,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve_http(app: Starlette, listener: socket.socket) -> None:
+def serve_http(app: Starlette, listener: socket.socket, on_stop: Callable[[], None]) -> None:
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            on_stop()
+            await super().shutdown(sockets)
+
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -94,7 +99,7 @@ def serve_http(app: Starlette, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=_STOP_WAIT_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = Server(config)
     # uvicorn raises a signal again after it has drained. With this handler in place that is a normal exit.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)

@@ -163,6 +163,15 @@ def test_pages_by_offset(serve):
     assert ["".join(each["id"] for each in page) for page in pages] == ["ab", "cd", "e", ""]
 
 
+def test_a_field_is_read_under_its_other_name(serve):
+    manifest = notes()
+    manifest["tools"]["get"]["reads"][0]["fields"] = {"$.title": "$.name"}
+    call = serve(manifest)
+    call("add", id="a", title="Mend")
+    assert call("get", id="a").items() >= {"name": "Mend"}.items()
+    assert "title" not in call("get", id="a")
+
+
 def test_ignored_fields_are_neither_refused_nor_stored(serve, tmp_path):
     call = serve(notes())
     assert call("add", id="a", colour="red") == {"ids": ["a"]}
@@ -176,10 +185,9 @@ def test_ignored_fields_are_neither_refused_nor_stored(serve, tmp_path):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda it: it.update(errors={"as": "rpc"}), 'errors.as is "rpc"'),
+        (lambda it: it["tools"]["get"].update(effect="external"), "get has the effect external"),
         (lambda it: it.update(errors={"codes": {"stale": {"pattern": "old"}}}), "told by patterns"),
-        (lambda it: it["tools"]["get"]["reads"][0].update(fields={"$.title": "$.name"}), "get declares reads.fields"),
-        (lambda it: it["tools"]["get"].update(input=closed(id=NUMBER)), "get takes an id that is not text"),
+        (lambda it: it["tools"]["get"].update(input=closed(id={"type": "boolean"})), "get takes an id of a type"),
         (lambda it: it["tools"]["get"].pop("effect"), "get declares no effect"),
     ],
 )

@@ -1,0 +1,98 @@
+"""A collection that only grows at its end, within a transaction. Its order is the order of commits."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select
+
+from troth.contract.values import JsonObject, compact
+from troth.server.storage.statement import Statement, upsert
+from troth.server.storage.tables import entries, entry_tags, log_totals, revisions
+
+_END = 2**62
+_EVERYTHING = ""
+
+
+class Entry(NamedTuple):
+    position: int
+    """It rises with each entry, and is never given twice, even after a clear."""
+    value: JsonObject
+
+
+class Total(NamedTuple):
+    entries: int = 0
+    bytes: int = 0
+    """Of their compact JSON."""
+
+
+def _of_log(table: Table) -> tuple[ColumnElement[bool], ...]:
+    return table.c.contract == bindparam("contract"), table.c.collection == bindparam("collection")
+
+
+_ADVANCE = upsert(revisions, adding=True, returning=revisions.c.revision)
+_APPEND = Statement(insert(entries))
+_TAG = Statement(insert(entry_tags))
+_COUNT = upsert(log_totals, adding=True)
+_POSITION = Statement(select(entries.c.position).where(*_of_log(entries), entries.c.id == bindparam("id")))
+_TOTAL = Statement(
+    select(log_totals.c.entries, log_totals.c.bytes).where(*_of_log(log_totals), log_totals.c.tag == bindparam("tag"))
+)
+_CLEAR = [Statement(delete(table).where(*_of_log(table))) for table in (entries, entry_tags, log_totals)]
+
+
+@cache
+def _page(*, tagged: bool, newest: bool) -> Statement:
+    index = entry_tags if tagged else entries
+    position = index.c.position
+    wanted = select(position).where(*_of_log(index), position > bindparam("after"), position < bindparam("before"))
+    wanted = wanted.where(entry_tags.c.tag == bindparam("tag")) if tagged else wanted
+    # The index alone gives the page's positions, so the entries that an offset passes over are never fetched.
+    wanted = wanted.order_by(position.desc() if newest else position)
+    wanted = wanted.limit(bindparam("limit")).offset(bindparam("offset")).correlate(None)
+    found = select(entries.c.position, entries.c.value).where(*_of_log(entries), entries.c.position.in_(wanted))
+    return Statement(found.order_by(entries.c.position.desc() if newest else entries.c.position))
+
+
+class Log:
+    """An entry can be found by its id, and by each of its tags. Unlike a collection's, changes are written at once."""
+
+    def __init__(self, connection: Connection, contract: str, collection: str) -> None:
+        self._connection = connection
+        self._which = {"contract": contract, "collection": collection}
+
+    def append(self, entry_id: str, value: JsonObject, tags: Iterable[str] = ()) -> int:
+        connection, text, listed = self._connection, compact(value), [each.encode() for each in dict.fromkeys(tags)]
+        position: int = _ADVANCE.scalar(connection, {**self._which, "revision": 1})
+        row = {**self._which, "position": position, "entries": 1, "bytes": len(text.encode())}
+        _APPEND.run(connection, row | {"id": entry_id.encode(), "value": text})
+        _TAG.run(connection, *(row | {"tag": tag} for tag in listed))
+        _COUNT.run(connection, *(row | {"tag": tag} for tag in (_EVERYTHING.encode(), *listed)))
+        return position
+
+    def newest(self, limit: int, *, offset: int = 0, before: int | None = None, tag: str | None = None) -> list[Entry]:
+        return self._read(True, limit, offset, 0, _END if before is None else before, tag)
+
+    def oldest(self, limit: int, *, offset: int = 0, after: int = 0, tag: str | None = None) -> list[Entry]:
+        return self._read(False, limit, offset, after, _END, tag)
+
+    def position_of(self, entry_id: str) -> int | None:
+        return _POSITION.scalar(self._connection, {**self._which, "id": entry_id.encode()})  # type: ignore[no-any-return]
+
+    def total(self, tag: str = _EVERYTHING) -> Total:
+        return Total(*next(iter(_TOTAL.rows(self._connection, {**self._which, "tag": tag.encode()})), ()))
+
+    def clear(self) -> int:
+        """Remove every entry, and tell how many there were."""
+        count = self.total().entries
+        for statement in _CLEAR:
+            statement.run(self._connection, self._which)
+        _ADVANCE.rows(self._connection, {**self._which, "revision": 1})
+        return count
+
+    def _read(self, newest: bool, limit: int, offset: int, after: int, before: int, tag: str | None) -> list[Entry]:
+        bounds = {"limit": min(limit, _END), "offset": min(offset, _END), "after": after, "before": before}
+        statement = _page(tagged=tag is not None, newest=newest)
+        rows = statement.rows(self._connection, {**self._which, **bounds, "tag": (tag or "").encode()})
+        return [Entry(position, json.loads(value)) for position, value in rows]

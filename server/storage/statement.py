@@ -1,0 +1,66 @@
+"""Core statements that are compiled once for each engine, and run on the driver's own cursor.
+
+Executing through SQLAlchemy costs several times what SQLite takes for a row, and every call runs a dozen of these.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Dialect, Table
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Values = Mapping[str, object]
+
+
+class _Compiled(NamedTuple):
+    text: str
+    constants: dict[str, object]
+    order: Sequence[str] | None
+    """Of the parameters, for a driver that takes them by position."""
+
+    def parameters(self, values: Values) -> Any:
+        values = {**self.constants, **values} if self.constants else values
+        return values if self.order is None else [values[name] for name in self.order]
+
+
+class Statement:
+    def __init__(self, source: ClauseElement | Callable[[Dialect], ClauseElement]) -> None:
+        self._source = source
+        self._by_engine: dict[str, _Compiled] = {}
+
+    def rows(self, connection: Connection, values: Values) -> Sequence[tuple[Any, ...]]:
+        compiled, cursor = self._compiled(connection.dialect), connection.connection.cursor()
+        cursor.execute(compiled.text, compiled.parameters(values))
+        return cursor.fetchall()
+
+    def scalar(self, connection: Connection, values: Values) -> Any:
+        """None where there is no row."""
+        return found[0][0] if (found := self.rows(connection, values)) else None
+
+    def run(self, connection: Connection, *each: Values) -> None:
+        if each:
+            compiled = self._compiled(connection.dialect)
+            connection.connection.cursor().executemany(compiled.text, [compiled.parameters(one) for one in each])
+
+    def _compiled(self, dialect: Dialect) -> _Compiled:
+        if (known := self._by_engine.get(dialect.name)) is None:
+            source = self._source if isinstance(self._source, ClauseElement) else self._source(dialect)
+            compiled = source.compile(dialect=dialect)
+            assert isinstance(compiled, SQLCompiler)
+            constants = {name: each.value for each, name in compiled.bind_names.items() if not each.required}
+            known = self._by_engine[dialect.name] = _Compiled(compiled.string, constants, compiled.positiontup)
+        return known
+
+
+def upsert(table: Table, *, adding: bool = False, returning: ColumnElement[Any] | None = None) -> Statement:
+    """Insert a row. If its key is there, replace the other columns, or add to them."""
+
+    def build(dialect: Dialect) -> ClauseElement:
+        insert = import_module(f"sqlalchemy.dialects.{dialect.name}").insert(table)
+        others = (each for each in table.columns if not each.primary_key)
+        changes = {c.name: c + insert.excluded[c.name] if adding else insert.excluded[c.name] for c in others}
+        statement = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+        return statement if returning is None else statement.returning(returning)  # type: ignore[no-any-return]
+
+    return Statement(build)
