@@ -1,11 +1,11 @@
 """A collection that only grows at its end, within a transaction. Its order is the order of commits."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, insert, select
 
 from troth.contract.values import JsonObject, compact
 from troth.server.storage.statement import Statement, upsert
@@ -13,6 +13,7 @@ from troth.server.storage.tables import entries, entry_tags, log_totals, revisio
 
 _END = 2**62
 _EVERYTHING = ""
+_FETCH = 128
 
 
 class Entry(NamedTuple):
@@ -46,13 +47,24 @@ _CLEAR = [Statement(delete(table).where(*_of_log(table))) for table in (entries,
 def _page(*, tagged: bool, newest: bool) -> Statement:
     index = entry_tags if tagged else entries
     position = index.c.position
-    wanted = select(position).where(*_of_log(index), position > bindparam("after"), position < bindparam("before"))
+    wanted = select(position).where(*_of_log(index), position < bindparam("before"))
     wanted = wanted.where(entry_tags.c.tag == bindparam("tag")) if tagged else wanted
     # The index alone gives the page's positions, so the entries that an offset passes over are never fetched.
     wanted = wanted.order_by(position.desc() if newest else position)
     wanted = wanted.limit(bindparam("limit")).offset(bindparam("offset")).correlate(None)
     found = select(entries.c.position, entries.c.value).where(*_of_log(entries), entries.c.position.in_(wanted))
     return Statement(found.order_by(entries.c.position.desc() if newest else entries.c.position))
+
+
+@cache
+def _following(tags_left_out: int) -> Statement:
+    found = select(entries.c.position, entries.c.value).where(
+        *_of_log(entries), entries.c.position > bindparam("after")
+    )
+    for number in range(tags_left_out):
+        tagged = entry_tags.c.tag == bindparam(f"tag{number}"), entry_tags.c.position == entries.c.position
+        found = found.where(~exists().where(*_of_log(entry_tags), *tagged))
+    return Statement(found.order_by(entries.c.position).limit(_FETCH))
 
 
 class Log:
@@ -72,10 +84,19 @@ class Log:
         return position
 
     def newest(self, limit: int, *, offset: int = 0, before: int | None = None, tag: str | None = None) -> list[Entry]:
-        return self._read(True, limit, offset, 0, _END if before is None else before, tag)
+        return self._read(True, limit, offset, _END if before is None else before, tag)
 
-    def oldest(self, limit: int, *, offset: int = 0, after: int = 0, tag: str | None = None) -> list[Entry]:
-        return self._read(False, limit, offset, after, _END, tag)
+    def oldest(self, limit: int, *, offset: int = 0, tag: str | None = None) -> list[Entry]:
+        return self._read(False, limit, offset, _END, tag)
+
+    def after(self, position: int, *, without: Sequence[str] = ()) -> Iterator[Entry]:
+        """The later entries that have none of these tags, oldest first, fetched a few at a time."""
+        values = {**self._which, **{f"tag{number}": tag.encode() for number, tag in enumerate(without)}}
+        while rows := _following(len(without)).rows(self._connection, {**values, "after": position}):
+            yield from (Entry(position, json.loads(value)) for position, value in rows)
+            if len(rows) < _FETCH:
+                return
+            position = rows[-1][0]
 
     def position_of(self, entry_id: str) -> int | None:
         return _POSITION.scalar(self._connection, {**self._which, "id": entry_id.encode()})  # type: ignore[no-any-return]
@@ -91,8 +112,8 @@ class Log:
         _ADVANCE.rows(self._connection, {**self._which, "revision": 1})
         return count
 
-    def _read(self, newest: bool, limit: int, offset: int, after: int, before: int, tag: str | None) -> list[Entry]:
-        bounds = {"limit": min(limit, _END), "offset": min(offset, _END), "after": after, "before": before}
+    def _read(self, newest: bool, limit: int, offset: int, before: int, tag: str | None) -> list[Entry]:
+        bounds = {"limit": min(limit, _END), "offset": min(offset, _END), "before": before}
         statement = _page(tagged=tag is not None, newest=newest)
         rows = statement.rows(self._connection, {**self._which, **bounds, "tag": (tag or "").encode()})
         return [Entry(position, json.loads(value)) for position, value in rows]
