@@ -6,13 +6,16 @@ PACKAGES := cli conformance contract generated server
 NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.14.1 \
 	@modelcontextprotocol/server-memory@2026.8.31
 
-.PHONY: serve test lint docs install dev tools
+.PHONY: serve test test-all lint docs install dev tools
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
 
 test: dev
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+test-all: dev
+	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

@@ -25,6 +25,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--owner-token-env", metavar="VAR", help="The variable that holds the owner's token.")
 @click.option("--only", metavar="P", multiple=True, help="Run these checks: an id, a guarantee or a glob.")
 @click.option("--skip", metavar="P", multiple=True, help="Leave these checks out.")
+@click.option("--without", metavar="FEATURE", multiple=True, help="The server lacks this optional part; repeatable.")
+@click.option("--var", metavar="K=V", multiple=True, help="Your own value for a variable of the contract's set-up.")
 @click.option("--list", "list_only", is_flag=True, help="Print the checks and run none.")
 @click.option("--seed", type=int, metavar="N", help="Repeat the random choices of an earlier run.")
 @click.option(

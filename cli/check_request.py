@@ -1,6 +1,7 @@
 """The flags of `troth check`, as a target and options for the suite."""
 
 import importlib.util
+import json
 import shlex
 import socket
 import sys
@@ -15,6 +16,18 @@ from troth.conformance.reports.baseline import read_baseline
 from troth.conformance.targets.target import Target
 from troth.contract import Contract
 from troth.contract.scenarios import load_scenario
+from troth.contract.values import Json
+
+
+def _variable(text: str) -> tuple[str, Json]:
+    """A value that is JSON, such as 7 or "7", is taken as that. Any other is text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError("--var takes NAME=VALUE.")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,8 @@ class CheckRequest:
     timeout: float
     only: tuple[str, ...]
     skip: tuple[str, ...]
+    without: tuple[str, ...]
+    var: tuple[str, ...]
     list_only: bool
     seed: int | None
     fuzz: float
@@ -65,6 +80,8 @@ class CheckRequest:
         return Options(
             only=self.only,
             skip=self.skip,
+            without=self.without,
+            variables=dict(map(_variable, self.var)),
             read_only=self.read_only,
             gentle=self.gentle,
             fuzz_seconds=self.fuzz,
@@ -105,6 +122,8 @@ class CheckRequest:
             *(("--header", each) for each in self.header),
             ("--timeout", self.timeout != Target.timeout and f"{self.timeout:g}"),
             ("--contract", self.contract_name != DEFAULT_CONTRACT and self.contract_name),
+            *(("--without", each) for each in self.without),
+            *(("--var", each) for each in self.var),
             ("--fuzz", check_id == FUZZ and f"{self.fuzz:g}"),
             ("--scenario", scenarios[0]) if scenarios else ("--only", check_id),
             ("--seed", str(seed)),

@@ -11,6 +11,7 @@ from troth.conformance.privacy import visible_arguments, visible_body
 from troth.conformance.results import CheckResult, ShownCall, Status
 from troth.conformance.run import OWNER, Run
 from troth.conformance.settle import settled
+from troth.conformance.steps import set_up
 from troth.conformance.store import Store
 from troth.contract.values import Json
 
@@ -30,8 +31,15 @@ class Found:
 async def execute(run: Run, planned: Planned) -> list[Found]:
     """What the cases found, the gravest kind alone, in the order in which they ran."""
     found: list[Found] = []
+    first_calls: list[Call] = []
+    try:
+        run.move_to(await set_up(run, first_calls) if planned.needs_setup else {})
+    except Finding as finding:
+        return [Found("the set-up", finding, first_calls)]
+    except Crashed as crash:
+        return [await _crash_found(run, crash, "the set-up", first_calls)]
     for case in planned.cases:
-        found += await _run_case(run, planned, case)
+        found += [replace(each, trail=first_calls + each.trail) for each in await _run_case(run, planned, case)]
         breaches = [each.finding for each in found if isinstance(each.finding, Breach)]
         if len(breaches) >= _MOST_BREACHES or any(each.suspect for each in breaches):
             break
@@ -54,9 +62,7 @@ async def _run_case(run: Run, planned: Planned, case: Case[Any]) -> list[Found]:
     try:
         await settled(store, lambda: planned.check.function(store, *arguments))
     except Crashed as crash:
-        await run.revive()
-        breach = Breach("The server exited during a call.", "an answer", crash.how, cause="crash")
-        return [Found(case.label, breach, [*store.trail, crash.call])]
+        return [await _crash_found(run, crash, case.label, store.trail)]
     except Finding as finding:
         narrowed = [each for part in case.parts for each in await _run_case(run, planned, part)]
         as_grave = any(isinstance(each.finding, type(finding) | Breach) for each in narrowed)
@@ -65,6 +71,12 @@ async def _run_case(run: Run, planned: Planned, case: Case[Any]) -> list[Found]:
         # A reply far outside its schema. That is reported as such, and must not cost the rest of the run.
         return [Found(case.label, Undecided(f"a reply could not be interpreted ({type(error).__name__})"))]
     return []
+
+
+async def _crash_found(run: Run, crash: Crashed, case: str, trail: list[Call]) -> Found:
+    await run.revive()
+    breach = Breach("The server exited during a call.", "an answer", crash.how, cause="crash")
+    return Found(case, breach, [*trail, crash.call])
 
 
 def described(run: Run, planned: Planned, found: list[Found], seconds: float) -> CheckResult:

@@ -1,6 +1,7 @@
 """What a run knows of one collection, and above all which items are its own."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import written_values
@@ -15,6 +16,7 @@ class Ledger:
     revision: int | None = None
     stored: dict[str, Json] = field(default_factory=dict)
     """The items that the run made and has not deleted: for each name, its id."""
+    parents: dict[str, Json] = field(default_factory=dict)
     item_revisions: dict[str, Json] = field(default_factory=dict)
     acknowledged: int = 0
     first_write: Call | None = None
@@ -58,6 +60,7 @@ class Ledger:
         writes = call.tool.writes
         assert writes
         self.acknowledged += 1
+        known = len(self.stored)
         if writes.mode == "delete":
             for item in writes.items.get(call.arguments):
                 self.stored.pop(self.name_of(writes.id.get(item)) or "", None)
@@ -69,10 +72,16 @@ class Ledger:
         elif writes.creates:
             ids = (writes.id.get(item) for item in writes.items.get(call.arguments))
             self.stored |= {each if isinstance(each, str) else compact(each): each for each in ids}
+        if writes.parent:
+            self.parents |= dict.fromkeys(islice(self.stored, known, None), writes.parent.get(call.arguments))
         revision = call.tool.revision and call.tool.revision.result and call.tool.revision.result.get(call.body)
         if type(revision) is int and self.collection.revision_per == "collection":
             # A replay gives an old revision.
             self.revision = max(revision, self.revision or 0)
+
+    def record_clear(self, parent: Json) -> None:
+        for name in [name for name, each in self.parents.items() if each == parent]:
+            self.stored.pop(name, None)
 
     def _adopt(self, name: str, item_id: Json) -> str:
         # A faulty server may make two items of one request.

@@ -1,7 +1,7 @@
 """Decide which checks run on which tools."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,11 @@ from troth.conformance.fuzz import fuzz_check
 from troth.conformance.model import is_modelled
 from troth.conformance.registry import CHECKS, Check
 from troth.conformance.scenarios import scenario_check
+from troth.conformance.steps import setup_steps
 from troth.conformance.tidy import deleters
+from troth.contract.features import without
 from troth.contract.manifest import Contract, Scenario
+from troth.contract.values import Json
 
 _GENTLE_CASES = 2
 _RESTS_ON = {
@@ -32,6 +35,8 @@ _RESTS_ON = {
 class Options:
     only: Sequence[str] = ()
     skip: Sequence[str] = ()
+    without: Sequence[str] = ()
+    variables: Mapping[str, Json] = field(default_factory=dict)
     read_only: bool = False
     gentle: bool = False
     fuzz_seconds: float = 0
@@ -47,14 +52,24 @@ class Planned:
     check: Check
     subject: Subject
     options: Options
+    lacks: str | None = None
+    """The feature that it needs, and the server does not have."""
 
     @property
     def name(self) -> str:
         return f"{self.check.id} [{self.subject.tool.name}]"
 
     @property
+    def needs_setup(self) -> bool:
+        """A scenario makes what it needs by itself, and some checks call nothing."""
+        calls = not self.check.scenario and self.check.guarantee != "protocol" and self.check.stage != 3
+        return calls and bool(self.subject.variables)
+
+    @property
     def writes(self) -> bool:
-        tool = self.subject.tool
+        tool, given = self.subject.tool, self.options.variables
+        if self.needs_setup and setup_steps(self.subject.contract, given):
+            return True
         return tool.effect != "read" or needs_stored_items(tool) if self.check.writes == "own" else self.check.writes
 
     @property
@@ -74,8 +89,13 @@ class Planned:
 
     @property
     def reason_to_skip(self) -> str | None:
+        if self.lacks:
+            return f"it needs the feature {self.lacks}"
         if self.check.guarantee != "protocol" and (reason := reason_not_to_call(self.subject.tool)):
             return reason
+        tool, given = self.subject.tool, self.subject.variables & self.options.variables.keys()
+        if self.needs_setup and given and tool.effect == "write" and not tool.writes:
+            return f"the tool could change what others keep in the {min(given)} of --var"
         if self.check.as_owner and not self.options.has_owner:
             return "it needs --owner-url and --owner-token-env"
         if self.writes and self.options.read_only:
@@ -96,6 +116,12 @@ def selects(pattern: str, check_id: str) -> bool:
 
 def plan(contract: Contract, options: Options) -> list[Planned]:
     """The checks in the order in which they run. Raises ValueError for a pattern that selects nothing."""
+    for flag, given, known in (
+        ("--without", options.without, list(contract.features)),
+        ("--var", options.variables, contract.setup.variables),
+    ):
+        for name in set(given) - set(known):
+            raise ValueError(f"{contract.name} has no {name!r} for {flag}. It has {', '.join(known) or 'none'}.")
     asked_for = [scenario_check(contract, each) for each in options.scenarios]
     asked_for += [fuzz_check(options.fuzz_seconds)] if options.fuzz_seconds else []
     standard = [*CHECKS, *(scenario_check(contract, each) for each in contract.scenarios)]
@@ -111,7 +137,24 @@ def plan(contract: Contract, options: Options) -> list[Planned]:
     planned = [Planned(check, subject, options) for check in checks for subject in subjects if _applies(check, subject)]
     if options.fuzz_seconds and not any(map(is_modelled, subjects)):
         raise ValueError("Fuzzing needs a tool that creates and replaces items, and one that reads them by their ids.")
-    return [each for each in planned if _has_cases(each)]
+    return narrowed([each for each in planned if _has_cases(each)], contract, options.without)
+
+
+def narrowed(planned: Sequence[Planned], contract: Contract, lacking: Collection[str]) -> list[Planned]:
+    """The same checks for a server without these features. Those that need one stay in the list, to be skipped."""
+    result, gone = list(planned), list[str]()
+    for feature in lacking:
+        reduced = without(contract, gone := [*gone, feature])
+        subjects = {name: Subject(reduced, tool) for name, tool in reduced.tools.items()}
+        for index, each in enumerate(result):
+            subject, scenario = subjects.get(each.subject.tool.name), each.check.scenario
+            is_dropped = scenario and (
+                scenario.feature == feature or {s.tool for s in scenario.steps} - subjects.keys()
+            )
+            kept = subject and not is_dropped and _applies(each.check, subject) and replace(each, subject=subject)
+            if not each.lacks:
+                result[index] = kept if kept and _has_cases(kept) else replace(each, lacks=feature)
+    return result
 
 
 def rank(guarantee: str) -> int:
@@ -123,6 +166,7 @@ def items_left(planned: Sequence[Planned]) -> int:
     writing = (each for each in planned if each.writes and not each.reason_to_skip and each.subject.writer_or_none)
     writing = (each for each in writing if each.subject.deleter not in deleters(each.subject.contract))
     total = sum(len(p.cases) * (p.check.batches * p.subject.batch_size or p.check.items) for p in writing)
+    total += sum(each.needs_setup and not each.reason_to_skip for each in planned)
     return int(float(f"{total:.1g}"))
 
 

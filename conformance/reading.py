@@ -11,6 +11,8 @@ from troth.conformance.ledger import Ledger
 from troth.conformance.run import Run
 from troth.conformance.targets.messages import Spelling
 from troth.contract.manifest import Reads, Tool
+from troth.contract.paths import Field
+from troth.contract.scenarios import substituted, variables_in
 from troth.contract.schema import declared_part, fields, schema_at
 from troth.contract.values import Json, JsonObject, canonical, compact, replaced, same, value_at
 
@@ -42,6 +44,8 @@ class Reader:
         self.run, self.subject = run, subject
         self.contract, self.tool = subject.contract, subject.tool
         self.trail: list[Call] = []
+        self.variables: dict[str, Json] | None = run.variables
+        """What the set-up gave. With None, arguments are sent as they are."""
 
     @property
     def ledger(self) -> Ledger:
@@ -53,24 +57,42 @@ class Reader:
         return [self.subject.id_of(item) for item in items]
 
     async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
-        arguments = await self.with_own_ids(tool, arguments)
+        arguments = self.pinned(tool, await self.with_own_ids(tool, arguments))
         self.trail.append(call := await self.run.call(tool, arguments, lane=lane, spelling=spelling))
         return call
 
+    def pinned(self, tool: Tool, arguments: Json) -> Json:
+        for field, value in self._pins(tool) if isinstance(arguments, dict) else ():
+            if not variables_in(value) <= (self.variables or {}).keys():
+                raise Undecided(f"{tool.name} needs the contract's set-up")
+            arguments = field.put(arguments, substituted(value, self.variables or {}))
+        return arguments
+
+    def _pins(self, tool: Tool) -> list[tuple[Field, Json]]:
+        return [] if self.variables is None else self.subject.pins(tool)
+
     async def with_own_ids(self, tool: Tool, arguments: Json) -> Json:
         """Put the server's ids in place of names. No call gets through that could touch an item of someone else's."""
-        for place in id_places(tool, arguments):
+        pinned = [field.location for field, _ in self._pins(tool)]
+        for place in (each for each in id_places(tool, arguments) if each not in pinned):
             ledger = self.run.ledgers[(tool.writes or tool.reads[0]).collection.name]
             given = value_at(arguments, place)
             is_name = ledger.collection.marker and isinstance(given, str) and ledger.id_of(given) is not None
             name = given if is_name else ledger.name_of(given)
             if tool.writes and name is not None and not ledger.is_confirmed(name):
-                await self.quietly_read([name])
+                await self._confirm(name)
             if name is not None and (ledger.is_confirmed(name) or not tool.writes):
                 arguments = replaced(arguments, place, ledger.id_of(name))
             elif tool.writes or ledger.collection.marker:
                 raise Undecided(f"{tool.name} would be given an id that is not known to be this run's")
         return arguments
+
+    async def _confirm(self, name: str) -> None:
+        """Read an item where it was made, which shows whether it carries the run's mark."""
+        looker, parent = Reader(self.run, self.subject), self.ledger.collection.parent
+        inside = {parent.variable: self.ledger.parents.get(name)} if parent else {}
+        looker.variables = (self.variables or self.run.variables) | inside
+        await looker.read([name])
 
     def query(
         self, ids: list[str] | None = None, *, limit: int | None = None, cursor: Json = None, tool: Tool | None = None

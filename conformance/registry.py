@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.subject import Subject
+from troth.contract.manifest import Scenario
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[None]])
 Applies = Callable[[Subject], object]
@@ -39,6 +40,7 @@ class Check:
     stage: int = 0
     items: float = 1
     batches: float = 0
+    scenario: Scenario | None = None
 
     @property
     def guarantee(self) -> str:

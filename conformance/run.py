@@ -5,6 +5,7 @@ import itertools
 import random
 import secrets
 import time
+from collections.abc import Mapping
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import reason_not_to_call
@@ -27,7 +28,11 @@ _GENTLE_CALLS_PER_SECOND = 10
 
 
 class Run:
-    def __init__(self, contract: Contract, link: Link, seed: int, *, gentle: bool = False) -> None:
+    def __init__(self, contract: Contract, link: Link, seed: int, given: Mapping[str, Json], *, gentle: bool) -> None:
+        self.given = dict(given)
+        """The variables of the set-up that the user has fixed."""
+        self.variables: dict[str, Json] = {}
+        """Those of the current check."""
         self.contract, self.link, self.seed = contract, link, seed
         self.random = random.Random(seed)
         # Not from the seed: a repeated run must not meet the items and keys of the first.
@@ -52,6 +57,15 @@ class Run:
 
     def fresh_text(self) -> str:
         return f"Text {next(self._serial)} of {self.prefix}"
+
+    def fresh_number(self) -> int:
+        return next(self._serial)
+
+    def move_to(self, variables: dict[str, Json]) -> None:
+        self.variables = variables
+        for ledger in self.ledgers.values():
+            if ledger.collection.parent:
+                ledger.population = []
 
     def owns(self, item_id: Json) -> bool:
         return isinstance(item_id, str) and item_id.startswith(self.prefix)
@@ -115,6 +129,8 @@ class Run:
         call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)
         if call.ok and tool.writes:
             self.ledgers[tool.writes.collection.name].record(call)
+        if call.ok and tool.clears:
+            self.ledgers[tool.clears.collection.name].record_clear(tool.clears.parent.get(arguments))
         if tool.paging and tool.paging.next and (cursor := tool.paging.next.get(call.body)) is not None:
             self.cursors.add(compact(cursor))
         return call

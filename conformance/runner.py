@@ -5,28 +5,40 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from troth.conformance.checks.delivery import BACKLOG
 from troth.conformance.checks.lifecycle import DELETE
 from troth.conformance.checks.protocol import TOOL_LISTED
 from troth.conformance.events import CheckFinished, CheckStarted, Listener, RunFinished, RunStarted
 from troth.conformance.execute import Found, described, execute, is_own
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.plan import Options, Planned, plan, rank
+from troth.conformance.plan import Options, Planned, narrowed, plan, rank
 from troth.conformance.results import CheckResult, Report
 from troth.conformance.run import Run
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.target import NoReply, Target, Unreachable
 from troth.conformance.tidy import tidy_up
 from troth.contract import Contract, load
+from troth.contract.features import unadvertised, without
+from troth.contract.values import Json
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
 else:
     from uvloop import new_event_loop
 
-_DECLARABLE = ("revision", "idempotency", "cursor", "immutability", "atomicity", "concurrency", "durability")
+_DECLARABLE = (
+    "revision",
+    "idempotency",
+    "cursor",
+    "immutability",
+    "atomicity",
+    "delivery",
+    "concurrency",
+    "durability",
+)
 
 
 def run_suite(
@@ -36,6 +48,8 @@ def run_suite(
     allow_writes: bool = False,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
+    without: Sequence[str] = (),
+    variables: Mapping[str, Json] | None = None,
     gentle: bool = False,
     fuzz_seconds: float = 0,
     seed: int | None = None,
@@ -45,6 +59,8 @@ def run_suite(
     options = Options(
         only=only,
         skip=skip,
+        without=without,
+        variables=variables or {},
         read_only=not allow_writes,
         gentle=gentle,
         fuzz_seconds=fuzz_seconds,
@@ -80,7 +96,7 @@ class Runner:
         deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.reason_to_skip for each in planned]))
         async with Link(target) as link:
             await deriving
-            run = Run(self._contract, link, self._seed, gentle=self._options.gentle)
+            run, planned = self._for_its_features(link, planned)
             self._emit(RunStarted(f"{self._contract.name} {self._contract.version}", label, self._seed, len(planned)))
             for each in planned:
                 await self._run_check(run, each)
@@ -103,10 +119,19 @@ class Runner:
             left_behind={} if throwaway else left_behind,
             stopped=self._stopped,
             strict=self._options.strict,
-            declared=tuple(name for name in _DECLARABLE if any(each.guarantee == name for each in results)),
+            declared=tuple(
+                name for name in _DECLARABLE if any(p.check.guarantee == name and not p.lacks for p in planned)
+            ),
         )
         self._emit(RunFinished(report))
         return report
+
+    def _for_its_features(self, link: Link, planned: Sequence[Planned]) -> tuple[Run, Sequence[Planned]]:
+        options, absent = self._options, unadvertised(self._contract, link.tools)
+        lacking = list(dict.fromkeys([*options.without, *absent]))
+        contract = without(self._contract, lacking) if lacking else self._contract
+        run = Run(contract, link, self._seed, options.variables, gentle=options.gentle)
+        return run, narrowed(planned, self._contract, lacking)
 
     async def _run_check(self, run: Run, planned: Planned) -> None:
         self._emit(CheckStarted(planned.name))
@@ -139,6 +164,8 @@ class Runner:
         missing = [tool.name for tool in needed if tool and tool.agent_visible and tool.name not in run.link.tools]
         if missing and check.id != TOOL_LISTED:
             return f"the server does not list {missing[0]}"
+        if subject.tool.waits and BACKLOG in self._breached and check.guarantee in ("input", "errors"):
+            return f"its calls would block, since {BACKLOG} did not pass"
         if check.builds_on in self._breached:
             self._breached.add(check.id)
             return f"it builds on {check.builds_on}, which did not pass"

@@ -1,22 +1,20 @@
 """Run a scenario: steps as data."""
 
 from troth.conformance.calls import Call
-from troth.conformance.cases.roles import with_revision
-from troth.conformance.cases.subject import Subject
 from troth.conformance.expect import NOTHING, assert_code, assert_succeeded, difference
-from troth.conformance.findings import Breach, Undecided
+from troth.conformance.findings import Breach
 from troth.conformance.privacy import visible_body
 from troth.conformance.registry import Check
-from troth.conformance.run import OWNER
-from troth.conformance.store import Request, Store
-from troth.contract.manifest import Contract, Scenario, Step, Tool
+from troth.conformance.steps import captured, send_step
+from troth.conformance.store import Store
+from troth.contract.manifest import Contract, Scenario, Step
 from troth.contract.scenarios import substituted
-from troth.contract.values import Json, JsonObject, same
+from troth.contract.values import Json, same
 
 
 def scenario_check(contract: Contract, scenario: Scenario) -> Check:
     tools = [contract.tools[step.tool] for step in scenario.steps]
-    main = max(tools, key=lambda tool: (tool.effect != "read", tool.scope.owner_only))
+    main = max(tools, key=lambda tool: (tool.effect != "read", tool.scope.owner_only, bool(tool.waits)))
 
     async def run(store: Store) -> None:
         await play(store, scenario)
@@ -30,34 +28,17 @@ def scenario_check(contract: Contract, scenario: Scenario) -> Check:
         builds_on="state/replace-whole" if scenario in contract.scenarios else None,
         gentle=scenario not in contract.scenarios,
         as_owner=any(step.as_owner for step in scenario.steps) or main.scope.owner_only,
+        scenario=scenario,
     )
 
 
 async def play(store: Store, scenario: Scenario) -> None:
     variables: dict[str, Json] = {name: store.run.fresh() for name in scenario.fresh}
     for step in scenario.steps:
-        tool = store.contract.tools[step.tool]
-        call = await _send(store, tool, substituted(step.arguments, variables), OWNER if step.as_owner else 0)
+        call = await send_step(store.run, step, variables, store.trail)
         _assert_outcome(store, step, call)
         _assert_body(store, step, call, variables)
-        for name, query in step.capture.items():
-            if not (found := query.values(call.body)):
-                raise Breach(f"The result has nothing at {query}.", "a value", NOTHING, owners=["state", "cursor"])
-            variables[name] = found[0]
-
-
-async def _send(store: Store, tool: Tool, arguments: JsonObject, lane: int) -> Call:
-    own = Store(store.run, Subject(store.contract, tool))
-    own.trail = store.trail
-    if tool.writes and tool.writes.creates and not tool.writes.collection.marker:
-        ids = (tool.writes.id.get(item) for item in tool.writes.items.get(arguments))
-        if any(isinstance(each, str) and each and not store.run.owns(each) for each in ids):
-            raise Undecided("it writes an id that does not start with a fresh variable, and may be someone's")
-    if tool.idempotency and not any(tool.idempotency.key.find(arguments)):
-        arguments = tool.idempotency.key.put(arguments, store.run.fresh())
-    if not tool.revision or any(tool.revision.expected.find(arguments)):
-        return await own.call(tool, arguments, lane=lane)
-    return await own.send(Request(tool, lambda current: with_revision(tool, arguments, current)), lane=lane)
+        variables |= captured(step, call)
 
 
 def _assert_outcome(store: Store, step: Step, call: Call) -> None:

@@ -30,6 +30,9 @@ def at_level(level: Level) -> Iterator[None]:
 async def request_for(store: Store, payload: Payload) -> tuple[Request, dict[str, JsonObject]]:
     """The payload under fresh names, aimed at items of this run's if it needs any. Also those items, by name."""
     tool, arguments, stored = store.tool, with_stem(payload.arguments, store.run.fresh()), {}
+    if tool.waits:
+        # With something to give, it answers at once, however long it was asked to wait.
+        await store.write(store.new_item())
     for index, place in enumerate(id_places(tool, arguments) if needs_stored_items(tool) else ()):
         item = store.new_item()
         if tool.writes and tool.writes.updates:
@@ -94,6 +97,7 @@ async def _checks_revision_first(store: Store) -> bool:
     assert store.tool.revision
     for case in invalid.bad_items(store.subject)[:1] if store.subject.is_counted else ():
         item = store.subject.with_id(case.value, store.run.fresh())
-        call = await store.run.call(store.tool, store.request(item)(await store.known_revision() + 1000))
+        arguments = store.request(item)(await store.known_revision() + 1000)
+        call = await store.run.call(store.tool, store.pinned(store.tool, arguments))
         return call.has(store.tool.revision.error)
     return True

@@ -57,7 +57,9 @@ class Store(Reader):
         if (newer := self.subject.stamped(item, text)) is not item:
             return newer
         fuller = self.subject.plain_item | item
-        if (newer := self.subject.stamped(fuller, text)) is fuller or not self.subject.accepts_item(newer):
+        if (newer := self.subject.stamped(fuller, text)) is fuller and (number := self.subject.plain_number):
+            newer = fuller | {number[0]: number[1].get("minimum", 0) + self.run.fresh_number()}
+        if newer is fuller or not self.subject.accepts_item(newer):
             raise Undecided("an item has no plain text that could be changed")
         return newer
 
@@ -129,11 +131,13 @@ class Store(Reader):
         return call
 
     async def resend(self, call: Call, *, lane: int = 0, spelling: Spelling = compact) -> Call:
-        return await self.call(call.tool, call.arguments, lane=lane, spelling=spelling)
+        """Exactly the same arguments, though they may be from an earlier check's set-up."""
+        self.trail.append(again := await self.run.call(call.tool, call.arguments, lane=lane, spelling=spelling))
+        return again
 
     async def abandon(self, arguments: JsonObject) -> Call:
-        """Send a write and go away without its reply."""
-        started = time.monotonic()
+        """Send a request and go away without its reply."""
+        started, arguments = time.monotonic(), self.pinned(self.tool, arguments)
         await (await self.run.link.session()).abandon(self.tool.name, arguments)
         response = {"lost": "the suite hung up after sending"}
         self.trail.append(call := Call(self.contract.errors, self.tool, arguments, response, started, time.monotonic()))

@@ -1,11 +1,13 @@
-"""Delete what a run made, where the contract has a tool for it."""
+"""Delete what a run made, or put it out of the way, where the contract has a tool for it."""
 
 from contextlib import suppress
+from itertools import groupby
 
 from troth.conformance.cases.roles import reason_not_to_call
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Crashed, Finding
 from troth.conformance.run import Run
+from troth.conformance.steps import send_step
 from troth.conformance.store import Store
 from troth.conformance.targets.target import NoReply, Unreachable
 from troth.contract.manifest import Contract, Tool
@@ -22,12 +24,22 @@ async def tidy_up(run: Run) -> None:
     """Whatever cannot be deleted stays in the ledger, and is reported as left behind."""
     for tool in deleters(run.contract):
         store = Store(run, subject := Subject(run.contract, tool))
-        names, size = list(store.ledger.stored), subject.most_items(tool)
+        ledger, size = store.ledger, subject.most_items(tool)
         with suppress(Unreachable, NoReply, Crashed):
-            for start in range(0, len(names), size):
+            for parent_id, inside in groupby(list(ledger.stored), ledger.parents.get):
+                names, parent = [name for name in inside if run.prefix in name], ledger.collection.parent
+                store.variables = run.variables | ({parent.variable: parent_id} if parent else {})
+                for start in range(0, len(names), size):
+                    await run.pace()
+                    with suppress(Finding):
+                        await _delete(store, names[start : start + size])
+    for ledger in run.ledgers.values():
+        with suppress(Unreachable, NoReply, Crashed):
+            for name in [name for name in ledger.stored if run.prefix in name and ledger.collection.tidy]:
                 await run.pace()
                 with suppress(Finding):
-                    await _delete(store, [name for name in names[start : start + size] if run.prefix in name])
+                    assert ledger.collection.tidy
+                    await send_step(run, ledger.collection.tidy, {"id": ledger.id_of(name)}, [])
 
 
 async def _delete(store: Store, names: list[str]) -> None:

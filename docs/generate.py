@@ -49,7 +49,7 @@ def faults_page() -> str:
         "fail nothing.",
         "",
         "```sh",
-        ".venv/bin/pytest -n 2 tests/conformance/test_faults.py tests/conformance/test_dialects.py",
+        "make test-all ARGS='tests/conformance/test_faults.py tests/conformance/test_dialects.py'",
         "```",
         "",
         "To see the report for one fault:",

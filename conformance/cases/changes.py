@@ -89,10 +89,25 @@ def _examples(subject: Subject, *, allowed: bool) -> Cases:
             yield Case(f"{each.name}: {each.reason}", Update(before, after, each.level))
 
 
-def _both_ways(cases: Cases) -> Cases:
+def _both_ways(subject: Subject, cases: Cases) -> Cases:
     for case in cases:
         yield case
-        yield Case(f"the reverse of {case.label}", Update(case.value.after, case.value.before, case.value.level))
+        before, after = case.value.before, case.value.after
+        # To fill in a write-once field is allowed, and to take it out again is not.
+        if touches_immutable(subject, before, after) == touches_immutable(subject, after, before):
+            yield Case(f"the reverse of {case.label}", Update(after, before, case.value.level))
+
+
+def fillings(subject: Subject) -> Iterator[Case[tuple[JsonObject, Update]]]:
+    """For each write-once field: an item without it, and a change to it once it is filled in."""
+    immutable = subject.writes.collection.immutable
+    for query in immutable.write_once if immutable else ():
+        for change in (case.value for case in possible(subject, one_field_changed(subject))):
+            places = [at for at, _ in query.find(change.before)]
+            if len(places) == 1 and query.values(change.after) not in ([], query.values(change.before)):
+                if subject.accepts_item(blank := removed(change.before, places[0])):
+                    yield Case(query.text, (blank, change))
+                break
 
 
 @cache
@@ -131,7 +146,7 @@ def mutable(subject: Subject) -> Cases:
 
 
 def allowed(subject: Subject) -> Cases:
-    yield from possible(subject, _both_ways(_examples(subject, allowed=True)))
+    yield from possible(subject, _both_ways(subject, _examples(subject, allowed=True)))
     # An item that holds many immutable values is where a comparison is most easily too broad.
     yield from (case for case in mutable(subject) if _immutable_places(subject, case.value.before)[1:])
     for item in sorted(subject.templates, key=lambda each: -len(_immutable_places(subject, each)))[:1]:
@@ -146,10 +161,10 @@ def allowed(subject: Subject) -> Cases:
 
 
 def refused(subject: Subject) -> Cases:
-    yield from possible(subject, _both_ways(_examples(subject, allowed=False)))
+    yield from possible(subject, _both_ways(subject, _examples(subject, allowed=False)))
     derived = one_field_changed(subject)
     fixed = (each for each in derived if touches_immutable(subject, each.value.before, each.value.after))
-    yield from possible(subject, _both_ways(fixed))
+    yield from possible(subject, _both_ways(subject, fixed))
 
 
 def disguised(subject: Subject) -> Cases:
@@ -180,4 +195,5 @@ def disguised(subject: Subject) -> Cases:
 
 def _immutable_places(subject: Subject, item: JsonObject) -> list[tuple[Location, Json]]:
     immutable = subject.writes.collection.immutable
-    return [found for query in (immutable.paths if immutable else ()) for found in query.find(item)]
+    queries = (*immutable.paths, *immutable.write_once) if immutable else ()
+    return [found for query in queries for found in query.find(item)]

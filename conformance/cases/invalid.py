@@ -8,7 +8,7 @@ from functools import cache
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload, unchanged
-from troth.conformance.cases.roles import written_values
+from troth.conformance.cases.roles import derivable, written_values
 from troth.conformance.cases.samples import sample, types_of
 from troth.conformance.cases.sites import Site, edited, grown, sites
 from troth.conformance.cases.subject import Subject
@@ -170,7 +170,10 @@ def examples(subject: Subject) -> Cases:
         if (each.tool, each.part, each.valid) != (tool.name, "arguments", False) or not subject.payloads:
             continue
         arguments = subject.as_guest(tool, each.payload)
-        if problems := judge(subject.contract, tool, arguments)[0].problems:
+        # The suite's own value for a pinned argument would mend a defect there.
+        pinned = [field.location for field, _ in subject.pins(tool)]
+        problems = judge(subject.contract, tool, arguments)[0].problems
+        if problems and not any(each.location[: len(at)] == at for each in problems for at in pinned):
             about_revision = tool.revision and any(p.location == tool.revision.expected.location for p in problems)
             control = _repaired(subject, arguments, problems[0].location)
             payload = Payload(
@@ -186,7 +189,7 @@ def _repaired(subject: Subject, arguments: JsonObject, defect: Location) -> Json
     candidates = [replaced(arguments, defect, value) for value in values]
     if defect:
         candidates.insert(0, removed(candidates[0], defect))
-    return next(filter(subject.accepts, candidates), subject.payloads[0])
+    return next(filter(subject.accepts, (derivable(subject.tool, each) for each in candidates)), subject.payloads[0])
 
 
 @cache

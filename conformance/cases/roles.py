@@ -7,13 +7,16 @@ from functools import cached_property
 from troth.conformance.findings import Undecided
 from troth.contract.manifest import Collection, Contract, Reads, Tool, Writes
 from troth.contract.paths import Field
-from troth.contract.schema import schema_at
+from troth.contract.scenarios import variables_in
+from troth.contract.schema import fields, schema_at
 from troth.contract.values import Json, JsonObject, Location, removed
 
 
 def reason_not_to_call(tool: Tool) -> str | None:
     if tool.effect is None:
         return "the tool declares no effect, so the suite does not call it"
+    if tool.effect == "external":
+        return "the tool acts on the outside world, so the suite does not call it"
     if "effect" in tool.guessed:
         return "the tool's effect is a guess, so the suite does not call it"
     return "each call of the tool needs the owner's confirmation" if tool.requires_confirmation else None
@@ -38,12 +41,26 @@ def needs_stored_items(tool: Tool) -> bool:
     return by_id or bool(tool.writes and not tool.writes.creates)
 
 
+def request_fields(tool: Tool) -> list[Field]:
+    """What may stand among an item's fields, but is the suite's to fill in for each request."""
+    key, revision = (
+        [tool.idempotency.key] if tool.idempotency else [],
+        [tool.revision.expected] if tool.revision else [],
+    )
+    return [*key, *revision, *tool.parents.values(), *(field for field, _ in tool.pinned)]
+
+
+def derivable(tool: Tool, arguments: JsonObject) -> JsonObject:
+    """Without the arguments that only scenarios send."""
+    for field in tool.scenario_only:
+        arguments = field.without(arguments)
+    return arguments
+
+
 def written_values(tool: Tool, arguments: Json) -> list[Json]:
-    """The written items, without a key or revision that stands among their fields."""
     assert tool.writes
-    for field in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
-        if field and any(field.find(arguments)):
-            arguments = removed(arguments, field.location)
+    for field in request_fields(tool):
+        arguments = field.without(arguments)
     return [tool.writes.value.get(item) for item in tool.writes.items.get(arguments)]
 
 
@@ -58,7 +75,12 @@ def with_revision(tool: Tool, arguments: JsonObject, revision: Json) -> JsonObje
 
 def value_schema(tool: Tool) -> JsonObject:
     assert tool.writes
-    return schema_at(tool.item_schema, tool.writes.value.location) or {}
+    schema = schema_at(tool.item_schema, tool.writes.value.location) or {}
+    place = tool.writes.items.location(0) + tool.writes.value.location
+    apart = (*tool.parents.values(), *(field for field, _ in tool.pinned), *tool.scenario_only)
+    if names := {field.location[-1] for field in apart if field.location[:-1] == place}:
+        return schema | {"properties": {name: part for name, part in fields(schema).items() if name not in names}}
+    return schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +92,21 @@ class Roles:
 
     @cached_property
     def collection(self) -> Collection | None:
-        return self.tool.writes.collection if self.tool.writes else next((r.collection for r in self.tool.reads), None)
+        return next((use.collection for use in (self.tool.writes, self.tool.clears, *self.tool.reads) if use), None)
+
+    def pins(self, tool: Tool) -> list[tuple[Field, Json]]:
+        """The arguments that every derived call of a tool has: its pinned ones, and the parents from the set-up."""
+        # A read of one item may show that item's children too. Then the item is the parent.
+        wanted = [r.by_id.location for r in tool.reads if r.by_id and r.collection is self.collection]
+        parents = ((field, self.contract.collections[name].parent) for name, field in tool.parents.items())
+        inside = [(field, f"${{{each.variable}}}") for field, each in parents if each and field.location not in wanted]
+        return [*tool.pinned, *inside]
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """Those of the set-up that calls about this collection use."""
+        tools = filter(None, (self.tool, self.writer_or_none, self.updater, self.finder))
+        return variables_in([value for tool in tools for _, value in self.pins(tool)])
 
     @cached_property
     def writer_or_none(self) -> Tool | None:

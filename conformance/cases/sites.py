@@ -40,6 +40,7 @@ def sites(subject: Subject) -> list[Site]:
         names = subject.name_places(tool, payload)
         # An id of a stored item is never varied, nor is what holds one: the result might be someone else's id.
         fixed = id_places(tool, payload) if needs_stored_items(tool) else []
+        fixed += [field.location for field, _ in subject.pins(tool)]
         for label, location, schema, required in _places(tool.input.document, payload, "$", (), True):
             if label not in found and not any(location and each[: len(location)] == location for each in fixed):
                 found[label] = Site(label, payload, location, schema, required, _role(tool, location, names))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from troth.conformance.cases.roles import Roles, id_places, value_schema, written_values
+from troth.conformance.cases.roles import Roles, derivable, id_places, request_fields, value_schema, written_values
 from troth.conformance.cases.samples import is_free_text, sample
 from troth.conformance.findings import Undecided
 from troth.conformance.names import PREFIX, STEM
@@ -66,8 +66,8 @@ class Subject(Roles):
                 entry = writes.id.put(entry, self.id_of(item))
             entries.append(entry)
         arguments = writes.items.put(plainest, entries)
-        for kept in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
-            arguments = kept.put(arguments, kept.get(plainest)) if kept and any(kept.find(plainest)) else arguments
+        for kept in request_fields(tool):
+            arguments = kept.put(arguments, kept.get(plainest)) if any(kept.find(plainest)) else arguments
         return arguments
 
     def fields_of(self, tool: Tool) -> list[str]:
@@ -103,18 +103,28 @@ class Subject(Roles):
         return judge(self.contract, self.writer, self.arguments_for(self.writer, [item]), most=1)[0].valid
 
     def plain_texts(self, item: JsonObject) -> Iterator[tuple[Location, JsonObject]]:
-        """The item's free text that no declaration bears on, so that any server must let it change."""
+        return ((at, schema) for at, value, schema in self._plain_values(item) if is_free_text(schema, value))
+
+    @cached_property
+    def plain_number(self) -> tuple[str, JsonObject] | None:
+        """A field that tells one version of an item from another, where no text can."""
+        values = (each for item in self.templates for each in self._plain_values(item) if len(each[0]) == 1)
+        numbers = ((str(at[0]), schema) for at, value, schema in values if type(value) in (int, float))
+        return next((each for each in numbers if "enum" not in each[1] and each[1].get("maximum", 1e9) >= 1e5), None)
+
+    def _plain_values(self, item: JsonObject) -> Iterator[tuple[Location, Json, JsonObject]]:
+        """What no declaration bears on, so that any server must let it change."""
         collection = self.writes.collection
         queries = [self.name_field, collection.id, *collection.unique]
         queries += [query for each in collection.references for query in (each.source, each.target)]
         if collection.immutable:
-            queries += [*collection.immutable.paths, *collection.immutable.free]
+            queries += [*collection.immutable.paths, *collection.immutable.write_once, *collection.immutable.free]
         bound = [location for query in queries for location, _ in query.find(item)]
         updatable = self.fields_of(self.updater or self.writer)
         for location, value, schema in described(self.item_schema, item):
             is_bound = any(location[: len(each)] == each for each in bound)
-            if location and is_free_text(schema, value) and location[0] in updatable and not is_bound:
-                yield location, schema
+            if location and location[0] in updatable and not is_bound:
+                yield location, value, schema
 
     def stamped(self, item: JsonObject, stamp: str) -> JsonObject:
         """The item with the stamp as its first plain text, if it has any that is long enough."""
@@ -185,7 +195,7 @@ class Subject(Roles):
                 base = writes.items.location(index) + writes.value.location
                 if isinstance(value := writes.value.get(value), dict) and not any(name.find(value)):
                     payload = replaced(payload, base + name.location, f"unnamed{index}")
-        payload = self.as_guest(tool, payload)
+        payload = self.as_guest(tool, derivable(tool, payload))
         if tool.paging and any(tool.paging.cursor.find(payload)):
             # Only the server can make a valid one.
             payload = removed(payload, tool.paging.cursor.location)

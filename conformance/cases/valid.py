@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload, valid_edits
+from troth.conformance.cases.roles import derivable
 from troth.conformance.cases.samples import is_free_text
 from troth.conformance.cases.sites import Site, grown, sites
 from troth.conformance.cases.subject import Subject
@@ -52,7 +53,12 @@ def texts(subject: Subject) -> list[Site]:
 def examples(subject: Subject) -> Cases:
     for each in subject.contract.examples:
         if (each.tool, each.part, each.valid) == (subject.tool.name, "arguments", True):
-            yield Case(f"{each.name}: {each.reason}", Payload(subject.as_guest(subject.tool, each.payload), each.level))
+            arguments = derivable(subject.tool, each.payload)
+            # What is left without an argument that only scenarios send may be incomplete.
+            if arguments is each.payload or subject.accepts(arguments):
+                yield Case(
+                    f"{each.name}: {each.reason}", Payload(subject.as_guest(subject.tool, arguments), each.level)
+                )
 
 
 def at_limits(subject: Subject) -> Cases:

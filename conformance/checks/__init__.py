@@ -12,11 +12,12 @@ GUARANTEES = (
     "cursor",
     "immutability",
     "atomicity",
+    "delivery",
     "input",
     "concurrency",
     "durability",
     "owner",
 )
 
-for _file in (*GUARANTEES, "lifecycle", "item_revision"):
+for _file in (*GUARANTEES, "lifecycle", "item_revision", "parents", "log"):
     importlib.import_module(f"{__name__}.{_file}")

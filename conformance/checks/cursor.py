@@ -162,6 +162,13 @@ async def order(store: Store) -> None:
             raise Breach("The items are not in id order.", sorted(seen), seen, cause="order")
 
 
+async def fill_new_parent(store: Store, count: int) -> None:
+    """A check that only reads has nothing to read in a parent that was just made for it."""
+    parent = store.ledger.collection.parent
+    if parent and parent.variable not in store.run.given:
+        await store.population(min(count, 200))
+
+
 def page_limits(subject: Subject) -> Iterator[Case[int | None]]:
     if subject.tool.paging and subject.tool.paging.limit:
         yield from named(one=1, three=3)
@@ -172,6 +179,7 @@ def page_limits(subject: Subject) -> Iterator[Case[int | None]]:
 @check("cursor/limit", paged, cases=page_limits, writes=False)
 async def limit_kept(store: Store, limit: int | None) -> None:
     """A page holds no more items than its limit, or than the default. It may hold fewer."""
+    await fill_new_parent(store, (limit or store.tool.default_limit or 0) + 1)
     most, first = limit or store.tool.default_limit, await page(store, None, limit)
     if most and len(first.ids) > most:
         raise Breach("A page is over its limit.", f"at most {most} items", len(first.ids))
@@ -183,6 +191,7 @@ async def limit_kept(store: Store, limit: int | None) -> None:
 async def pages_agree(store: Store) -> None:
     """Small pages, joined, are the start of the same list that a large page gives, in the declared order."""
     assert store.tool.paging
+    await fill_new_parent(store, _FEW)
     small, large = await walk(store, None, 2, 3), await page(store, None, _FEW)
     with may_be_others_writes(store):
         assert_agree(store, small, [large])

@@ -136,7 +136,9 @@ async def _interrupt_one_write(store: Store, items: list[JsonObject], moment: fl
     old, new = [store.changed(each) for each in items], [store.changed(each) for each in items]
     timed = await store.write(*old)
     revision = await current_revision(store)
-    sending = asyncio.create_task(store.run.call_once(store.tool, store.request(*new)(revision)))
+    sending = asyncio.create_task(
+        store.run.call_once(store.tool, store.pinned(store.tool, store.request(*new)(revision)))
+    )
     await asyncio.sleep((timed.ended - timed.started) * moment)
     await store.run.link.kill()
     store.trail.append(cut := await sending)

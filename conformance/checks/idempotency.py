@@ -69,11 +69,11 @@ async def replay(store: Store, size: int) -> None:
     await assert_replays(store, first)
 
 
-@check("idempotency/replay-after-later-writes", keyed_and_updatable, builds_on=REPLAY, gentle=True)
+@check("idempotency/replay-after-later-writes", keyed, builds_on=REPLAY, gentle=True)
 async def replay_after_later_writes(store: Store) -> None:
     """A resent request gets its first result whatever the revision is now, and does not undo a later write."""
     first = await store.write(item := await store.next_item())
-    await store.write(store.changed(item))
+    await store.write(store.changed(item) if store.subject.updater else store.new_item())
 
     await assert_replays(store, first)
 
@@ -174,10 +174,11 @@ async def key_reuse(store: Store) -> None:
     others = filter(None, [store.subject.writes.if_exists] if store.tool is store.subject.writer else [])
     replayed_before = (await store.resend(first)).ok
     store.trail.pop()
+    # An item may have no text but its marker.
+    other = store.changed(item) if store.subject.updater or any(store.subject.plain_texts(item)) else store.new_item()
+    request = store.request(other, key=key_of(first), by=store.tool)
 
-    await store.assert_refuses(
-        store.request(store.changed(item), key=key_of(first), by=store.tool), store.tool.idempotency.error, *others
-    )
+    await store.assert_refuses(request, store.tool.idempotency.error, *others)
     if replayed_before:
         assert_same_result(await store.resend(first), first)
 

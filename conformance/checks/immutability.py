@@ -42,6 +42,19 @@ async def change_refused(store: Store, change: Update) -> None:
         await store.write(store.changed(before))
 
 
+@check("immutability/write-once", has_immutables, cases=changes.fillings, gentle=True)
+async def write_once(store: Store, case: tuple[JsonObject, Update]) -> None:
+    """A write-once field can be filled in later, and sent again as it is. From then on, a change is refused whole."""
+    name, (blank, change) = store.run.fresh(), case
+    blank, filled, other = (store.subject.with_id(each, name) for each in (blank, change.before, change.after))
+    await store.write(blank)
+    await store.write(filled)
+    await store.write(filled := store.changed(filled))
+    await store.assert_holds(filled)
+
+    await store.assert_refuses(store.request(store.changed(other)), error_code(store))
+
+
 @check("immutability/exact-comparison", has_immutables, cases=changes.disguised, builds_on=REFUSED)
 async def exact_comparison(store: Store, change: Update) -> None:
     """Immutable values are compared exactly, and each on its own."""

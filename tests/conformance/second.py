@@ -6,12 +6,33 @@ import sys
 import tempfile
 from contextlib import contextmanager
 
-from tests.second.catalogue import FAULTS
+import pytest
+
+from tests.second.catalogue import DIALECTS, FAULTS
 from tests.support.processes import ROOT, free_port, stop
 from troth.conformance import Target
+from troth.conformance.plan import Options, plan
+from troth.conformance.runner import Runner
+from troth.contract import load
+
+CONTRACT = load()
+# Shared, so that its cases are derived once for all the runs of a process.
+DEFAULT_PLAN = plan(CONTRACT, Options())
 
 # Without `site`, it starts in half the time, and can import nothing of Troth's.
 COMMAND = (sys.executable, "-S", str(ROOT / "tests" / "second"))
+
+
+# Neighbours in the catalogue exclude each other, so they are dealt out to different groups.
+DIALECT_GROUPS = ["+".join(list(DIALECTS)[start::6]) for start in range(6)]
+
+
+def run_plan(target, planned=DEFAULT_PLAN, seed=1):
+    return Runner(CONTRACT, Options(), seed).run(target, planned)
+
+
+def thorough(*values):
+    return pytest.param(*values, marks=pytest.mark.thorough)
 
 
 def launched(*flags, stdio=False, **settings):
@@ -38,6 +59,10 @@ def running(*flags):
 def over_stdio(*flags):
     """The flags with which `troth check` starts it."""
     return "--stdio", shlex.join(launched(*flags, stdio=True).argv), "--allow-writes"
+
+
+def with_dialects(names, **settings):
+    return launched(*(word for name in names.split("+") for word in ("--dialect", name)), **settings)
 
 
 def with_fault(name):

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.conformance.second import launched
+from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
 from tests.second.catalogue import DIALECTS
 from tests.support.processes import TROTH
 from troth.conformance import run_suite
@@ -18,15 +18,20 @@ WARNINGS = {
 }
 
 
+def test_the_groups_hold_every_dialect():
+    assert sorted("+".join(DIALECT_GROUPS).split("+")) == sorted(DIALECTS)
+
+
 def not_passed(report):
     return {each.id: each.status for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(DIALECTS)))
-def test_a_dialect_passes_every_check(seed, name):
-    report = run_suite(launched("--dialect", name), allow_writes=True, seed=seed)
+@pytest.mark.parametrize("names", [*DIALECT_GROUPS, *map(thorough, DIALECTS)])
+def test_a_dialect_passes_every_check(names):
+    report = run_plan(with_dialects(names), seed=len(names))
 
-    assert not_passed(report) == {"protocol/clean-stdout": "skip"} | dict.fromkeys(WARNINGS.get(name, ()), "warn")
+    warnings = [check for name in names.split("+") for check in WARNINGS.get(name, ())]
+    assert not_passed(report) == {"protocol/clean-stdout": "skip"} | dict.fromkeys(warnings, "warn")
     assert report.exit_code == 0
 
 

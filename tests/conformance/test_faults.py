@@ -1,15 +1,17 @@
-"""The default run catches every planted fault, under its own guarantee and no other."""
+"""The default run catches every planted fault, under its own guarantee and no other.
+
+A default run for each takes a quarter of an hour of CPU. So `make test` gives each fault to the check that must catch
+it, and only the first of each guarantee to a default run. `make test-all` gives that to them all.
+"""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import launched, with_fault
+from tests.conformance.second import DEFAULT_PLAN, launched, run_plan, thorough, with_fault
 from tests.second.catalogue import FAULTS
 from troth.conformance import run_suite
-from troth.conformance.plan import Options, plan
-from troth.contract import load
 
 CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
 # test_other_servers.py shows its warning.
@@ -17,9 +19,22 @@ ONLY_WARN = {"protocol/advertised-schema"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
 
 
+SAMPLE = {fault.guarantee: name for name, fault in reversed(FAULTS.items())}.values()
+
+
 @pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_caught_by_its_check(name):
+    wanted = [each for each in DEFAULT_PLAN if each.check.id == CAUGHT_BY[name]]
+    looks_back = wanted[0].check.stage > 0 or not wanted[0].check.writes
+    earlier = ("errors/invalid-input", "state/create", "state/full-batch", "revision/past") if looks_back else ()
+    report = run_plan(with_fault(name), [each for each in DEFAULT_PLAN if each.check.id in earlier] + wanted)
+
+    assert CAUGHT_BY[name] in {each.id for each in report.failures}
+
+
+@pytest.mark.parametrize("name", [each if each in SAMPLE else thorough(each) for each in FAULTS])
 def test_a_fault_is_caught_under_its_guarantee_alone(name):
-    report = run_suite(with_fault(name), allow_writes=True, seed=1)
+    report = run_plan(with_fault(name))
 
     assert report.exit_code == 1
     assert {each.guarantee for each in report.failures} == {FAULTS[name].guarantee}
@@ -35,7 +50,7 @@ def test_a_check_that_another_always_forestalls_catches_a_fault_by_itself(check,
 
 def test_every_check_has_a_fault_that_it_must_catch():
     assert CAUGHT_BY.keys() == FAULTS.keys()
-    assert {each.check.id for each in plan(load(), Options()) if not each.check.as_owner} == {
+    assert {each.check.id for each in DEFAULT_PLAN if not each.check.as_owner} == {
         *CAUGHT_BY.values(),
         *CAUGHT_ALONE,
         *ONLY_WARN,
