@@ -44,8 +44,20 @@ async def set_up(run: Run, trail: list[Call]) -> dict[str, Json]:
     """Make the contract's first calls under new names, and return its variables."""
     variables = {name: run.fresh() for name in run.contract.setup.fresh} | run.given
     for step in setup_steps(run.contract, run.given):
-        variables |= captured(step, assert_succeeded(run.contract, await send_step(run, step, variables, trail)))
+        call = assert_succeeded(run.contract, await send_step(run, step, variables, trail))
+        await _require_own_ids(run, call)
+        variables |= captured(step, call)
     return variables
+
+
+async def _require_own_ids(run: Run, call: Call) -> None:
+    """A faulty server may answer a create with the id of someone else's item, which would then serve as a parent."""
+    writes = call.tool.writes
+    if writes and writes.creates and writes.collection.marker and writes.ids:
+        store = Store(run, Subject(run.contract, call.tool))
+        names = [store.ledger.name_of(each) or "" for each in writes.ids.values(call.body)]
+        if len(await store.read(names)) != len(names):
+            raise Undecided(f"what {call.tool.name} made in the set-up does not read back")
 
 
 async def elsewhere(store: Store) -> Store:
