@@ -9,7 +9,20 @@ import click
 
 from troth.cli.common import CannotDo
 
-_COMMANDS = ("serve", "validate", "check", "init", "lint", "diff", "export", "generate", "connect", "open", "token")
+_COMMANDS = (
+    "serve",
+    "validate",
+    "check",
+    "init",
+    "lint",
+    "diff",
+    "export",
+    "generate",
+    "connect",
+    "open",
+    "token",
+    "problems",
+)
 
 
 class _LazyGroup(click.Group):
