@@ -1,0 +1,1 @@
+"""Long-running problems, their sparks, and what can be learnt from how those turned out."""
