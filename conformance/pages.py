@@ -17,11 +17,13 @@ class Page:
     next: Json
 
 
-async def page(store: Store, ids: list[str] | None, limit: int | None, after: Page | None = None) -> Page:
+async def page(
+    store: Store, ids: list[str] | None, limit: int | None, after: Page | None = None, start: int | None = None
+) -> Page:
     """One page. A cursor may be called stale only if the revision has moved."""
     paging = store.tool.paging
     assert paging
-    call = await store.call(store.tool, store.query(ids, limit=limit, cursor=after and after.next))
+    call = await store.call(store.tool, store.query(ids, limit=limit, cursor=after.next if after else start))
     if after and not call.ok:
         stale = paging.stale is not None and call.has(paging.stale)
         if stale and (not store.subject.reads.revision or await store.revision() != store.revision_in(after.call)):
@@ -32,8 +34,10 @@ async def page(store: Store, ids: list[str] | None, limit: int | None, after: Pa
     return Page(call, store.ids_in(call), next_position(call))
 
 
-async def walk(store: Store, ids: list[str] | None, limit: int | None, most_pages: int) -> list[Page]:
-    pages = [await page(store, ids, limit)]
+async def walk(
+    store: Store, ids: list[str] | None, limit: int | None, most_pages: int, start: int | None = None
+) -> list[Page]:
+    pages = [await page(store, ids, limit, start=start)]
     while pages[-1].next is not None and len(pages) < most_pages:
         pages.append(await page(store, ids, limit, pages[-1]))
     return pages

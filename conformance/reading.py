@@ -132,7 +132,7 @@ class Reader:
         """Something that differs after anyone's write: the revision, or else which items there are."""
         if self.subject.reads.revision:
             return str(await self.revision())
-        return canonical([self.ids_in(call) for call in await self._listing()]) if self.subject.lister else ""
+        return canonical([self.ids_in(call) for call in await self.listing()]) if self.subject.lister else ""
 
     def revision_in(self, call: Call) -> int:
         field = call.tool.revision.result if call.tool.revision else call.tool.reads and call.tool.reads[0].revision
@@ -154,6 +154,8 @@ class Reader:
         reads, found = self.subject.reads_of(call.tool), []
         for item in reads.items.get(call.body):
             if name := self.ledger.recognise(value := as_written(reads, item)):
+                if reads.parent:
+                    self.ledger.parents.setdefault(name, reads.parent.get(call.arguments))
                 if reads.item_revision:
                     self.ledger.item_revisions[name] = reads.item_revision.get(item)
                 value = value if reads.collection.marker else self.subject.with_id(value, name)
@@ -225,7 +227,7 @@ class Reader:
 
     async def search(self, names: list[str]) -> dict[str, JsonObject]:
         """Those of the items that a listing shows."""
-        pages = await self._listing()
+        pages = await self.listing()
         listed = [(name, value) for call in pages for name, value in self.own_items_in(call) if name in names]
         found = dict(listed)
         if len(found) != len(listed):
@@ -238,7 +240,7 @@ class Reader:
             raise Undecided("the store is too large to search, and no tool reads an item by its id")
         return found
 
-    async def _listing(self) -> list[Call]:
+    async def listing(self) -> list[Call]:
         lister = self.subject.lister
         assert lister
         paging, pages, position = lister.paging, list[Call](), None

@@ -23,7 +23,7 @@ def scenario_check(contract: Contract, scenario: Scenario) -> Check:
         f"{scenario.guarantee}/{scenario.name}",
         scenario.requirement,
         run,
-        applies=lambda subject: subject.tool is main,
+        applies=lambda subject: subject.tool.name == main.name,
         writes=main.effect != "read",
         builds_on="state/replace-whole" if scenario in contract.scenarios else None,
         gentle=scenario not in contract.scenarios,

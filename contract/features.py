@@ -14,7 +14,11 @@ def unadvertised(contract: Contract, listed: Mapping[str, JsonObject]) -> list[s
 
     def shows(tool: str, arguments: tuple[Field, ...]) -> bool:
         schema = listed.get(tool, {}).get("inputSchema")
-        return tool in listed and all(schema_at(schema, each.location) is not None for each in arguments)
+        try:
+            return tool in listed and all(schema_at(schema, each.location) is not None for each in arguments)
+        except (TypeError, AttributeError):
+            # Servers advertise schemas with anything in any keyword.
+            return False
 
     return [
         name

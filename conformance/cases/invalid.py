@@ -8,7 +8,7 @@ from functools import cache
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload, unchanged
-from troth.conformance.cases.roles import derivable, written_values
+from troth.conformance.cases.roles import derivable, id_places, needs_stored_items, written_values
 from troth.conformance.cases.samples import sample, types_of
 from troth.conformance.cases.sites import Site, edited, grown, sites
 from troth.conformance.cases.subject import Subject
@@ -170,8 +170,9 @@ def examples(subject: Subject) -> Cases:
         if (each.tool, each.part, each.valid) != (tool.name, "arguments", False) or not subject.payloads:
             continue
         arguments = subject.as_guest(tool, each.payload)
-        # The suite's own value for a pinned argument would mend a defect there.
+        # The suite's own value for a pinned argument or an id would mend a defect there.
         pinned = [field.location for field, _ in subject.pins(tool)]
+        pinned += id_places(tool, arguments) if needs_stored_items(tool) else []
         problems = judge(subject.contract, tool, arguments)[0].problems
         if problems and not any(each.location[: len(at)] == at for each in problems for at in pinned):
             about_revision = tool.revision and any(p.location == tool.revision.expected.location for p in problems)

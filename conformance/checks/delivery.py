@@ -4,7 +4,7 @@ import asyncio
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.subject import Subject
-from troth.conformance.checks.log import among
+from troth.conformance.checks.log import among, appended
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Caution, Undecided
 from troth.conformance.races import LANES, together
@@ -50,14 +50,6 @@ async def received(store: Store, last: str) -> list[Json]:
         if last in arrived or not arrived:
             break
     return [each for each in seen if store.run.owns(each)]
-
-
-async def appended(store: Store, count: int) -> list[str]:
-    for item in (items := store.new_items(count)):
-        await store.write(item)
-    if len(await store.quietly_read(store.ids(items))) != count:
-        raise Undecided("the items that were written do not read back")
-    return store.ids(items)
 
 
 async def caught_up(store: Store) -> None:

@@ -101,13 +101,17 @@ async def byte_limit(store: Store, case: tuple[str, int]) -> None:
     """Arguments of exactly the limit, in bytes of compact UTF-8 JSON, are accepted. One byte more is refused."""
     (filler, over), declared, subject = case, store.tool.max_bytes, store.subject
     assert declared
-    roomiest = min(subject.templates, key=lambda each: sizes.items_needed(subject, each, declared.limit))
+    roomiest = min(
+        subject.templates,
+        key=lambda each: (sizes.items_needed(subject, each, declared.limit), not sizes.open_objects(subject, each)),
+    )
     items = [store.new_item(roomiest) for _ in range(sizes.items_needed(subject, roomiest, declared.limit))]
     small = store.request(*items)
 
-    request = Request(
-        store.tool, lambda revision: sizes.padded(subject, small(revision), declared.limit + over, filler)
-    )
+    def at(revision: object) -> JsonObject:
+        return sizes.padded(subject, store.pinned(store.tool, small(revision)), declared.limit + over, filler)
+
+    request = Request(store.tool, at)
 
     if over:
         await store.assert_refuses(request, declared.error)

@@ -5,7 +5,7 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.cursor import may_be_others_writes, readable
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Undecided
-from troth.conformance.pages import all_ids, page, walk
+from troth.conformance.pages import Page, all_ids, page, walk
 from troth.conformance.registry import check, creator
 from troth.conformance.store import Store
 from troth.contract.values import Json, same
@@ -31,12 +31,31 @@ def among(names: list[str], seen: list[Json]) -> list[Json]:
     return [each for each in seen if each in names]
 
 
+async def appended(store: Store, count: int) -> list[str]:
+    for item in (items := store.new_items(count)):
+        await store.write(item)
+    if len(await store.quietly_read(store.ids(items))) != count:
+        raise Undecided("the items that were written do not read back")
+    return store.ids(items)
+
+
+async def pages_over(store: Store, limit: int) -> tuple[list[str], list[Page]]:
+    """Some entries, and the pages that they are on. In a log that is read oldest first, those are its last."""
+    assert store.tool.paging
+    if store.tool.paging.order != "oldest" or store.tool.paging.next:
+        return await readable(store, _ENTRIES), await walk(store, None, limit, 2 * _ENTRIES)
+    names = await appended(store, _ENTRIES)
+    listed = [each for call in await Store(store.run, store.subject).listing() for each in store.ids_in(call)]
+    start = min((listed.index(each) for each in names if each in listed), default=0)
+    return names, await walk(store, None, limit, 2 * _ENTRIES, start)
+
+
 @check("state/append-twice", appends, builds_on="state/create", gentle=True, items=2)
 async def append_twice(store: Store) -> None:
     """Two requests with equal content are two entries."""
     ids, item = store.subject.writes.ids, store.new_item()
     assert ids
-    first, second = [ids.values((await store.write(item)).body) for _ in range(2)]
+    first, second = [ids.values((await store.write(item, by=store.tool)).body) for _ in range(2)]
     if same(first, second):
         raise Breach("Two entries were given one id.", "two ids", first)
 
@@ -52,8 +71,7 @@ def page_sizes(_: Subject) -> list[Case[int]]:
 @check(LOG_ORDER, pages_a_log, cases=page_sizes, gentle=True, items=1.5)
 async def log_order(store: Store, limit: int) -> None:
     """The pages of a log, joined, give each entry once, in the declared order."""
-    names = await readable(store, _ENTRIES)
-    pages = await walk(store, None, limit, 2 * _ENTRIES)
+    names, pages = await pages_over(store, limit)
     seen, wanted = among(names, all_ids(pages)), names[::-1] if newest_first(store.subject) else names
     if pages[-1].next is not None and seen == wanted[: len(seen)] != wanted:
         raise Undecided("the log is too long to reach these entries")
@@ -72,8 +90,7 @@ async def more(store: Store, limit: int) -> None:
     """A page says that there is more if, and only if, another item follows it."""
     assert store.tool.paging
     assert store.tool.paging.more
-    await readable(store, _ENTRIES)
-    pages = await walk(store, None, limit, 2 * _ENTRIES)
+    _, pages = await pages_over(store, limit)
 
     for number, each in enumerate(pages if pages[-1].next is None else pages[:-1]):
         said, follows = store.tool.paging.more.get(each.call.body), bool(all_ids(pages[number + 1 :]))

@@ -117,10 +117,11 @@ def test_a_create_that_overwrites_is_caught(tmp_path):
 
 
 def test_every_check_is_vouched_for_by_some_fault():
-
     on_activities = {each.check.id for each in plan(load(), Options())}
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
-    assert {each.id for each in CHECKS} - on_activities - shown_above == set()
+    in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
+    in_problems = ["immutability/write-once"]
+    assert {each.id for each in CHECKS} - on_activities - shown_above - {*in_rooms, *in_problems} == set()
 
 
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):
