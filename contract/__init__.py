@@ -2,7 +2,7 @@
 
 from troth.contract.loader import load
 from troth.contract.manifest import Contract
-from troth.contract.problems import ContractError, Problem
+from troth.contract.problem import ContractError, Problem
 from troth.contract.verdict import Verdict, validate, validate_result
 
 __all__ = ["Contract", "ContractError", "Problem", "Verdict", "load", "validate", "validate_result"]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from troth.contract.folder import BUNDLED, Folder, map_subschemas
 from troth.contract.manifest import Contract
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.values import Json, JsonObject
 
 # The validator alone decides what is valid. These flags keep the models from coercing or re-spelling a value.

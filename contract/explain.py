@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from jsonschema_rs import ValidationError
 
-from troth.contract.problems import Problem
+from troth.contract.problem import Problem
 from troth.contract.schema import Schema, discriminator, fields
 from troth.contract.values import Json, JsonObject, Location, same
 

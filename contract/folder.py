@@ -12,7 +12,7 @@ import jsonschema_rs
 
 from troth.contract.dialects import ANNOTATIONS, meta_address, older_draft, restated
 from troth.contract.jsonfiles import read_checked
-from troth.contract.problems import ContractError, Problem
+from troth.contract.problem import ContractError, Problem
 from troth.contract.schema import Schema
 from troth.contract.values import MAX_DEPTH, Json, JsonObject, path_text
 

@@ -11,7 +11,7 @@ from typing import TextIO
 
 from troth.contract.explain import schema_problems
 from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.problems import ContractError, Problem
+from troth.contract.problem import ContractError, Problem
 from troth.contract.schema import Schema
 from troth.contract.values import Json
 

@@ -10,7 +10,7 @@ from troth.contract.coherence import incoherences
 from troth.contract.folder import BUNDLED, Folder, meta_schema
 from troth.contract.jsonfiles import read_json
 from troth.contract.paths import Field, Items, Query
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.scenarios import load_scenario, parse_step
 from troth.contract.schema import Schema
 from troth.contract.values import JsonObject

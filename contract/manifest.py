@@ -8,7 +8,7 @@ from typing import Literal
 
 from troth.contract.folder import BUNDLED
 from troth.contract.paths import Field, Items, Query
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.schema import Schema, fields, schema_at
 from troth.contract.values import Json, JsonObject
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from troth.contract.jsonfiles import Document, read_documents
 from troth.contract.jsontext import NotJson
 from troth.contract.manifest import Contract, Tool
-from troth.contract.problems import Problem
+from troth.contract.problem import Problem
 from troth.contract.schema import branches, fields
 from troth.contract.values import Json, Location
 from troth.contract.verdict import Verdict, validate, validate_result

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from troth.contract.manifest import Collection, Immutable, Tool
 from troth.contract.paths import Query
-from troth.contract.problems import Problem
+from troth.contract.problem import Problem
 from troth.contract.values import Json, Location, canonical, path_text
 
 

@@ -8,7 +8,7 @@ from troth.contract.folder import meta_schema
 from troth.contract.jsonfiles import read_json
 from troth.contract.manifest import Scenario, Step, Tool
 from troth.contract.paths import Query
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.values import Json, JsonObject, compact
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z][A-Za-z0-9]*)\}")

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from troth.contract.explain import schema_problems, showable
 from troth.contract.manifest import Contract, Tool
-from troth.contract.problems import Problem
+from troth.contract.problem import Problem
 from troth.contract.rules import rule_problems
 from troth.contract.unknown import known_part
 from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, walk

@@ -9,7 +9,7 @@ from troth.contract.draft.guesses import guesses
 from troth.contract.draft.offers import Offer, words
 from troth.contract.draft.schemas import DIALECT, adopted, open_to_additions
 from troth.contract.loader import FORMAT
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.values import Json, JsonObject
 
 ALWAYS_GUESSED = ("effect", "input", "output")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from troth.contract.folder import Folder
 from troth.contract.jsonfiles import Document, read_documents
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 from troth.contract.schema import Schema
 from troth.contract.values import Location
 
