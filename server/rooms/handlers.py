@@ -10,16 +10,16 @@ from troth.server.rooms import room
 from troth.server.rooms.room import CURSORS, MEMBERS, MESSAGES, ROOMS, SYSTEM
 from troth.server.storage.collections import Record
 
-_DELIVERY_BYTES = 65_536
+_DELIVERY_BYTES = 32_768
 
 
 def agent_communication_list_rooms(_request: Nothing, call: Call) -> JsonObject:
     def listed(record: Record) -> JsonObject:
         described = {name: text for name, text in record.value.items() if name == "description"}
-        counts = {"messageCount": call.log(MESSAGES, record.id).total().entries}
-        return {"name": record.id, **described, **record.extra, **counts, "userCount": len(_online(call, record.id))}
+        sent, online = call.log(MESSAGES, record.id).total().entries, room.online_in(call.connection, record.id)
+        return {"name": record.id, **described, **record.extra, "messageCount": sent, "userCount": len(online)}
 
-    return {"rooms": [listed(each) for each in _sorted(call.collection(ROOMS).all())]}
+    return {"rooms": [listed(each) for each in room.all_rooms(call.connection)]}
 
 
 def agent_communication_create_room(request: Create, call: Call) -> JsonObject:
@@ -49,7 +49,7 @@ def agent_communication_list_room_users(request: UsersQuery, call: Call) -> Json
         profile = {name: each for name, each in member.value.items() if name == "profile"}
         return {"name": member.id, "status": member.extra["status"], "messageCount": sent, **profile}
 
-    users = [listed(each) for each in _sorted(call.collection().all())]
+    users = [listed(each) for each in room.members_of(call.connection, request.roomName)]
     online = sum(each["status"] == "online" for each in users)
     return {"roomName": request.roomName, "users": users, "onlineCount": online}
 
@@ -99,8 +99,8 @@ def agent_communication_wait_for_messages(request: Wait, call: Call) -> JsonObje
 
 
 def agent_communication_get_status(request: JsonObject, call: Call) -> JsonObject:
-    records = [_room(call, request["roomName"])] if "roomName" in request else _sorted(call.collection(ROOMS).all())
-    online = {each.id: _online(call, each.id) for each in records}
+    records = [_room(call, request["roomName"])] if "roomName" in request else room.all_rooms(call.connection)
+    online = {each.id: room.online_in(call.connection, each.id) for each in records}
     totals = {name: call.log(MESSAGES, name).total() for name in online}
     return {
         "rooms": [
@@ -130,11 +130,3 @@ def _member(call: Call, room_name: str, agent: str) -> Record:
     if record := call.collection(MEMBERS, room_name).get(agent):
         return record
     raise Refusal("AGENT_NOT_IN_ROOM", "$.agentName: has never entered this room; enter it first [member]")
-
-
-def _online(call: Call, room_name: str) -> list[str]:
-    return [each.id for each in call.collection(MEMBERS, room_name).all() if each.extra["status"] == "online"]
-
-
-def _sorted(records: list[Record]) -> list[Record]:
-    return sorted(records, key=lambda each: room.alphabetical(each.id))

@@ -2,13 +2,17 @@
 
 import re
 
+from sqlalchemy import Connection
+
 from troth.contract.values import JsonObject
+from troth.server.storage.collections import Record, StoredCollection, inside
 from troth.server.storage.logs import Log
 
 CONTRACT, ROOMS, MEMBERS, MESSAGES, CURSORS = "rooms", "rooms", "members", "messages", "cursors"
 SYSTEM = "system"
 """The author of the notices in an imported log."""
 
+_LONGEST_NAME = 50
 _MENTION = re.compile(r"@([A-Za-z0-9_-]+)")
 _PUNCTUATION_FIRST = str.maketrans("_-", "\0\1")
 
@@ -27,9 +31,27 @@ def mentioning(agent: str) -> str:
 
 def append(log: Log, message: JsonObject) -> None:
     """A message is stored as its line in an export, without its room's name."""
-    log.append(message["id"], message, [written_by(message["agentName"]), *map(mentioning, message["mentions"])])
+    mentioned = (mentioning(each) for each in message["mentions"] if len(each) <= _LONGEST_NAME)
+    log.append(message["id"], message, [written_by(message["agentName"]), *mentioned])
 
 
-def alphabetical(name: str) -> tuple[str, str]:
-    """A sort key that gives the Unicode collation of the characters that a name can have."""
-    return name.lower().translate(_PUNCTUATION_FIRST), name.swapcase()
+def log_of(connection: Connection, room: str) -> Log:
+    return Log(connection, CONTRACT, inside(MESSAGES, room))
+
+
+def all_rooms(connection: Connection) -> list[Record]:
+    return _by_name(connection, ROOMS)
+
+
+def members_of(connection: Connection, room: str) -> list[Record]:
+    return _by_name(connection, inside(MEMBERS, room))
+
+
+def online_in(connection: Connection, room: str) -> list[str]:
+    return [each.id for each in members_of(connection, room) if each.extra["status"] == "online"]
+
+
+def _by_name(connection: Connection, collection: str) -> list[Record]:
+    """In the order that the Unicode collation gives to the characters that a name can have."""
+    records = StoredCollection(connection, CONTRACT, collection).scan()
+    return sorted(records, key=lambda each: (each.id.lower().translate(_PUNCTUATION_FIRST), each.id.swapcase()))

@@ -1,0 +1,117 @@
+"""Callers of the rooms tools, which are named here without their prefix."""
+
+import json
+import time
+from contextlib import contextmanager
+from itertools import count
+
+from tests.support.processes import PATIENCE
+from tests.support.wire import MODERN, serving_stdio, tool_call
+from troth.contract import load
+from troth.server.callers import Caller
+from troth.server.handlers import handlers_for
+from troth.server.pipeline import Pipeline
+
+PREFIX = "agent_communication_"
+ROOMS = load("rooms")
+FLAGS = ("--contract", "rooms")
+
+_rooms = count()
+
+
+def texts(result):
+    return [each["message"] for each in result["messages"]]
+
+
+def code(refusal):
+    return refusal["data"]["errorCode"]
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "It never came true."
+        time.sleep(0.02)
+
+
+class Agents:
+    """`call` gives the result, or the JSON-RPC error."""
+
+    def room(self, *members, name=None):
+        name = name or f"room-{next(_rooms)}"
+        assert self.call("create_room", roomName=name)["success"]
+        for each in members:
+            assert self.call("enter_room", roomName=name, agentName=each)["success"]
+        return name
+
+    def say(self, room, agent, message, **more):
+        sent = self.call("send_message", roomName=room, agentName=agent, message=message, **more)
+        assert sent.get("success"), sent
+        return sent
+
+    def wait(self, room, agent, timeout=PATIENCE / 2):
+        return self.call("wait_for_messages", roomName=room, agentName=agent, timeout=timeout)
+
+    def history(self, room):
+        """Every message, oldest first."""
+        page = self.call("get_messages", roomName=room, limit=1000)
+        found = page["messages"]
+        while page["hasMore"]:
+            page = self.call("get_messages", roomName=room, limit=1000, before=found[-1]["id"])
+            found += page["messages"]
+        return found[::-1]
+
+
+class InProcess(Agents):
+    def __init__(self, store, runner):
+        self.store, self.run = store, runner.run
+        self.pipeline = Pipeline(store, [(ROOMS, handlers_for(ROOMS))])
+
+    async def calling(self, tool, hangup=None, **arguments):
+        action = self.pipeline.actions[PREFIX + tool]
+        return (await self.pipeline.call(action, arguments, Caller("mcp", "stdio"), hangup=hangup)).body
+
+    def call(self, tool, **arguments):
+        return self.run(self.calling(tool, **arguments))
+
+
+class OverStdio(Agents):
+    def __init__(self, server):
+        self.server, self._numbers = server, count(1)
+
+    def begin(self, tool, **arguments):
+        self.server.send(tool_call(PREFIX + tool, arguments, MODERN, number := next(self._numbers)))
+        return number
+
+    def cancel(self, number):
+        notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": number}}
+        self.server.send(json.dumps(notice).encode())
+
+    def answer(self):
+        """The next reply's number and body."""
+        reply = self.server.receive()
+        return reply["id"], reply["error"] if "error" in reply else reply["result"]["structuredContent"]
+
+    def call(self, tool, **arguments):
+        number = self.begin(tool, **arguments)
+        while (reply := self.answer())[0] != number:
+            pass
+        return reply[1]
+
+    def send_all(self, calls, window=32):
+        """Overlapping sends. Yields each one's arguments and answer, as the answers come."""
+        pending = {}
+        for each in calls:
+            pending[self.begin("send_message", **each)] = each
+            if len(pending) == window:
+                number, body = self.answer()
+                yield pending.pop(number), body
+        while pending:
+            number, body = self.answer()
+            yield pending.pop(number), body
+
+
+@contextmanager
+def over_stdio(db):
+    with serving_stdio(db, *FLAGS) as server:
+        yield OverStdio(server)

@@ -1,0 +1,153 @@
+"""Several real processes on one store."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.rooms.agents import FLAGS, PREFIX, code, over_stdio, texts, until
+from tests.support.owner import sql
+from tests.support.processes import PATIENCE, serving
+from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, http, tool_call
+
+
+@pytest.fixture(scope="module")
+def web(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("rooms") / "troth.db", *FLAGS) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def first(web):
+    with over_stdio(web.db) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def second(web):
+    with over_stdio(web.db) as opened:
+        yield opened
+
+
+@pytest.fixture
+def mortal(web):
+    with over_stdio(web.db) as opened:
+        yield opened
+
+
+def leases(db, room):
+    return len(sql(db, "SELECT id FROM items WHERE collection = ?", f"waiters/{room}"))
+
+
+def sends(room, agent, count):
+    who = {"roomName": room, "agentName": agent}
+    return [who | {"message": f"{agent} {n}", "requestId": f"{room} {agent} {n}"} for n in range(count)]
+
+
+def test_a_waiter_gets_3000_messages_of_two_other_processes_once_each_and_in_order(first, second, mortal):
+    room, received = mortal.room("ann", "bob", "cy"), []
+    with ThreadPoolExecutor() as threads:
+        senders = {"ann": first, "bob": second}
+        sending = [threads.submit(list, each.send_all(sends(room, name, 1500))) for name, each in senders.items()]
+        while len(received) < 3000:
+            result = mortal.wait(room, "cy")
+            assert result["hasNewMessages"]
+            received += result["messages"]
+    acknowledged = {sent["messageId"]: call["message"] for each in sending for call, sent in each.result()}
+    assert len(received) == len(acknowledged) == 3000
+    assert {each["id"]: each["message"] for each in received} == acknowledged
+    assert received == first.history(room)
+    assert [each["timestamp"] for each in received] == sorted(each["timestamp"] for each in received)
+    first.say(room, "ann", "Last")
+    assert texts(mortal.wait(room, "cy")) == ["Last"]
+
+
+def test_a_kill_loses_no_acknowledged_message_and_resending_everything_adds_none_twice(first, mortal):
+    room = first.room("ann")
+    calls = sends(room, "ann", 300)
+    acknowledged = {call["requestId"]: sent for call, sent in islice(mortal.send_all(calls), 150)}
+    mortal.server.process.kill()
+    mortal.server.process.wait()
+    assert {each["messageId"] for each in acknowledged.values()} <= {each["id"] for each in first.history(room)}
+    again = {call["requestId"]: sent for call, sent in first.send_all(calls)}
+    assert {key: again[key] for key in acknowledged} == acknowledged
+    assert sorted(each["message"] for each in first.history(room)) == sorted(each["message"] for each in calls)
+
+
+def test_of_two_processes_that_create_one_room_one_succeeds(first, second):
+    for number in range(20):
+        for each in (first, second):
+            each.begin("create_room", roomName=f"raced-{number}")
+        refusals = [code(body) for _, body in (first.answer(), second.answer()) if "success" not in body]
+        assert refusals == ["ROOM_ALREADY_EXISTS"]
+
+
+def test_refusals_are_json_rpc_errors_with_a_symbolic_code(first):
+    for tool, expected in (("list_room_users", "ROOM_NOT_FOUND"), ("delete_room", "UNKNOWN_TOOL")):
+        error = first.call(tool, roomName="nowhere")
+        assert (error["code"], code(error)) == (-32602, expected)
+        assert error["message"].startswith("MCP error -32602: ")
+
+
+def test_a_wait_that_is_cancelled_over_stdio_consumes_nothing(web, first, second):
+    room = first.room("ann", "bob")
+    number = second.begin("wait_for_messages", roomName=room, agentName="bob")
+    until(lambda: leases(web.db, room))
+    second.cancel(number)
+    until(lambda: not leases(web.db, room))
+    first.say(room, "ann", "After")
+    assert texts(second.wait(room, "bob")) == ["After"]
+
+
+@pytest.mark.parametrize("surface", ["api", LEGACY, MODERN])
+def test_a_wait_whose_http_caller_hangs_up_consumes_nothing(web, first, surface):
+    room, tool, address = first.room("ann", "bob"), PREFIX + "wait_for_messages", urlsplit(web.url)
+    arguments = {"roomName": room, "agentName": "bob"}
+    path, body = "/mcp", tool_call(tool, arguments, surface)
+    if surface == "api":
+        path, body = f"/api/actions/{tool}", json.dumps(arguments).encode()
+    headers = JSON_HEADERS | {"MCP-Protocol-Version": surface, "Mcp-Method": "tools/call", "Mcp-Name": tool}
+    headers |= {"Host": address.netloc, "Content-Length": len(body)}
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        connection.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n".encode() + body)
+        until(lambda: leases(web.db, room))
+    until(lambda: not leases(web.db, room))
+    first.say(room, "ann", "After")
+    assert texts(first.wait(room, "bob")) == ["After"]
+    assert "ERROR" not in web.log
+
+
+def test_a_killed_waiter_raises_no_warning_and_consumes_nothing(web, first, mortal):
+    room = first.room("ann", "bob", "cy")
+    first.say(room, "bob", "For the others")
+    mortal.begin("wait_for_messages", roomName=room, agentName="bob")
+    until(lambda: leases(web.db, room))
+    assert first.wait(room, "ann")["waitingAgents"] == ["bob"]
+    mortal.server.process.kill()
+    mortal.server.process.wait()
+    assert "waitingAgents" not in first.wait(room, "cy")
+    first.say(room, "ann", "After")
+    assert texts(first.wait(room, "bob")) == ["After"]
+
+
+def test_sigterm_answers_a_wait_over_stdio_as_a_time_out(web, mortal):
+    room = mortal.room("ann")
+    mortal.begin("wait_for_messages", roomName=room, agentName="ann")
+    until(lambda: leases(web.db, room))
+    mortal.server.process.terminate()
+    assert mortal.answer()[1]["timedOut"]
+    assert (mortal.server.process.wait(PATIENCE), mortal.server.log, leases(web.db, room)) == (0, "", 0)
+
+
+def test_sigterm_answers_a_wait_over_http_as_a_time_out(web, first):
+    room = first.room("ann")
+    with serving(web.db, *FLAGS) as served, http(served.url) as client, ThreadPoolExecutor() as threads:
+        wait = threads.submit(Api(client).call, PREFIX + "wait_for_messages", {"roomName": room, "agentName": "ann"})
+        until(lambda: leases(web.db, room))
+        served.process.terminate()
+        assert wait.result()["timedOut"]
+        assert (served.process.wait(PATIENCE), leases(web.db, room)) == (0, 0)
