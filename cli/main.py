@@ -22,6 +22,7 @@ _COMMANDS = (
     "open",
     "token",
     "rooms",
+    "problems",
 )
 
 
