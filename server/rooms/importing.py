@@ -162,14 +162,15 @@ def require_data_directory(directory: Path) -> None:
 
 
 def _append_new(name: str, batch: list[Document], connection: Connection) -> tuple[int, list[Document]]:
-    log, added, clashes = room.log_of(connection, name), 0, []
+    log, clashes = room.log_of(connection, name), []
+    new: dict[str, JsonObject] = {}
     for line in batch:
-        if (position := log.position_of(line.value["id"])) is None:
-            room.append(log, line.value)
-            added += 1
-        elif not same(log.newest(1, before=position + 1)[0].value, line.value):
+        position = log.position_of(key := line.value["id"])
+        first = new.setdefault(key, line.value) if position is None else log.newest(1, before=position + 1)[0].value
+        if first is not line.value and not same(first, line.value):
             clashes.append(line)
-    return added, clashes
+    room.append(log, *new.values())
+    return len(new), clashes
 
 
 def _place(path: Path, document: Document) -> str:

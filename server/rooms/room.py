@@ -29,10 +29,14 @@ def mentioning(agent: str) -> str:
     return f"to:{agent}"
 
 
-def append(log: Log, message: JsonObject) -> None:
+def append(log: Log, *messages: JsonObject) -> None:
     """A message is stored as its line in an export, without its room's name."""
+    log.extend([(each["id"], each, _tags(each)) for each in messages])
+
+
+def _tags(message: JsonObject) -> list[str]:
     mentioned = (mentioning(each) for each in message["mentions"] if len(each) <= _LONGEST_NAME)
-    log.append(message["id"], message, [written_by(message["agentName"]), *mentioned])
+    return [written_by(message["agentName"]), *mentioned]
 
 
 def log_of(connection: Connection, room: str) -> Log:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, insert, select
 
@@ -74,14 +74,29 @@ class Log:
         self._connection = connection
         self._which = {"contract": contract, "collection": collection}
 
-    def append(self, entry_id: str, value: JsonObject, tags: Iterable[str] = ()) -> int:
-        connection, text, listed = self._connection, compact(value), [each.encode() for each in dict.fromkeys(tags)]
-        position: int = _ADVANCE.scalar(connection, {**self._which, "revision": 1})
-        row = {**self._which, "position": position, "entries": 1, "bytes": len(text.encode())}
-        _APPEND.run(connection, row | {"id": entry_id.encode(), "value": text})
-        _TAG.run(connection, *(row | {"tag": tag} for tag in listed))
-        _COUNT.run(connection, *(row | {"tag": tag} for tag in (_EVERYTHING.encode(), *listed)))
-        return position
+    def append(self, entry_id: str, value: JsonObject, tags: Iterable[str] = ()) -> None:
+        self.extend([(entry_id, value, tags)])
+
+    def extend(self, new: Sequence[tuple[str, JsonObject, Iterable[str]]]) -> None:
+        """Append several entries, each an id, a value and its tags, with as few statements as one."""
+        if not new:
+            return
+        last = _ADVANCE.scalar(self._connection, {**self._which, "revision": len(new)})
+        rows, tag_rows = [], []
+        totals: dict[str, dict[str, Any]] = {}
+        for position, (entry_id, value, tags) in enumerate(new, last - len(new) + 1):
+            text = compact(value)
+            rows.append({**self._which, "position": position, "id": entry_id.encode(), "value": text})
+            size = len(text.encode())
+            for tag in {_EVERYTHING, *tags}:
+                if tag != _EVERYTHING:
+                    tag_rows.append({**self._which, "position": position, "tag": tag.encode()})
+                total = totals.setdefault(tag, {**self._which, "tag": tag.encode(), "entries": 0, "bytes": 0})
+                total["entries"] += 1
+                total["bytes"] += size
+        _APPEND.run(self._connection, *rows)
+        _TAG.run(self._connection, *tag_rows)
+        _COUNT.run(self._connection, *totals.values())
 
     def newest(self, limit: int, *, offset: int = 0, before: int | None = None, tag: str | None = None) -> list[Entry]:
         return self._read(True, limit, offset, _END if before is None else before, tag)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 import pytest
 import schemathesis
@@ -15,7 +16,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.support.activities import fresh, reply
+from tests.support.activities import fresh
 from tests.support.owner import new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
@@ -23,7 +24,8 @@ from tests.support.wire import Api, http
 from troth.contract import load, validate
 from troth.contract.export.openapi import ACTIONS_PATH
 from troth.contract.loader import bundled_names
-from troth.contract.values import replaced
+from troth.contract.scenarios import substituted
+from troth.contract.values import replaced, value_at
 
 CONTRACTS = [load(name) for name in bundled_names()]
 TOOLS = {name: (contract, tool) for contract in CONTRACTS for name, tool in contract.tools.items()}
@@ -59,18 +61,40 @@ def document(fuzzed):
     return loaded
 
 
-def stored_activity(served, api):
-    return api.publish(reply())["activityIds"][0]
-
-
-def waiting_call(served, api):
+def waiting_call(served):
     with http(served.url) as client:
         Api(client).call(SEND, asked := letter())
     return waiting_for(served.db, asked)[0]["id"]
 
 
-# For each collection that a tool patches, a way to get the id of an item that it holds.
-STORED = {"activities": stored_activity, "approvals": waiting_call}
+# For each collection that a tool patches and none declares that it fills, a way to get the id of an item.
+UNDECLARED = {"approvals": waiting_call}
+
+
+def set_up(api, contract):
+    variables = {name: fresh() for name in contract.setup.fresh}
+    for step in contract.setup.steps:
+        result = api.call(step.tool, substituted(step.arguments, variables))
+        assert contract.errors.code.get(result) is None, result
+        variables |= {name: query.values(result)[0] for name, query in step.capture.items()}
+    return variables
+
+
+def stored_id(served, api, contract, variables, collection):
+    """Of a new item, made from one of the contract's examples."""
+    if collection.name in UNDECLARED:
+        return UNDECLARED[collection.name](served)
+    valid = (each for each in contract.examples if each.valid and each.part == "arguments")
+    example, tool = next(
+        (each, tool)
+        for each in valid
+        if (tool := contract.tools[each.tool]).writes and tool.writes.collection is collection and tool.writes.creates
+    )
+    place = tool.writes.items.location(0) + tool.writes.id.location
+    arguments = example.payload if collection.marker else replaced(example.payload, place, fresh())
+    result = api.call(tool.name, arguments := repaired(served, api, contract, variables, tool, arguments))
+    assert contract.errors.code.get(result) is None, result
+    return tool.writes.ids.values(result)[0] if collection.marker else value_at(arguments, place)
 
 
 def current_revision(api, contract, collection):
@@ -103,14 +127,26 @@ def repaired_item(collection, item):
     return item
 
 
-def repaired(served, api, contract, tool, arguments):
+def repaired(served, api, contract, variables, tool, arguments):
     """Generated data fits the schema, but almost never the rules that are declared beside it."""
-    if tool.paging and tool.paging.cursor.get(arguments):
+    stored = partial(stored_id, served, api, contract, variables)
+    for field in tool.scenario_only:
+        arguments = field.without(arguments)
+    for field, value in tool.pinned:
+        arguments = field.put(arguments, substituted(value, variables))
+    for reads in tool.reads:
+        if reads.if_missing:
+            arguments = reads.by_id.put(arguments, stored(reads.collection))
+    for name, field in tool.parents.items():
+        arguments = field.put(arguments, variables[contract.collections[name].parent.variable])
+    if tool.waits:
+        # Something to deliver, so that it answers at once.
+        stored(tool.reads[0].collection)
+    if tool.paging and tool.paging.next and tool.paging.cursor.get(arguments):
         arguments = tool.paging.cursor.put(arguments, "")
-    if tool.writes and tool.writes.mode != "replace":
-        collection = tool.writes.collection
-        item_id = STORED[collection.name](served, api) if tool.writes.mode == "patch" else fresh()
-        arguments = replaced(arguments, tool.writes.items.location(0) + collection.id.location, item_id)
+    if (writes := tool.writes) and writes.mode != "replace" and not (writes.creates and writes.collection.marker):
+        item_id = fresh() if writes.creates else stored(writes.collection)
+        arguments = replaced(arguments, writes.items.location(0) + writes.id.location, item_id)
     if tool.idempotency:
         arguments = tool.idempotency.key.put(arguments, fresh())
     if tool.revision:
@@ -154,18 +190,22 @@ def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fu
             send(case)
             return
         generated = case.body
-        case.body = repaired(fuzzed, Api(client), contract, tool, generated)
+        case.body = repaired(fuzzed, Api(client), contract, variables, tool, generated)
         # What the server may still refuse depends on what it has stored.
         assert (send(case) == contract.errors.invalid) == (
             validate(contract, name, case.body).code == contract.errors.invalid
         )
-        case.body = generated
-        send(case)
+        # Earlier cases may have made whatever a generated wait names, and then it would take its whole time.
+        if not tool.waits:
+            case.body = generated
+            send(case)
 
     with http(fuzzed.url, headers=as_owner) as client:
+        variables = set_up(Api(client), contract)
         fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.POSITIVE, attempt)
-    # A tool without arguments has one valid case.
-    assert outcomes[None] >= (CASES / 3 if tool.input.document["properties"] else 1), outcomes
+    # A tool without arguments has one valid case. A contract that stores nothing needs the outside world to succeed.
+    reached = outcomes[None] if contract.collections else outcomes.total() - outcomes[contract.errors.invalid]
+    assert reached >= (CASES / 3 if tool.input.document["properties"] else 1), outcomes
     assert not tool.revision or outcomes[tool.revision.error], outcomes
 
 
