@@ -124,7 +124,7 @@ class SparkCountAtom(BaseModel):
         extra='forbid',
     )
     signal: Literal['sparkCount']
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class OpenProblemCountAtom(BaseModel):
@@ -132,7 +132,7 @@ class OpenProblemCountAtom(BaseModel):
         extra='forbid',
     )
     signal: Literal['openProblemCount']
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class ResolvedSparkCountAtom(BaseModel):
@@ -140,7 +140,7 @@ class ResolvedSparkCountAtom(BaseModel):
         extra='forbid',
     )
     signal: Literal['resolvedSparkCount']
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class DateAtom(BaseModel):
@@ -159,7 +159,7 @@ class FileLinesAtom(BaseModel):
     path: Annotated[
         StrictStr, Field(description='1-4096 chars', max_length=4096, min_length=1)
     ]
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class FileMatchesAtom(BaseModel):
@@ -176,7 +176,7 @@ class FileMatchesAtom(BaseModel):
             description='A JavaScript regex. 1-500 chars', max_length=500, min_length=1
         ),
     ]
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class FileCountAtom(BaseModel):
@@ -190,7 +190,7 @@ class FileCountAtom(BaseModel):
     suffix: Annotated[
         StrictStr | MISSING, Field(description='Up to 255 chars', max_length=255)
     ] = MISSING
-    gte: Annotated[float, Field(gt=0.0)]
+    gte: Annotated[float, Field(gt=0.0, le=1000000000.0)]
 
 
 class ManualAtom(BaseModel):
