@@ -72,14 +72,12 @@ def serve(
         served = [(contract, handlers_for(contract, own)) for contract in contracts]
         settings = Settings(allow_read)
         if stdio:
-            import asyncio
-
-            from troth.server.surfaces.stdio import serve_stdio
+            from troth.server.surfaces.stdio import run_stdio
 
             with Store(store_path(db)) as store:
                 pipeline = Pipeline(store, served, settings)
                 _resume_collecting()
-                asyncio.run(serve_stdio(pipeline, page_bytes))
+                run_stdio(pipeline, page_bytes)
             return
 
         from troth.server.surfaces.web import listen, serve_http, web_app

@@ -1,7 +1,7 @@
 """The declared rules that a schema cannot express: uniqueness, references and immutable fields."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from troth.contract.manifest import Collection, Immutable, Tool
 from troth.contract.paths import Query
@@ -25,16 +25,16 @@ def item_problems(collection: Collection, item: Json, base: Location, *, whole: 
     for query in collection.unique:
         yield from _repeats(query, item, base)
     for reference in collection.references if whole else ():
-        for location, value in reference.source.find(item):
-            if canonical(value) not in map(canonical, reference.target.values(item)):
+        for location, value in reference.source.nodes(item):
+            if _identity(value) not in map(_identity, reference.target.values(item)):
                 message = f"refers to nothing; use one of the values at {reference.target} of {path_text(base)}"
                 yield Problem(base + location, "references", message)
 
 
 def _repeats(query: Query, document: Json, base: Location) -> Iterator[Problem]:
-    first_seen: dict[str, Location] = {}
-    for location, value in query.find(document):
-        first = first_seen.setdefault(canonical(value), location)
+    first_seen: dict[Hashable, Location] = {}
+    for location, value in query.nodes(document):
+        first = first_seen.setdefault(_identity(value), location)
         if first != location:
             yield Problem(base + location, "unique", f"repeats {path_text(base + first)}; make them differ")
 
@@ -46,15 +46,23 @@ def immutable_changes(immutable: Immutable, before: Json, after: Json) -> list[L
 
 
 def changes_at(query: Query, before: Json, after: Json) -> list[Location]:
-    old, new = _selected(query, before), _selected(query, after)
+    old_nodes, new_nodes = query.nodes(before), query.nodes(after)
+    if old_nodes == new_nodes and all(isinstance(value, str) for _, value in new_nodes):
+        return []
+    old, new = _selected(old_nodes), _selected(new_nodes)
     old_counts, new_counts = Counter(value for _, value in old), Counter(value for _, value in new)
     arrived = [location for location, value in new if new_counts[value] > old_counts[value]]
     return arrived or [location for location, value in old if old_counts[value] > new_counts[value]]
 
 
-def _selected(query: Query, item: Json) -> list[tuple[Location, tuple[Location, str]]]:
+def _selected(nodes: list[tuple[Location, Json]]) -> list[tuple[Location, Hashable]]:
     # A value is known by the names that lead to it: positions may shift, but two fields may not trade values.
     return [
-        (location, (tuple(step for step in location if isinstance(step, str)), canonical(value)))
-        for location, value in query.find(item)
+        (location, (tuple(step for step in location if isinstance(step, str)), _identity(value)))
+        for location, value in nodes
     ]
+
+
+def _identity(value: Json) -> Hashable:
+    """Equal for equal values. Most are text, which need not be spelled out."""
+    return value if isinstance(value, str) else (canonical(value),)

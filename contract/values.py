@@ -35,12 +35,12 @@ def normalized(value: Json, depth: int = 1) -> Json:
     """A copy in which `1.0` is `1`, as it is to JSON Schema."""
     if isinstance(value, str):
         return value
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         if depth > MAX_DEPTH:
             raise TooDeep
         if isinstance(value, list):
             return [normalized(each, depth + 1) for each in value]
-        return {name: normalized(each, depth + 1) for name, each in value.items()}
+        return {name: each if type(each) is str else normalized(each, depth + 1) for name, each in value.items()}
     if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_PLAIN_NUMBER:
         return int(value)
     return value
@@ -77,6 +77,9 @@ def replaced(value: Json, location: Location, new: Json) -> Json:
     if not location:
         return new
     step, copy = location[0], value.copy()
+    if len(location) == 1:
+        copy[step] = new
+        return copy
     copy[step] = replaced(value.get(step, {}) if isinstance(value, dict) else value[step], location[1:], new)
     return copy
 

@@ -63,9 +63,9 @@ class Call:
         name = name or self._own_collection()
         if parent is None and name in self.tool.parents and not self.contract.collections[name].marker:
             parent = self.parent_id(name)
-        if (name, parent) not in self._collections:
-            self._collections[name, parent] = Collection(self.connection, self.contract, name, parent)
-        return self._collections[name, parent]
+        if (found := self._collections.get((name, parent))) is None:
+            found = self._collections[name, parent] = Collection(self.connection, self.contract, name, parent)
+        return found
 
     def log(self, name: str | None = None, parent: Json = None) -> Log:
         name = name or self._own_collection()

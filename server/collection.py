@@ -1,7 +1,6 @@
 """A collection as a handler sees it. Changes are held until the pipeline saves them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
 from sqlalchemy import Connection
@@ -62,7 +61,8 @@ class Collection:
             self._before |= dict.fromkeys(wanted) | {record.id: record for record in self.stored.scan(wanted)}
 
     def get(self, item_id: str | int) -> Record | None:
-        self.load([key := key_of(item_id) or ""])
+        if (key := key_of(item_id) or "") not in self._before:
+            self.load([key])
         return self._after.get(key, self._before[key])
 
     def all(self) -> list[Record]:
@@ -77,7 +77,7 @@ class Collection:
             raise ItemWithoutId
         record = self.get(item_id) or Record(item_id, value, created=revision)
         extra, listed = record.extra if extra is None else extra, record.tags if tags is None else tuple(tags)
-        self._after[item_id] = record = replace(record, value=value, extra=extra, tags=listed, revision=revision)
+        self._after[item_id] = record = Record(item_id, value, extra, listed, revision, record.created)
         return record
 
     def delete(self, item_id: str | int) -> None:

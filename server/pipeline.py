@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from troth.contract import load
 from troth.contract.explain import schema_problems
@@ -57,6 +57,10 @@ class BrokenResult(Exception):
     """A handler's result is outside its contract."""
 
 
+class CannotList(Exception):
+    """The store failed, so it is not known which tools the caller may see."""
+
+
 class Pipeline:
     def __init__(
         self, store: Store, served: Sequence[tuple[Contract, Mapping[str, Handler]]], settings: Settings | None = None
@@ -86,7 +90,11 @@ class Pipeline:
 
     async def listed_for(self, caller: Caller) -> list[Action]:
         """The tools that a model is shown: those that it may see, and may call."""
-        withheld = await self.store.read(scopes.withheld)
+        try:
+            withheld = await self.store.read(scopes.withheld)
+        except Exception as error:
+            _log_failure("tools/list", error)
+            raise CannotList from None
         visible = (each for each in self.actions.values() if each.tool.agent_visible)
         return [each for each in visible if scopes.allows(caller.role, each.tool.scope, withheld)]
 
@@ -125,7 +133,7 @@ class Pipeline:
             self.audit.record(entry.row("refused", "the caller hung up"))
             return action.refusal(action.contract.errors.invalid, "The connection was closed during the wait.")
         except Exception as error:
-            _log_failure(action.tool, error)
+            _log_failure(action.tool.name, error)
             errors = action.contract.errors
             code = (isinstance(error, _UNAVAILABLE) and errors.unavailable) or errors.internal or "internal-error"
             self.audit.record(entry.row("failed", code))
@@ -173,13 +181,13 @@ class Pipeline:
         try:
             result = await self._acted(action, outside)
         except Exception as error:
-            _log_failure(action.tool, error)
+            _log_failure(action.tool.name, error)
             return Outcome(as_object(outside.unknown))
         try:
             await self.store.write(lambda connection: receipt.save(connection, result))
         except _UNAVAILABLE as error:
             # The caller still learns the outcome. A resend would be told that it is unknown.
-            _log_failure(action.tool, error)
+            _log_failure(action.tool.name, error)
         return Outcome(result)
 
     def _guarded(self, action: Action, call: Call, entry: Entry) -> Outcome | tuple[Outside, guarantees.ReceiptSlot]:
@@ -225,19 +233,28 @@ def _ids_made(tool: Tool, result: JsonObject) -> list[str]:
 
 def _handled(action: Action, call: Call) -> JsonObject | Outside:
     guarantees.require_wanted_item(call)
-    guarantees.require_parents(call)
+    if call.tool.effect in ("read", "wait"):
+        # A write's parents were checked ahead of its other guarantees.
+        guarantees.require_parents(call)
     result = action.handler(call)
     return result if isinstance(result, Outside) else _checked(action.tool, with_revisions(call, result))
 
 
 def _checked(tool: Tool, result: JsonObject) -> JsonObject:
-    if problem := next(schema_problems(tool.output, result, first_only=True), None):
-        raise BrokenResult(str(problem))
+    if not tool.output.accepts(result):
+        raise BrokenResult(str(next(schema_problems(tool.output, result), "")))
     return result
 
 
-def _log_failure(tool: Tool, error: Exception) -> None:
+def _log_failure(name: str, error: Exception) -> None:
     # Most exceptions quote the values that caused them, and no log may hold a caller's text.
-    detail = error.orig if isinstance(error, OperationalError) else error if isinstance(error, BrokenResult) else ""
+    detail = (
+        _engine_code(error.orig) if isinstance(error, DBAPIError) else error if isinstance(error, BrokenResult) else ""
+    )
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    log.error("%s failed: %s %s (%s:%s)", tool.name, type(error).__name__, detail, frame.filename, frame.lineno)
+    log.error("%s failed: %s %s (%s:%s)", name, type(error).__name__, detail, frame.filename, frame.lineno)
+
+
+def _engine_code(error: BaseException | None) -> str:
+    """Such as SQLITE_FULL, or PostgreSQL's 53100."""
+    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""

@@ -5,20 +5,20 @@ from typing import Any
 
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
+from mcp.shared.inbound import X_MCP_HEADER_KEY
 from mcp_types import (
+    INTERNAL_ERROR,
     INVALID_PARAMS,
     CallToolRequestParams,
-    CallToolResult,
     ListToolsResult,
     PaginatedRequestParams,
-    TextContent,
     Tool,
 )
 
 from troth.contract.export.mcp import mcp_tool
 from troth.contract.values import JsonObject, compact
 from troth.server.callers import Caller
-from troth.server.pipeline import Pipeline
+from troth.server.pipeline import CannotList, Pipeline
 from troth.server.surfaces.access import caller_of
 from troth.server.surfaces.api import hangup_of
 
@@ -39,35 +39,44 @@ def _unknown_tool(pipeline: Pipeline, message: str) -> MCPError:
 
 
 def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
-    tools = {name: Tool.model_validate(mcp_tool(each.contract, each.tool)) for name, each in pipeline.actions.items()}
+    """Results are plain dicts, which the SDK checks and shapes for each era. A model would be one more copy."""
+    tools = {name: mcp_tool(each.contract, each.tool) for name, each in pipeline.actions.items()}
+    # The SDK searches a schema for mirrored headers at every call, so it gets only those that declare one.
+    mirrored = {name: each["inputSchema"] for name, each in tools.items() if X_MCP_HEADER_KEY in compact(each)}
+
+    async def listed_for(caller: Caller) -> list[str]:
+        try:
+            return [each.tool.name for each in await pipeline.listed_for(caller)]
+        except CannotList:
+            raise MCPError(code=INTERNAL_ERROR, message="The server could not list its tools. Try again.") from None
 
     async def list_tools(context: ServerRequestContext[Any], _: PaginatedRequestParams | None) -> ListToolsResult:
-        return ListToolsResult(tools=[tools[each.tool.name] for each in await pipeline.listed_for(_caller(context))])
+        return ListToolsResult(tools=[Tool.model_validate(tools[name]) for name in await listed_for(_caller(context))])
 
-    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
+    async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> JsonObject:
         caller = _caller(context)
         if not (action := pipeline.actions.get(params.name)):
             pipeline.record_unknown_tool(caller)
-            names = ", ".join(each.tool.name for each in await pipeline.listed_for(caller))
-            raise _unknown_tool(pipeline, f"Unknown tool. The tools are {names}.")
+            raise _unknown_tool(pipeline, f"Unknown tool. The tools are {', '.join(await listed_for(caller))}.")
         hangup = hangup_of(context.request) if context.request else None
         outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, hangup=hangup)
         if outcome.error and action.contract.errors.form == "rpc":
             raise _rpc_error(outcome.body)
-        return CallToolResult(
-            content=[TextContent(text=compact(outcome.body))],
-            structured_content=outcome.body,
-            is_error=outcome.error is not None,
-        )
+        return {
+            "content": [{"type": "text", "text": compact(outcome.body)}],
+            "structuredContent": outcome.body,
+            "isError": outcome.error is not None,
+            "resultType": "complete",
+        }
 
     server: Server[Any] = Server(
         "troth",
         version=version("troth"),
         instructions="\n\n".join(each.instructions for each in pipeline.contracts if each.instructions) or None,
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
-        get_tool_input_schema=lambda name: tools[name].input_schema if name in tools else None,
+        get_tool_input_schema=mirrored.get,
     )
+    server.add_request_handler("tools/call", CallToolRequestParams, call_tool)
     # The SDK's default middleware traces each call.
     server.middleware.clear()
     return server

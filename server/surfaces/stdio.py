@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import json
+import os
 import re
 import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
+from queue import SimpleQueue
 from typing import Any, BinaryIO, Self, cast
 
 import anyio
@@ -111,17 +113,78 @@ class _Lines:
         raise StopAsyncIteration
 
 
+class _Output:
+    """Standard output, as the SDK's file and as its stream of replies.
+
+    The SDK's own writer goes to a thread and back twice for each line. This one only hands lines over, and those
+    that are ready together go out in one write.
+    """
+
+    def __init__(self, on_closed: Callable[[], None]) -> None:
+        # What a handler prints goes to standard error from here on, so that it cannot break a message.
+        self._file = os.dup(1)
+        with contextlib.suppress(OSError):
+            os.dup2(2, 1)
+        self._lines: SimpleQueue[bytes] = SimpleQueue()
+        self._loop, self._on_closed = asyncio.get_running_loop(), on_closed
+        self._thread = threading.Thread(target=self._write, daemon=True)
+        self._thread.start()
+
+    def _write(self) -> None:
+        try:
+            with os.fdopen(self._file, "wb") as stream:
+                while line := self._lines.get():
+                    stream.write(line)
+                    if self._lines.empty():
+                        stream.flush()
+        except OSError:
+            # The client has gone, which is an ordinary end.
+            with contextlib.suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(self._on_closed)
+
+    def finish(self) -> None:
+        self._lines.put(b"")
+        self._thread.join(_DRAIN_SECONDS)
+
+    async def send(self, item: SessionMessage, /) -> None:
+        await self.write(item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n")
+
+    async def write(self, line: str) -> None:
+        self._lines.put(line.encode())
+
+    async def flush(self) -> None:
+        pass
+
+    async def aclose(self) -> None:
+        pass
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        pass
+
+
 async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
     server = mcp_server(pipeline, page_bytes)
     server.middleware.append(requests := _Requests(pipeline.waits.stop))
     lines, loop = _Lines(requests), asyncio.get_running_loop()
+    output = _Output(lines.end)
+    lines.send = output.send
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: loop.call_soon_threadsafe(lines.end))
     try:
-        async with stdio_server(stdin=cast("anyio.AsyncFile[str]", lines)) as (incoming, outgoing):
-            lines.send = outgoing.send
-            await server.run(incoming, outgoing, server.create_initialization_options())
-    except* ConnectionError:
-        pass  # The client has gone, which is an ordinary end.
+        files = cast("tuple[anyio.AsyncFile[str], anyio.AsyncFile[str]]", (lines, output))
+        async with stdio_server(*files) as (incoming, refusals), refusals:
+            await server.run(incoming, output, server.create_initialization_options())
     finally:
         await pipeline.close()
+        output.finish()
+
+
+def run_stdio(pipeline: Pipeline, page_bytes: int) -> None:
+    if sys.platform == "win32":
+        from asyncio import run
+    else:
+        from uvloop import run
+    run(serve_stdio(pipeline, page_bytes))
