@@ -105,7 +105,7 @@ class Problem(BaseModel):
     wakeCondition: dict[str, Any] | None
     createdAt: StrictStr
     updatedAt: StrictStr
-    wake: Wake | MISSING | None = MISSING
+    wake: Wake | None | MISSING = MISSING
 
 
 class ProblemSaved(BaseModel):
@@ -262,7 +262,7 @@ class UpdateProblem(BaseModel):
         ),
     ] = MISSING
     tags: Tags | MISSING = MISSING
-    wakeCondition: WakeCondition | MISSING | None = MISSING
+    wakeCondition: WakeCondition | None | MISSING = MISSING
     overCap: OverCap | MISSING = MISSING
 
 
@@ -306,7 +306,7 @@ class Spark(BaseModel):
     wakeCondition: dict[str, Any] | None
     createdAt: StrictStr
     updatedAt: StrictStr
-    wake: Wake | MISSING | None = MISSING
+    wake: Wake | None | MISSING = MISSING
 
 
 class ProblemFound(BaseModel):
@@ -473,7 +473,7 @@ class UpdateSpark(BaseModel):
             le=1000000000000000.0,
         ),
     ] = MISSING
-    wakeCondition: WakeCondition | MISSING | None = MISSING
+    wakeCondition: WakeCondition | None | MISSING = MISSING
 
 
 class WakeStatus(BaseModel):

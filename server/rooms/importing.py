@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import TypeGuard
 
 from sqlalchemy import Connection
 
@@ -186,7 +187,7 @@ def _size(value: Json) -> int:
         return 0
 
 
-def _is_text(value: Json) -> bool:
+def _is_text(value: Json) -> TypeGuard[str]:
     return isinstance(value, str) and bool(_size(value))
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from troth.contract.jsonfiles import Unreadable
-from troth.contract.problems import ContractError
+from troth.contract.problem import ContractError
 
 LOG = "messages.jsonl"
 
