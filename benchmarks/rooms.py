@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.rooms.agents import over_stdio
+from tests.support.wire import LEGACY, MODERN
 from troth.server.clock import timestamp
 from troth.server.rooms import room
 from troth.server.storage.store import Store
@@ -18,6 +19,7 @@ from troth.server.storage.store import Store
 TEXT = "The build is green on every target, and the packages are signed. Please try the installer."
 SMALL = 1000
 MENTIONS = 100
+ROUNDS = 5
 
 
 def sending(agents, count, window):
@@ -30,6 +32,20 @@ def sending(agents, count, window):
     rate = count / (time.perf_counter() - started)
     assert agents.call("get_status", roomName=name)["totalMessages"] == count - refused
     return rate, refused
+
+
+def print_sending(by_era, sends):
+    """The cases take turns, so that a busy moment slows them all."""
+    rounds = {(era, window): [] for era in by_era for window in (1, 64)}
+    for era, window in list(rounds) * ROUNDS:
+        rounds[era, window].append(sending(by_era[era], sends if window > 1 else max(sends // 10, 1), window))
+    print(
+        f"| Protocol | Calls in flight | Sends a second, median of {ROUNDS} | Range | Refused |\n|---|---|---|---|---|"
+    )
+    for (era, window), results in rounds.items():
+        rates, refused = zip(*results, strict=True)
+        spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
+        print(f"| {era} | {window} | {statistics.median(rates):,.0f} | {spread} | {sum(refused)} |")
 
 
 def syncs_a_second(path, count=300):
@@ -66,17 +82,15 @@ def page_times(agents, names, reads, **arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sends", type=int, default=5000)
+    parser.add_argument("--sends", type=int, default=3000, help="overlapping sends in a round")
     parser.add_argument("--large", type=int, default=1_000_000, help="messages in the large room")
     parser.add_argument("--reads", type=int, default=200)
     parser.add_argument("--folder", help="for the store; it should be on a real disk")
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     with tempfile.TemporaryDirectory(dir=options.folder) as scratch, over_stdio(db := Path(scratch, "db")) as agents:
-        print("| Calls in flight | Sends | Sends a second | Refused |\n|---|---|---|---|")
-        for window, count in ((1, max(options.sends // 5, 1)), (64, options.sends)):
-            rate, refused = sending(agents, count, window)
-            print(f"| {window} | {count:,} | {rate:,.0f} | {refused} |")
+        with over_stdio(db, LEGACY) as older:
+            print_sending({LEGACY: older, MODERN: agents}, options.sends)
         print(f"\nThis disk appends and syncs {syncs_a_second(Path(scratch, 'probe')):,.0f} times a second.\n")
 
         sizes = {agents.room("ann", "bob"): size for size in (SMALL, max(options.large, SMALL))}

@@ -110,6 +110,8 @@ def _invitation(store: "Store", url: str) -> str:
 
 def _resume_collecting() -> None:
     gc.freeze()
+    # A call makes hundreds of objects, and nearly all are freed without the collector.
+    gc.set_threshold(20_000)
     gc.enable()
 
 

@@ -19,6 +19,16 @@ LOCK_WAIT_SECONDS = 5.0
 _LOCK_TRY_MS = 2
 _POLL_SECONDS = 0.02
 
+_SETTINGS = """
+    PRAGMA synchronous = FULL;
+    -- Otherwise the savepoint of each write in a group spills to a temporary file.
+    PRAGMA temp_store = MEMORY;
+    -- In KiB. Ids and keys are random, so writes touch their indexes all over.
+    PRAGMA cache_size = -16000;
+    -- In pages. A longer log copies a page that was rewritten many times into the file only once.
+    PRAGMA wal_autocheckpoint = 8000;
+"""
+
 _MAGIC = b"SQLite format 3\0"
 _APPLICATION_ID = b"Trth"
 _APPLICATION_ID_AT = slice(68, 72)
@@ -33,7 +43,7 @@ def open_engine(path: Path) -> Engine:
         connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
         hide_parameters=True,
     )
-    event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA synchronous = FULL"))
+    event.listen(engine, "connect", lambda driver, _: driver.executescript(_SETTINGS))
     try:
         with engine.connect() as connection:
             _migrate(connection, path)

@@ -17,6 +17,8 @@ from troth.server.storage import sqlite
 T = TypeVar("T")
 
 _LARGEST_GROUP = 128
+# The SDK hands on a request that is ready within this many turns of the event loop.
+_QUIET_TURNS = 4
 
 
 class Busy(Exception):
@@ -37,6 +39,7 @@ class Store:
         self._writer = ThreadPoolExecutor(1, "troth-write")
         self._readers = ThreadPoolExecutor(4, "troth-read")
         self._jobs: deque[_Job] = deque()
+        self._gathering_on: asyncio.AbstractEventLoop | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -59,12 +62,24 @@ class Store:
         """Writes that arrive together share a commit, and so one sync of the disk. None is answered before it."""
         future: Future[T] = Future()
         self._jobs.append(_Job(work, future, time.monotonic() + sqlite.LOCK_WAIT_SECONDS))
-        self._writer.submit(self._commit_group)
+        if self._gathering_on is not (loop := asyncio.get_running_loop()):
+            self._gathering_on = loop
+            self._gather(loop, 0, 0)
         return await asyncio.wrap_future(future)
 
     async def follow_commits(self, on_commit: Callable[[], None]) -> None:
         """Until cancelled, call back once it has begun to look, and then soon after the commits of any process."""
         await sqlite.follow_commits(self.path, on_commit)
+
+    def _gather(self, loop: asyncio.AbstractEventLoop, seen: int, quiet_turns: int) -> None:
+        """Wake the writer once writes stop arriving: two threads that take turns at the interpreter both run slowly."""
+        waiting = len(self._jobs)
+        if quiet_turns < _QUIET_TURNS and waiting < _LARGEST_GROUP:
+            loop.call_soon(self._gather, loop, waiting, quiet_turns + 1 if waiting == seen else 0)
+            return
+        self._gathering_on = None
+        for _ in range(0, waiting, _LARGEST_GROUP):
+            self._writer.submit(self._commit_group)
 
     def _commit_group(self) -> None:
         group: list[_Job] = []

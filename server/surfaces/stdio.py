@@ -23,6 +23,7 @@ from troth.server.pipeline import Pipeline
 from troth.server.surfaces.api import MAX_BODY_BYTES
 from troth.server.surfaces.mcp import mcp_server
 
+_LINES_AHEAD = 128
 _DRAIN_SECONDS = 10
 _DRAIN_STEP_SECONDS = 0.02
 
@@ -86,7 +87,7 @@ class _Lines:
         self._requests = requests
         self._loop = asyncio.get_running_loop()
         self._queue: asyncio.Queue[bytes | JSONRPCError] = asyncio.Queue()
-        self._room = threading.Semaphore(16)
+        self._room = threading.Semaphore(_LINES_AHEAD)
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:

@@ -1,12 +1,11 @@
 """Callers of the rooms tools, which are named here without their prefix."""
 
-import json
 import time
 from contextlib import contextmanager
 from itertools import count
 
 from tests.support.processes import PATIENCE
-from tests.support.wire import MODERN, serving_stdio, tool_call
+from tests.support.wire import MODERN, encoded, serving_stdio, tool_call
 from troth.contract import load
 from troth.server.callers import Caller
 from troth.server.handlers import handlers_for
@@ -76,16 +75,21 @@ class InProcess(Agents):
 
 
 class OverStdio(Agents):
-    def __init__(self, server):
-        self.server, self._numbers = server, count(1)
+    def __init__(self, server, era):
+        self.server, self._era, self._numbers = server, era, count(1)
+        if era != MODERN:
+            hello = {"protocolVersion": era, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+            server.send(encoded({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}))
+            assert server.receive()["result"]["protocolVersion"] == era
+            server.send(encoded({"jsonrpc": "2.0", "method": "notifications/initialized"}))
 
     def begin(self, tool, **arguments):
-        self.server.send(tool_call(PREFIX + tool, arguments, MODERN, number := next(self._numbers)))
+        self.server.send(tool_call(PREFIX + tool, arguments, self._era, number := next(self._numbers)))
         return number
 
     def cancel(self, number):
         notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": number}}
-        self.server.send(json.dumps(notice).encode())
+        self.server.send(encoded(notice))
 
     def answer(self):
         """The next reply's number and body."""
@@ -112,6 +116,6 @@ class OverStdio(Agents):
 
 
 @contextmanager
-def over_stdio(db):
+def over_stdio(db, era=MODERN):
     with serving_stdio(db, *FLAGS) as server:
-        yield OverStdio(server)
+        yield OverStdio(server, era)
