@@ -49,6 +49,12 @@ def store_path(given: str | None) -> Path:
     return Path(location).expanduser()
 
 
+def require_store(db: str | None) -> None:
+    """For a command that would otherwise take a mistyped path for an empty store."""
+    if not (path := store_path(db)).exists():
+        raise CannotDo(f"There is no store at {path}. Name yours with --db.")
+
+
 def in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:
     from sqlalchemy.exc import DBAPIError
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, db_option, reported, store_path
+from troth.cli.common import CannotDo, db_option, reported, require_store, store_path
 
 if TYPE_CHECKING:
     from troth.server.storage.store import Store
@@ -52,6 +52,7 @@ def export(directory: Path, follow: bool, db: str | None) -> None:
     """
     from troth.server.rooms.exporting import Export
 
+    require_store(db)
     signals: list[int] = []
     for stop in (signal.SIGTERM, signal.SIGINT) if follow else ():
         signal.signal(stop, lambda number, _: signals.append(number))

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -36,14 +37,24 @@ class Document:
 
 def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | NotJson]:
     """Each document in turn. JSON Lines are streamed, and a bad line does not stop those after it."""
-    try:
+    with _as_text():
         for text in _texts(_decoded(stream), name.lower().endswith(_LINES_SUFFIXES)):
             try:
                 yield from (Document(value, text, offset) for offset, value in text.values())
             except NotJson as error:
                 yield error
-    except UnicodeError as error:
-        raise Unreadable(f"the text is damaged ({error}); save the file as UTF-8") from None
+
+
+def read_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
+    """Each line with its number, for a file that is known to be JSON Lines however it starts."""
+    with _as_text():
+        yield from ((number, line.removeprefix("\ufeff")) for number, line in _numbered(_decoded(stream)))
+
+
+def encoding_of(stream: io.BufferedReader) -> str:
+    head = stream.peek(4)[:4]
+    # No text starts so. It is the hole that a power cut leaves.
+    return "utf-8" if head == bytes(4) else json.detect_encoding(head)
 
 
 def read_json(path: Path, schema: Schema | None = None) -> Json:
@@ -68,18 +79,30 @@ def read_checked(path: Path, check: Callable[[Json], Iterable[Problem]]) -> Json
     return value
 
 
+@contextmanager
+def _as_text() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise Unreadable(f"the text is damaged ({error}); save the file as UTF-8") from None
+
+
+def _numbered(stream: TextIO) -> Iterator[tuple[int, str]]:
+    return enumerate(iter(lambda: _line(stream), ""), 1)
+
+
 def _decoded(stream: io.BufferedReader) -> TextIO:
     head = stream.peek(4)[:4]
     for magic, kind in _ARCHIVES.items():
         if head.startswith(magic):
             raise Unreadable(f"this is a {kind} file; unpack it first")
-    encoding = json.detect_encoding(head)
+    encoding = encoding_of(stream)
     # Bytes that are not UTF-8 are kept as escapes, so that the parser can name their line.
     return io.TextIOWrapper(stream, encoding, errors="surrogateescape" if encoding.startswith("utf-8") else "strict")
 
 
 def _texts(stream: TextIO, named_as_lines: bool) -> Iterator[JsonText]:
-    lines = enumerate(iter(lambda: _line(stream), ""), 1)
+    lines = _numbered(stream)
     opening: list[tuple[int, str]] = []
     for number, line in lines:
         if line.strip():

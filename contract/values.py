@@ -31,7 +31,7 @@ def byte_size(value: Json) -> int:
     return len(compact(value).encode(errors="surrogatepass"))
 
 
-def normalized(value: Json, depth: int = 1) -> Json:
+def normalized(value: Json, depth: int = 1, largest: float = _LARGEST_PLAIN_NUMBER) -> Json:
     """A copy in which `1.0` is `1`, as it is to JSON Schema."""
     if isinstance(value, str):
         return value
@@ -39,9 +39,11 @@ def normalized(value: Json, depth: int = 1) -> Json:
         if depth > MAX_DEPTH:
             raise TooDeep
         if isinstance(value, list):
-            return [normalized(each, depth + 1) for each in value]
-        return {name: each if type(each) is str else normalized(each, depth + 1) for name, each in value.items()}
-    if isinstance(value, float) and value.is_integer() and abs(value) < _LARGEST_PLAIN_NUMBER:
+            return [normalized(each, depth + 1, largest) for each in value]
+        return {
+            name: each if type(each) is str else normalized(each, depth + 1, largest) for name, each in value.items()
+        }
+    if isinstance(value, float) and value.is_integer() and abs(value) < largest:
         return int(value)
     return value
 

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import math
 import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -11,12 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection
 
 from troth.contract.codegen import module_name
 from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject
+from troth.contract.values import JsonObject, normalized
 from troth.server.call import Call
 from troth.server.failures import SetupError
 from troth.server.servable import require_servable
@@ -62,8 +63,16 @@ class Handler:
         self._model = wanted if inspect.isclass(wanted) and issubclass(wanted, BaseModel) else None
 
     def __call__(self, call: Call) -> JsonObject | Outside:
-        result = self._function(self._model.model_validate(call.arguments) if self._model else call.arguments, call)
+        result = self._function(as_model(self._model, call.arguments) if self._model else call.arguments, call)
         return result if isinstance(result, Outside) else as_object(result)
+
+
+def as_model(model: type[BaseModel], arguments: JsonObject) -> BaseModel:
+    try:
+        return model.model_validate(arguments)
+    except ValidationError:
+        # To JSON Schema 1e30 is an integer, but it is kept as it was spelled, and to a model that is a float.
+        return model.model_validate(normalized(arguments, largest=math.inf))
 
 
 def handlers_for(contract: Contract, own: Sequence[ModuleType] = ()) -> Mapping[str, Handler]:

@@ -24,7 +24,7 @@ from troth.server.handlers import Handler, Outside, as_object, handlers_for, pre
 from troth.server.revisions import with_revisions
 from troth.server.settings import Settings
 from troth.server.storage.store import Busy, Store
-from troth.server.waiting import CallerGone, Hangup, Waiting, Waits
+from troth.server.waiting import CallerGone, Line, Waiting, Waits
 from troth.server.workspace import NAME as WORKSPACE
 from troth.server.workspace import approvals, scopes
 
@@ -103,7 +103,7 @@ class Pipeline:
         self.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
 
     async def call(
-        self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0, hangup: Hangup | None = None
+        self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0, line: Line | None = None
     ) -> Outcome:
         entry = Entry(action.tool.name, caller)
         try:
@@ -117,7 +117,7 @@ class Pipeline:
             if action.tool.effect == "read":
                 outcome = await self._read(action, call_on)
             elif action.tool.effect == "wait":
-                outcome = await self._wait(action, arguments, call_on, entry, hangup)
+                outcome = await self._wait(action, arguments, call_on, entry, line)
             else:
                 outcome = await self._write(action, call_on, entry)
             if (outcome.replayed or action.tool.effect == "read") and _is_audited(action.tool, caller):
@@ -130,8 +130,8 @@ class Pipeline:
             self.audit.record(entry.row("refused", refusal.code))
             return action.refusal(refusal.code, refusal.message)
         except CallerGone:
-            self.audit.record(entry.row("refused", "the caller hung up"))
-            return action.refusal(action.contract.errors.invalid, "The connection was closed during the wait.")
+            self.audit.record(entry.row("refused", "the caller gave up"))
+            return action.refusal(action.contract.errors.invalid, "The wait was cancelled, or its connection closed.")
         except Exception as error:
             _log_failure(action.tool.name, error)
             errors = action.contract.errors
@@ -159,7 +159,7 @@ class Pipeline:
         return Outcome(await self._acted(action, result) if isinstance(result, Outside) else result)
 
     async def _wait(
-        self, action: Action, arguments: JsonObject, call_on: _CallOn, entry: Entry, hangup: Hangup | None
+        self, action: Action, arguments: JsonObject, call_on: _CallOn, entry: Entry, line: Line | None
     ) -> Outcome:
         def attempt(call: Call) -> JsonObject:
             result = _handled(action, call)
@@ -170,7 +170,9 @@ class Pipeline:
             call.save()
             record_with(call.connection, entry.row("ok"))
 
-        return Outcome(await self.waits.result(Waiting(action.tool, arguments, call_on, attempt, commit), hangup))
+        return Outcome(
+            await self.waits.result(Waiting(action.tool, arguments, call_on, attempt, commit), line or Line())
+        )
 
     async def _write(self, action: Action, call_on: _CallOn, entry: Entry) -> Outcome:
         outcome = await self.store.write(lambda connection: self._guarded(action, call_on(connection), entry))

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -18,16 +19,22 @@ from troth.server.failures import NotYet
 from troth.server.storage.store import Busy, Store
 from troth.server.waiters import RENEW_SECONDS, WAITERS, Lease, waiting
 
-T = TypeVar("T")
-
 _USUAL_SECONDS = 30
 
 Hangup = Callable[[], Awaitable[None]]
 """Returns when the caller has gone."""
 
 
+class Line(NamedTuple):
+    """What a surface can tell of a caller that waits."""
+
+    hangup: Hangup | None = None
+    on_reply: Callable[[Callable[[bool], None]], None] | None = None
+    """Takes a function, and later tells it whether the reply went out."""
+
+
 class CallerGone(Exception):
-    """The caller hung up while it waited."""
+    """The caller hung up or cancelled while it waited."""
 
 
 class Waiting:
@@ -45,46 +52,69 @@ class Waiting:
         seconds = tool.waits.seconds.get(arguments)
         if seconds is None:
             seconds = tool.argument_schema(tool.waits.seconds).get("default", _USUAL_SECONDS)
-        self._deadline, self._name = time.monotonic() + seconds, str(tool.waits.waiter.get(arguments))
+        self._deadline, self.name = time.monotonic() + seconds, str(tool.waits.waiter.get(arguments))
         self._call_on, self._attempt, self._commit = call_on, attempt, commit
-        self._lease, self._renew_at = Lease(self._name), 0.0
+        self._lease, self._renew_at = Lease(self.name), 0.0
         self._others: list[str] | None = None
         self._committed: Call | None = None
         self._waiters: Collection | None = None
+        self._delivered: asyncio.Future[bool] = asyncio.Future()
+        self.answer: asyncio.Future[JsonObject] = asyncio.Future()
         self.is_abandoned = False
 
     def expire(self) -> None:
         self._deadline = 0
 
-    async def run(self, store: Store, changes: Changes) -> JsonObject | None:
-        """None if it was abandoned first."""
-        with changes.watching() as committed:
-            while not self.is_abandoned:
-                committed.clear()
-                is_due = time.monotonic() >= min(self._deadline, self._renew_at)
-                # Most commits are about something else, and looking takes no lock.
-                if is_due or await store.read(self._has_result):
-                    result = await store.write(self._take_or_stay)
-                    changes.notify()
-                    if result is not None:
-                        return result
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(self._deadline, self._renew_at) - time.monotonic()):
-                        await committed.wait()
-        return None
+    def settle(self, is_delivered: bool) -> None:
+        """Say whether the caller got its answer. Only the first word counts."""
+        if not self._delivered.done():
+            self.is_abandoned = not is_delivered
+            self._delivered.set_result(is_delivered)
 
-    def withdraw(self, connection: Connection) -> None:
-        """Leave the waiters, and put back whatever was taken for a reply that nobody will get."""
+    async def run(self, store: Store, changes: Changes, turn: asyncio.Lock) -> None:
+        """Give the answer, and see it delivered or put back. Until then, its waiter's other waits take nothing."""
+        try:
+            with changes.watching() as committed:
+                while not self.is_abandoned:
+                    committed.clear()
+                    is_due = time.monotonic() >= min(self._deadline, self._renew_at)
+                    # Most commits are about something else, and looking takes no lock.
+                    if is_due or await store.read(self._has_result):
+                        async with turn:
+                            if await self._answered(store, changes):
+                                return
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(self._deadline, self._renew_at) - time.monotonic()):
+                            await committed.wait()
+        except Exception as error:
+            if not self.is_abandoned:
+                self.answer.set_exception(error)
+        await self._tidy(store, changes, self._leave)
+
+    async def _answered(self, store: Store, changes: Changes) -> bool:
+        result = await store.write(self._take_or_stay)
+        changes.notify()
+        if result is None:
+            return False
+        self.answer.set_result(result)
+        if not await self._delivered and self._committed:
+            await self._tidy(store, changes, self._committed.undo)
+        return True
+
+    async def _tidy(self, store: Store, changes: Changes, work: Callable[[Connection], None]) -> None:
+        with suppress(DBAPIError, Busy):
+            await store.write(work)
+        changes.notify()
+
+    def _leave(self, connection: Connection) -> None:
         if self._waiters:
             self._lease.end(self._waiters.on(connection))
-        if self._committed:
-            self._committed.undo(connection)
 
     def _prepared(self, connection: Connection) -> Call:
         call = self._call_on(connection)
         self._waiters = call.collection(WAITERS, call.parent_id()).on(connection)
         if self._others is None:
-            self._others = [each for each in waiting(self._waiters) if each != self._name]
+            self._others = [each for each in waiting(self._waiters) if each != self.name]
         call.wait = Wait(time.monotonic() >= self._deadline, self._others)
         return call
 
@@ -119,48 +149,41 @@ class Waits:
 
     def __init__(self, store: Store, changes: Changes) -> None:
         self._store, self._changes = store, changes
-        self._current: set[Waiting] = set()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._current: dict[asyncio.Task[None], Waiting] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._is_stopping = False
 
-    async def result(self, wait: Waiting, hangup: Hangup | None) -> JsonObject:
+    async def result(self, wait: Waiting, line: Line) -> JsonObject:
         if self._is_stopping:
             wait.expire()
-        self._current.add(wait)
-        running = self._spawn(wait.run(self._store, self._changes))
-        gone = asyncio.ensure_future(hangup()) if hangup else asyncio.Future[None]()
+        turn = self._turns.setdefault(wait.name, asyncio.Lock())
+        self._current[task := asyncio.create_task(wait.run(self._store, self._changes, turn))] = wait
+        task.add_done_callback(self._current.pop)
+        gone = asyncio.ensure_future(line.hangup()) if line.hangup else asyncio.Future[None]()
         try:
-            await asyncio.wait((running, gone), return_when=asyncio.FIRST_COMPLETED)
-            if gone.done() or (result := running.result()) is None:
+            await asyncio.wait((wait.answer, gone), return_when=asyncio.FIRST_COMPLETED)
+            if gone.done():
                 raise CallerGone
-            return result
+            result = wait.answer.result()
         except BaseException:
-            wait.is_abandoned = True
+            wait.settle(False)
             self._changes.notify()
-            self._spawn(self._withdraw(wait, running))
             raise
         finally:
             gone.cancel()
-            self._current.remove(wait)
+        if line.on_reply:
+            line.on_reply(wait.settle)
+        else:
+            wait.settle(True)
+        return result
 
     def stop(self) -> None:
         """End every wait now, as its time-out would."""
         self._is_stopping = True
-        for each in self._current:
+        for each in self._current.values():
             each.expire()
         self._changes.notify()
 
     async def close(self) -> None:
         self.stop()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    async def _withdraw(self, wait: Waiting, running: asyncio.Task[Any]) -> None:
-        await asyncio.gather(running, return_exceptions=True)
-        with suppress(DBAPIError, Busy):
-            await self._store.write(wait.withdraw)
-        self._changes.notify()
-
-    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-        return task
+        await asyncio.gather(*self._current, return_exceptions=True)

@@ -1,6 +1,5 @@
 """Append each room's messages to its file in a data directory, leaving out those that are there."""
 
-import json
 import os
 from functools import partial
 from itertools import islice
@@ -9,10 +8,10 @@ from typing import BinaryIO, NamedTuple
 
 from sqlalchemy import Connection
 
-from troth.contract.jsonfiles import Document, read_documents
+from troth.contract.jsonfiles import Document, encoding_of
 from troth.contract.values import compact
 from troth.server.rooms import room
-from troth.server.rooms.layout import LOG, Report, Unusable, file_in, folder_of, passed_over
+from troth.server.rooms.layout import LOG, Report, Unusable, file_in, folder_of, passed_over, read_log
 from troth.server.storage.collections import all_revisions, inside
 from troth.server.storage.logs import Entry
 from troth.server.storage.store import Store
@@ -30,15 +29,22 @@ class Export:
         self._store, self._directory, self._report = store, directory, report
         self._revisions: dict[str, int] = {}
         self._progress: dict[str, _Progress] = {}
+        self._failures: dict[str, str] = {}
         self.written = 0
 
     def run(self) -> None:
-        """Each further run looks only at the rooms that have changed."""
+        """Each further run looks only at the rooms that have changed, or that it could not write."""
         for name, revision in self._store.run(_revisions, write=False).items():
             if self._revisions.get(name) != revision:
-                self._revisions[name] = revision
-                with passed_over(self._directory / "rooms" / name / LOG, self._report):
+                with passed_over(self._directory / "rooms" / name / LOG, partial(self._report_once, name)):
                     self._export(name)
+                    self._revisions[name] = revision
+                    self._failures.pop(name, None)
+
+    def _report_once(self, name: str, problem: str) -> None:
+        if self._failures.get(name) != problem:
+            self._failures[name] = problem
+            self._report(problem)
 
     def _export(self, name: str) -> None:
         path = file_in(self._directory, folder_of(self._directory, name) / LOG)
@@ -77,7 +83,7 @@ def _after(name: str, position: int, connection: Connection) -> list[Entry]:
 
 def _ids_in(path: Path) -> set[str]:
     with path.open("rb") as stream:
-        if not json.detect_encoding(stream.peek(4)[:4]).startswith("utf-8"):
+        if not encoding_of(stream).startswith("utf-8"):
             raise Unusable(f"{path}: is not UTF-8, so nothing can be added to it; save it as UTF-8")
-        values = (each.value for each in read_documents(stream, path.name) if isinstance(each, Document))
-        return {each["id"] for each in values if isinstance(each, dict) and isinstance(each.get("id"), str)}
+    values = (each.value for each in read_log(path) if isinstance(each, Document))
+    return {each["id"] for each in values if isinstance(each, dict) and isinstance(each.get("id"), str)}

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from troth.contract import load, validate
 from troth.contract.explain import schema_problems
-from troth.contract.jsonfiles import Document, read_documents, read_json
+from troth.contract.jsonfiles import Document, read_json
 from troth.contract.jsontext import NotJson
 from troth.contract.schema import Schema
 from troth.contract.values import Json, JsonObject, same
@@ -19,7 +19,7 @@ from troth.server.clock import timestamp
 from troth.server.collection import Collection
 from troth.server.failures import SetupError
 from troth.server.rooms import room
-from troth.server.rooms.layout import LOG, Report, file_in, folder_of, is_name, passed_over
+from troth.server.rooms.layout import LOG, Report, file_in, folder_of, is_name, passed_over, read_log
 from troth.server.storage.store import Store
 
 # Each batch is one transaction, and a running server's writes wait for no more than that.
@@ -35,7 +35,7 @@ _MESSAGE = Schema(
         "required": [*_FIELDS, "mentions"],
     }
 )
-_BY_NAME: JsonObject = {"type": "object", "additionalProperties": {"type": "object"}}
+_BY_NAME: JsonObject = {"type": "object"}
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -120,16 +120,15 @@ class Import:
         with passed_over(path, self._report):
             if not file_in(self._directory, path).exists():
                 return
-            with path.open("rb") as stream:
-                for each in read_documents(stream, path.name):
-                    if isinstance(each, NotJson):
-                        self._report(f"{path}:{each.line}:{each.column}: {each.cause}")
-                    elif not (size := _size(each.value)):
-                        self._report(f"{_place(path, each)}: holds half of a surrogate pair, or an infinite number")
-                    elif problem := next(schema_problems(_MESSAGE, each.value), None):
-                        self._report(f"{_place(path, each)}: {problem}")
-                    else:
-                        yield each, size
+            for each in read_log(path):
+                if isinstance(each, NotJson):
+                    self._report(f"{path}:{each.line}:{each.column}: {each.cause}")
+                elif not (size := _size(each.value)):
+                    self._report(f"{_place(path, each)}: holds half of a surrogate pair, or an infinite number")
+                elif problem := next(schema_problems(_MESSAGE, each.value), None):
+                    self._report(f"{_place(path, each)}: {problem}")
+                else:
+                    yield each, size
 
     def _by_name(self, path: Path, field: str | None) -> dict[str, JsonObject]:
         """The objects in a file, or in one of its fields. A file appears on first use, so it may be missing."""
@@ -139,6 +138,9 @@ class Import:
             if file_in(self._directory, path).exists():
                 whole = read_json(path, Schema(schema))
                 found = whole[field] if field else whole
+        for name in [name for name, about in found.items() if not isinstance(about, dict)]:
+            self._report(f"{path}: what it says of {name[:60]!r} is not an object")
+            del found[name]
         return found
 
     def _by_agent(self, path: Path, field: str | None) -> Iterator[tuple[str, JsonObject]]:

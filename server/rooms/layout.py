@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
-from troth.contract.jsonfiles import Unreadable
+from troth.contract.jsonfiles import Document, Unreadable, read_lines
+from troth.contract.jsontext import JsonText, NotJson
 from troth.contract.problem import ContractError
 
 LOG = "messages.jsonl"
@@ -14,6 +16,8 @@ Report = Callable[[str], None]
 """Is told of each thing that is left out, with its place and the cause."""
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,50}")
+_MESSAGE_START = re.compile(r'\{"id":"[^"]*","agentName":')
+_MOST_TEARS = 8
 
 
 class Unusable(Exception):
@@ -40,6 +44,30 @@ def file_in(directory: Path, path: Path) -> Path:
     if _within(directory, path).exists() and not path.is_file():
         raise Unusable(f"{path}: is not a file")
     return path
+
+
+def read_log(path: Path) -> Iterator[Document | NotJson]:
+    """What each line holds. After a torn write the next message is on the same line, and is saved from it."""
+    with path.open("rb") as stream:
+        for number, line in read_lines(stream):
+            try:
+                yield from _documents(line, number)
+            except NotJson as error:
+                yield error
+                yield from _after_tear(line, number)
+
+
+def _documents(line: str, number: int) -> Iterator[Document]:
+    text = JsonText(line, number)
+    return (Document(value, text, offset) for offset, value in text.values())
+
+
+def _after_tear(line: str, number: int) -> list[Document]:
+    for start in islice(_MESSAGE_START.finditer(line, 1), _MOST_TEARS):
+        with suppress(NotJson):
+            # Padded, so that columns stay true.
+            return list(_documents(" " * start.start() + line[start.start() :], number))
+    return []
 
 
 @contextmanager

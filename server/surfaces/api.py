@@ -10,7 +10,7 @@ from troth.contract.values import Json
 from troth.server.failures import Refusal
 from troth.server.pipeline import Action, Pipeline
 from troth.server.surfaces.access import caller_of
-from troth.server.waiting import Hangup
+from troth.server.waiting import Hangup, Line
 
 MAX_BODY_BYTES = 4 * 2**20
 
@@ -45,7 +45,7 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
                 arguments = bad
             except ClientDisconnect:
                 return Response(status_code=400)
-            outcome = await pipeline.call(action, arguments, caller_of(request.scope), hangup=hangup_of(request))
+            outcome = await pipeline.call(action, arguments, caller_of(request.scope), line=Line(hangup_of(request)))
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
                 return JSONResponse(outcome.body, arguments.status)
             return JSONResponse(outcome.body, action.contract.errors.status(outcome.error) if outcome.error else 200)

@@ -1,5 +1,6 @@
 """The served contracts as an MCP server, for either transport and either protocol era."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -20,7 +21,7 @@ from troth.contract.values import JsonObject, compact
 from troth.server.callers import Caller
 from troth.server.pipeline import CannotList, Pipeline
 from troth.server.surfaces.access import caller_of
-from troth.server.surfaces.api import hangup_of
+from troth.server.waiting import Line
 
 
 def _caller(context: ServerRequestContext[Any]) -> Caller:
@@ -38,7 +39,9 @@ def _unknown_tool(pipeline: Pipeline, message: str) -> MCPError:
     return MCPError(code=INVALID_PARAMS, message=message)
 
 
-def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
+def mcp_server(
+    pipeline: Pipeline, page_bytes: int, line_of: Callable[[ServerRequestContext[Any]], Line]
+) -> Server[Any]:
     """Results are plain dicts, which the SDK checks and shapes for each era. A model would be one more copy."""
     tools = {name: mcp_tool(each.contract, each.tool) for name, each in pipeline.actions.items()}
     # The SDK searches a schema for mirrored headers at every call, so it gets only those that declare one.
@@ -58,8 +61,8 @@ def mcp_server(pipeline: Pipeline, page_bytes: int) -> Server[Any]:
         if not (action := pipeline.actions.get(params.name)):
             pipeline.record_unknown_tool(caller)
             raise _unknown_tool(pipeline, f"Unknown tool. The tools are {', '.join(await listed_for(caller))}.")
-        hangup = hangup_of(context.request) if context.request else None
-        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, hangup=hangup)
+        line = line_of(context) if action.tool.waits else None
+        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, line=line)
         if outcome.error and action.contract.errors.form == "rpc":
             raise _rpc_error(outcome.body)
         return {

@@ -17,11 +17,12 @@ from mcp.server import ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
-from mcp_types import INVALID_REQUEST, ErrorData, JSONRPCError
+from mcp_types import INVALID_REQUEST, ErrorData, JSONRPCError, JSONRPCResponse
 
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.api import MAX_BODY_BYTES
 from troth.server.surfaces.mcp import mcp_server
+from troth.server.waiting import Line
 
 _LINES_AHEAD = 128
 _DRAIN_SECONDS = 10
@@ -127,6 +128,7 @@ class _Output:
         with contextlib.suppress(OSError):
             os.dup2(2, 1)
         self._lines: SimpleQueue[bytes] = SimpleQueue()
+        self._awaited: dict[object, Callable[[bool], None]] = {}
         self._loop, self._on_closed = asyncio.get_running_loop(), on_closed
         self._thread = threading.Thread(target=self._write, daemon=True)
         self._thread.start()
@@ -147,8 +149,21 @@ class _Output:
         self._lines.put(b"")
         self._thread.join(_DRAIN_SECONDS)
 
+    def on_reply(self, tell: Callable[[bool], None]) -> None:
+        """Tell whether the calling task's result is written. The SDK drops one that is cancelled at the last moment."""
+        task = asyncio.current_task()
+        assert task
+        self._awaited[task] = tell
+        task.add_done_callback(lambda ended: self._settle(ended, False))
+
+    def _settle(self, task: object, is_written: bool) -> None:
+        if tell := self._awaited.pop(task, None):
+            tell(is_written)
+
     async def send(self, item: SessionMessage, /) -> None:
         await self.write(item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n")
+        if self._awaited and isinstance(item.message, JSONRPCResponse):
+            self._settle(asyncio.current_task(), True)
 
     async def write(self, line: str) -> None:
         self._lines.put(line.encode())
@@ -167,11 +182,12 @@ class _Output:
 
 
 async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
-    server = mcp_server(pipeline, page_bytes)
-    server.middleware.append(requests := _Requests(pipeline.waits.stop))
+    requests = _Requests(pipeline.waits.stop)
     lines, loop = _Lines(requests), asyncio.get_running_loop()
     output = _Output(lines.end)
     lines.send = output.send
+    server = mcp_server(pipeline, page_bytes, lambda _: Line(on_reply=output.on_reply))
+    server.middleware.append(requests)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: loop.call_soon_threadsafe(lines.end))
     try:

@@ -22,6 +22,7 @@ from troth.server.pages.routes import page_routes
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal
 from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
+from troth.server.surfaces.cancelling import Cancellations
 from troth.server.surfaces.mcp import mcp_server
 
 _STOP_WAIT_SECONDS = 10
@@ -29,9 +30,12 @@ _STOP_WAIT_SECONDS = 10
 
 def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> Starlette:
     # Stateless: nothing belongs to a connection, so a restart costs a client nothing.
+    server = mcp_server(pipeline, page_bytes, (cancellations := Cancellations()).line)
     manager = StreamableHTTPSessionManager(
-        mcp_server(pipeline, page_bytes), json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
+        server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
+    cancellations.app = StreamableHTTPASGIApp(manager)
+    has_waits = any(each.tool.waits for each in pipeline.actions.values())
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -56,7 +60,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
 
     return Starlette(
         routes=[
-            *(Route(path, StreamableHTTPASGIApp(manager)) for path in MCP_PATHS),
+            *(Route(path, cancellations if has_waits else cancellations.app) for path in MCP_PATHS),
             Route("/health", health),
             *api_routes(pipeline),
             *page_routes(pipeline),

@@ -10,6 +10,7 @@ from troth.contract import load
 from troth.contract.codegen import model_name, module_name
 from troth.contract.loader import bundled_names
 from troth.contract.values import normalized
+from troth.server.handlers import as_model
 
 CONTRACTS = [load(name) for name in bundled_names()]
 
@@ -42,7 +43,7 @@ def test_a_model_takes_whatever_its_schema_accepts(contract, schema):
     @given(values_of(schema))
     def check(value):
         assume(schema.accepts(value))
-        assert model.model_validate(normalized(value)).model_fields_set <= value.keys()
+        assert as_model(model, normalized(value)).model_fields_set <= value.keys()
 
     check()
 

@@ -54,6 +54,15 @@ def test_a_room_shows_its_messages_and_waiters_as_they_come(page, agents, axe): 
     expect(page.get_by_text("No messages here yet.")).to_be_visible()
 
 
+def test_a_waiter_that_is_killed_stops_being_shown_as_one(page, site):
+    with over_stdio(site.db) as mortal:
+        page.goto(f"{site.url}/rooms?room={(room := mortal.room('ann'))}")
+        mortal.begin("wait_for_messages", roomName=room, agentName="ann")
+        expect(page.locator("#member-ann .state")).to_have_text("waiting")
+        mortal.server.process.kill()
+    expect(page.locator("#member-ann .state")).to_have_text("online")
+
+
 def test_older_messages_hold_still_while_new_ones_arrive(page, site, agents):
     room = agents.room("ann")
     for number in range(52):

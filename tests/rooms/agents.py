@@ -10,6 +10,7 @@ from troth.contract import load
 from troth.server.callers import Caller
 from troth.server.handlers import handlers_for
 from troth.server.pipeline import Pipeline
+from troth.server.waiting import Line
 
 PREFIX = "agent_communication_"
 ROOMS = load("rooms")
@@ -68,7 +69,7 @@ class InProcess(Agents):
 
     async def calling(self, tool, hangup=None, **arguments):
         action = self.pipeline.actions[PREFIX + tool]
-        return (await self.pipeline.call(action, arguments, Caller("mcp", "stdio"), hangup=hangup)).body
+        return (await self.pipeline.call(action, arguments, Caller("mcp", "stdio"), line=Line(hangup))).body
 
     def call(self, tool, **arguments):
         return self.run(self.calling(tool, **arguments))

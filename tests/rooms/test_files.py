@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from tests.rooms.agents import texts, until
 from tests.support.processes import PATIENCE, TROTH, stop
 from troth.cli.main import main
+from troth.server.rooms.exporting import Export
 from troth.server.storage.store import Store
 
 TIME = "2025-03-02T09:15:04.120Z"
@@ -114,7 +115,7 @@ def test_a_repeated_import_adds_what_is_new_and_changes_nothing_else(run, agents
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (TORN + lines(message(9)), "not JSON"),
+        (TORN + b"\n", "cut off"),
         (b'{"id":"x","message":"\xe6\x97\n', "UTF-8"),
         (b"[]\n", "object"),
         (lines(message(9, timestamp="yesterday")), "$.timestamp"),
@@ -134,8 +135,18 @@ def test_a_bad_line_is_named_and_those_around_it_are_kept(run, agents, data, lin
     assert [each["message"] for each in agents.history("dev")] == ["Text 1", "Text 2"]
 
 
+@pytest.mark.parametrize("tear", [TORN, b"{", b"{\n", bytes(4096), TORN + TORN], ids=lambda each: f"{len(each)} bytes")
+def test_a_tear_at_the_start_costs_no_whole_message_and_makes_no_export_repeat_itself(run, agents, data, tear):
+    content = tear + lines(message(1), message(2))
+    done = run("import", write(data, {"rooms/dev/messages.jsonl": content}))
+    (problem,) = done.stderr.splitlines()
+    assert problem.startswith(f"{log(data)}:1:")
+    assert [each["message"] for each in agents.history("dev")] == ["Text 1", "Text 2"]
+    assert (run("export", data).exit_code, log(data).read_bytes()) == (0, content)
+
+
 def test_damaged_files_cost_only_what_they_held(run, agents, data):
-    users = {"system": {}, "a b": {}, "ann": {"profile": {"role": 7}, "joinedAt": "never"}}
+    users = {"cy": None, "system": {}, "a b": {}, "ann": {"profile": {"role": 7}, "joinedAt": "never"}}
     files = {
         "rooms.json": b"",
         "rooms/dev/messages.jsonl": lines(message(1)),
@@ -145,7 +156,16 @@ def test_damaged_files_cost_only_what_they_held(run, agents, data):
         "rooms/old/presence.json/inner": b"",
     }
     done = run("import", write(data, files))
-    causes = ["no JSON here", "'system'", "'a b'", "profile of ann", "read_status.json:1", "gzip", "is not a file"]
+    causes = [
+        "no JSON here",
+        "'cy'",
+        "'system'",
+        "'a b'",
+        "profile of ann",
+        "read_status.json:1",
+        "gzip",
+        "is not a file",
+    ]
     assert all(cause in line for cause, line in zip(causes, done.stderr.splitlines(), strict=True)), done.stderr
     assert agents.call("list_room_users", roomName="dev")["users"] == [
         {"name": "ann", "status": "offline", "messageCount": 1}
@@ -228,6 +248,23 @@ def test_a_folder_that_is_no_data_directory_is_refused_before_a_store_is_made(ru
     done = run("import", tmp_path)
     assert (done.exit_code, db.exists()) == (2, False)
     assert "neither rooms.json" in done.stderr
+
+
+def test_an_export_from_a_store_that_is_not_there_makes_none(run, db, out):
+    done = run("export", out)
+    assert (done.exit_code, db.exists()) == (2, False)
+    assert "There is no store" in done.stderr
+
+
+def test_a_room_that_could_not_be_written_is_reported_once_and_tried_again(agents, out):
+    agents.say(agents.room("ann", name="dev"), "ann", "One")
+    log(out).mkdir(parents=True)
+    exporting = Export(agents.store, out, (problems := []).append)
+    exporting.run()
+    exporting.run()
+    log(out).rmdir()
+    exporting.run()
+    assert (len(problems), exporting.written) == (1, 1)
 
 
 def test_follow_appends_new_rooms_and_messages_across_a_clear_until_it_is_stopped(agents, db, out):

@@ -1,7 +1,9 @@
 """Several real processes on one store."""
 
 import json
+import random
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from urllib.parse import urlsplit
@@ -100,6 +102,49 @@ def test_a_wait_that_is_cancelled_over_stdio_consumes_nothing(web, first, second
     until(lambda: not leases(web.db, room))
     first.say(room, "ann", "After")
     assert texts(second.wait(room, "bob")) == ["After"]
+
+
+def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first):
+    room, received, moments = first.room("ann", "bob"), [], random.Random(1)
+    who = {"roomName": room, "agentName": "bob"}
+
+    def until_answered(*numbers):
+        waiting = set(numbers)
+        while waiting:
+            number, body = first.answer()
+            waiting.discard(number)
+            received.extend(texts(body) if "messages" in body else ())
+
+    for turn in range(100):
+        first.say(room, "ann", f"{turn}a")
+        doubtful = first.begin("wait_for_messages", **who)
+        time.sleep(moments.uniform(0, 0.005))
+        first.cancel(doubtful)
+        sent = first.begin("send_message", roomName=room, agentName="ann", message=f"{turn}b")
+        until_answered(sent, first.begin("wait_for_messages", **who))
+        if received[-1] != f"{turn}b":
+            until_answered(first.begin("wait_for_messages", **who, timeout=2))
+    assert received == [f"{turn}{part}" for turn in range(100) for part in "ab"]
+
+
+def test_a_cancellation_over_http_ends_the_wait_of_its_own_session_alone(web, first):
+    room, tool = first.room("ann", "bob", "cy"), PREFIX + "wait_for_messages"
+    hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    with http(web.url, headers=JSON_HEADERS) as client, ThreadPoolExecutor() as threads:
+        sessions, waits = {}, {}
+        for name in ("bob", "cy"):
+            greeted = client.post("/mcp", json={"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
+            sessions[name] = {"Mcp-Session-Id": greeted.headers["Mcp-Session-Id"], "MCP-Protocol-Version": LEGACY}
+            call = tool_call(tool, {"roomName": room, "agentName": name}, number=7)
+            waits[name] = threads.submit(client.post, "/mcp", content=call, headers=sessions[name])
+        until(lambda: leases(web.db, room) == 2)
+        notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
+        assert client.post("/mcp", json=notice | {"params": []}, headers=sessions["cy"]).status_code < 500
+        assert client.post("/mcp", json=notice, headers=sessions["bob"]).status_code == 202
+        assert "cancelled" in waits["bob"].result().json()["error"]["message"]
+        first.say(room, "ann", "After")
+        assert texts(waits["cy"].result().json()["result"]["structuredContent"]) == ["After"]
+    assert texts(first.wait(room, "bob")) == ["After"]
 
 
 @pytest.mark.parametrize("surface", ["api", LEGACY, MODERN])

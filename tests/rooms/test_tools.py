@@ -202,6 +202,10 @@ def test_a_lease_that_has_run_out_or_whose_caller_hung_up_is_not_listed(agents):
     agents.run(story())
 
 
+def test_a_whole_number_with_an_exponent_is_an_integer(agents):
+    assert agents.call("get_messages", roomName=agents.room(), offset=1e30)["messages"] == []
+
+
 def test_a_wait_that_begins_while_the_server_stops_ends_at_once(agents):
     room = agents.room("ann")
     agents.pipeline.waits.stop()

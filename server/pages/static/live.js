@@ -5,6 +5,8 @@ import { holdInPlace, morph } from "./morph.js";
 const RETRY_MS = 3000;
 // A burst of commits costs a few redraws a second, not one each.
 const PAUSE_MS = 150;
+// What is marked data-lapses can stop being true without a commit, as when a waiter is killed.
+const LAPSE_MS = 4000;
 
 const status = document.getElementById("connection");
 let events = null;
@@ -59,6 +61,8 @@ export async function reread(part) {
   const fresh = (await fetchPage(part.dataset.source)).getElementById(part.id);
   if (fresh) applied(() => morph(part, fresh));
 }
+
+setInterval(() => events && document.querySelector("[data-lapses]") && redraw(), LAPSE_MS);
 
 function reconnect() {
   events?.close();
