@@ -12,6 +12,7 @@ import click
 from troth.cli.common import (
     DEFAULT_PORT,
     CannotDo,
+    allow_read_option,
     contracts_option,
     db_option,
     handlers_option,
@@ -28,6 +29,7 @@ from troth.cli.common import (
 @click.option("--name", default="troth", show_default=True, help="What the client calls the server.")
 @contracts_option
 @handlers_option
+@allow_read_option
 @db_option
 def connect(
     client: str,
@@ -37,11 +39,14 @@ def connect(
     name: str,
     contract_names: tuple[str, ...],
     handler_files: tuple[Path, ...],
+    allow_read: tuple[Path, ...],
     db: str | None,
 ) -> None:
     """Print a client's configuration: TOML for ~/.codex/config.toml, or JSON for Claude Code's .mcp.json."""
     if stdio and (url or token_env):
         raise CannotDo("--stdio needs neither --url nor --token-env.")
+    if allow_read and not stdio:
+        raise CannotDo("--allow-read goes with --stdio. Otherwise give it to `troth serve`.")
     if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
         raise CannotDo("--name takes letters, digits, - and _.")
     if token_env and (not token_env.isidentifier() or re.fullmatch(r"troth_\w{43}", token_env)):
@@ -49,7 +54,7 @@ def connect(
     if url and not re.fullmatch(r"https?://\S+", url, re.IGNORECASE):
         raise CannotDo(f"--url takes a whole address, such as http://127.0.0.1:{DEFAULT_PORT}/mcp.")
     server: dict[str, object] = (
-        _own_process(contract_names, handler_files, db)
+        _own_process(contract_names, handler_files, allow_read, db)
         if stdio
         else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
     )
@@ -93,11 +98,13 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _own_process(contract_names: tuple[str, ...], handler_files: tuple[Path, ...], db: str | None) -> dict[str, object]:
+def _own_process(contract_names: tuple[str, ...], handler_files: tuple[Path, ...], allow_read: tuple[Path, ...], db: str | None) -> dict[str, object]:
     """Every path is absolute, since the client has its own folder, PATH and environment."""
     arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", str(store_path(db).absolute())]
     for contract in map(load_contract, contract_names):
         arguments += ["--contract", contract.name if contract.is_bundled else str(contract.folder.absolute())]
     for each in handler_files:
         arguments += ["--handlers", str(each.absolute())]
+    for each in allow_read:
+        arguments += ["--allow-read", str(each)]
     return {"command": sys.executable, "args": arguments}

@@ -1,8 +1,119 @@
 """troth problems"""
 
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
+from troth.cli import problems_analysis
+from troth.cli.common import CannotDo, allow_read_option, db_option, in_store, load_contract, reported, store_path
 
-@click.group()
+if TYPE_CHECKING:
+    from troth.server.problems.notebook import Notebook
+
+_HOOK_SECONDS = 30
+
+
+@click.group(commands=problems_analysis.COMMANDS)
 def problems() -> None:
     """The digest of open problems, and the analysis of past bets."""
+
+
+@problems.command()
+@click.option("--print-hook", is_flag=True, help="Print the JSON that has Claude Code or Codex run this at start-up.")
+@allow_read_option
+@db_option
+def digest(print_hook: bool, allow_read: tuple[Path, ...], db: str | None) -> None:
+    """Print what needs attention, or nothing if nothing does."""
+    if print_hook:
+        click.echo(json.dumps(_hook(allow_read, db), indent=2))
+    elif notebook := _stored(db):
+        from troth.server.problems.digest import digest
+        from troth.server.problems.wake import parked
+
+        for line in digest(notebook, parked(notebook, allow_read)):
+            click.echo(line)
+
+
+@problems.command()
+@allow_read_option
+@db_option
+def wake(allow_read: tuple[Path, ...], db: str | None) -> None:
+    """Measure every wake condition, and list the ripe ones first."""
+    from troth.server.problems.digest import listing
+    from troth.server.problems.wake import parked
+
+    if not (notebook := _stored(db)):
+        raise _no_store(db)
+    click.echo("\n".join(listing(parked(notebook, allow_read))) or "Nothing has a wake condition.")
+
+
+@problems.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@db_option
+def import_(file: Path, db: str | None) -> None:
+    """Add the problems and sparks of a store.json, with their ids.
+
+    Nothing changes if the file is damaged, or if the store holds other content under one of its ids.
+    """
+    from troth.contract import ContractError
+    from troth.contract.terminal import printable
+    from troth.server.problems.notebook import CONTRACT
+    from troth.server.problems.storefile import read_store_file
+    from troth.server.problems.transfer import Clash, add_all
+
+    with reported(ContractError):
+        document, contract = read_store_file(file), load_contract(CONTRACT)
+    try:
+        counts = in_store(db, lambda connection: add_all(connection, contract, document))
+    except Clash as clash:
+        raise CannotDo(printable(str(clash))) from None
+    click.echo(f"Added problems: {counts['problems']}, sparks: {counts['sparks']}. Already there: {counts['known']}.")
+    if counts["starters"]:
+        click.echo(f"Unused starter problems removed: {counts['starters']}.")
+
+
+@problems.command()
+@db_option
+def export(db: str | None) -> None:
+    """Print all problems and sparks as a store.json."""
+    from troth.server.problems.notebook import CONTRACT
+    from troth.server.problems.transfer import exported
+
+    if not _has_store(db):
+        raise _no_store(db)
+    contract = load_contract(CONTRACT)
+    document = in_store(db, lambda connection: exported(connection, contract), write=False)
+    # Bytes, so that a file is UTF-8 in any locale. A terminal gets escapes, which cannot act on it.
+    with reported(OSError):
+        click.echo(json.dumps(document, indent=2, ensure_ascii=sys.stdout.isatty()).encode())
+
+
+def _has_store(db: str | None) -> bool:
+    """Asked first, since opening a store makes one."""
+    with reported(OSError):
+        return store_path(db).exists()
+
+
+def _no_store(db: str | None) -> CannotDo:
+    return CannotDo(f"There is no store at {store_path(db)}. Give --db the one that the server uses.")
+
+
+def _stored(db: str | None) -> "Notebook | None":
+    if not _has_store(db):
+        return None
+    from troth.server.problems.notebook import Notebook
+
+    return in_store(db, Notebook.read, write=False)
+
+
+def _hook(allow_read: tuple[Path, ...], db: str | None) -> dict[str, object]:
+    """Every path is absolute, since the client has its own folder, PATH and environment."""
+    words = [sys.executable, "-P", "-m", "troth.cli", "problems", "digest", "--db", str(store_path(db).absolute())]
+    for folder in allow_read:
+        words += ["--allow-read", str(folder)]
+    command = {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}
+    return {"hooks": {"SessionStart": [{"hooks": [command]}]}}

@@ -42,7 +42,7 @@ def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
         result = normalized(result)
     except TooDeep:
         return Verdict(None, (_TOO_DEEP,))
-    return Verdict(None, tuple(_outside_json(result)) or tuple(schema_problems(schema, result)))
+    return Verdict(None, tuple(outside_json(result)) or tuple(schema_problems(schema, result)))
 
 
 def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = None) -> tuple[Verdict, Json]:
@@ -57,7 +57,7 @@ def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = No
             arguments = known_part([tool.input.document], arguments)
         problems: Iterator[Problem] = chain(schema_problems(tool.input, arguments), rule_problems(tool, arguments))
     except ValueError:
-        size, problems = byte_size(arguments), _outside_json(arguments)
+        size, problems = byte_size(arguments), outside_json(arguments)
 
     if tool.max_bytes and size > tool.max_bytes.limit:
         message = f"is {size} bytes as compact UTF-8 JSON, and the most is {tool.max_bytes.limit}; send less per call"
@@ -66,7 +66,7 @@ def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = No
     return Verdict(contract.errors.invalid if found else None, found), arguments
 
 
-def _outside_json(document: Json) -> Iterator[Problem]:
+def outside_json(document: Json) -> Iterator[Problem]:
     """Values that a parser lets through, but that cannot be stored or sent on."""
     for location, value in walk(document):
         if isinstance(value, float) and not math.isfinite(value):

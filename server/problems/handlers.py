@@ -28,7 +28,7 @@ _TITLE_SHOWN = 80
 
 
 def first_items(connection: Connection, contract: Contract) -> None:
-    shelves, now = Shelves(lambda name: Collection(connection, contract, name)), timestamp()
+    shelves, now = Shelves.within(connection, contract), timestamp()
     for starter in wording.STARTERS:
         shelves.add("problems", starter, now)
     shelves.save()

@@ -1,7 +1,11 @@
 """Write problems and sparks, and give out their ids."""
 
 from collections.abc import Callable
+from typing import Self
 
+from sqlalchemy import Connection
+
+from troth.contract.manifest import Contract
 from troth.contract.values import JsonObject
 from troth.server.collection import Collection
 from troth.server.problems.notebook import PROBLEM_DEFAULTS, SPARK_DEFAULTS
@@ -15,6 +19,11 @@ class Shelves:
 
     def __init__(self, collection: Callable[[str], Collection]) -> None:
         self.collections = {name: collection(name) for name in (*NEXT_ID, "header")}
+
+    @classmethod
+    def within(cls, connection: Connection, contract: Contract) -> Self:
+        """For work outside a call, which ends with `save`."""
+        return cls(lambda name: Collection(connection, contract, name))
 
     @property
     def header(self) -> JsonObject:
@@ -32,6 +41,6 @@ class Shelves:
         return self.collections[name].put(record).value
 
     def save(self) -> None:
-        """For work outside a call. The pipeline saves a handler's changes itself."""
+        """Not for handlers, whose changes the pipeline saves."""
         for collection in self.collections.values():
             collection.save()

@@ -76,7 +76,11 @@ def _content(path: Path) -> bytes:
 
 def _allowed(path: str, roots: Sequence[Path]) -> Path:
     """One answer for everything outside, so that a caller cannot learn what exists there."""
-    real = Path(os.path.realpath(Path.home() / path[2:] if path.startswith("~/") else path))
+    named = Path.home() / path[2:] if path.startswith("~/") else Path(path)
+    if not named.is_absolute():
+        # The server and the digest run in different folders, and would measure different files.
+        raise Unreadable("it is a relative path; give the whole path, or one that starts with ~/")
+    real = Path(os.path.realpath(named))
     if not any(real.is_relative_to(os.path.realpath(root)) for root in roots):
         raise Unreadable("with links resolved, it is not in a folder that may be read; name one with --allow-read DIR")
     return real

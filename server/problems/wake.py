@@ -105,3 +105,8 @@ def parked(notebook: Notebook, roots: Sequence[Path]) -> list[JsonObject]:
 
 def _listing_order(entry: JsonObject) -> tuple[int, float, int]:
     return STATES.index(entry["state"]), 1 if entry["progress"] is None else -entry["progress"], entry["id"]
+
+
+def percent(progress: float) -> int:
+    """Never 100 for what is not yet ripe."""
+    return 100 if progress == 1 else min(round(progress * 100), 99)

@@ -1,0 +1,30 @@
+"""How the priors of resolved sparks compare with what happened."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from troth.server.problems.analysis.reliability import MINIMUM_PAIRS, wilson
+from troth.server.problems.notebook import Notebook
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    pairs: list[tuple[float, int]]
+    """Each spark's prior, and 1 if it worked."""
+
+    @classmethod
+    def of(cls, notebook: Notebook) -> Self | None:
+        """None while there are too few to go by."""
+        pairs = [(each["prior"], int(each["status"] == "worked")) for each in notebook.forecasts]
+        return cls(pairs) if len(pairs) >= MINIMUM_PAIRS else None
+
+    @property
+    def sentence(self) -> str:
+        count, worked = len(self.pairs), sum(outcome for _, outcome in self.pairs)
+        mean_prior, (low, high) = fmean(prior for prior, _ in self.pairs), wilson(worked, count)
+        verdict = "run high" if mean_prior > high else "run low" if mean_prior < low else "fit that"
+        return (
+            f"Of {count} resolved sparks, {worked / count:.0%} worked (95% interval {low:.0%} to {high:.0%}). "
+            f"Their priors, {mean_prior:.0%} on average, {verdict}."
+        )
