@@ -63,10 +63,24 @@ class _Responses(BaseHTTPRequestHandler):
         pass
 
 
-def run_codex(home, servers, script, *, code_mode=False, env=None):
+def _approval_of_hooks(codex, home, env):
+    """The configuration that records the owner's review of each hook in `home`."""
+    requests = {"initialize": {"clientInfo": {"name": "test", "version": "1"}}, "hooks/list": {}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([codex, "app-server"], env=env, cwd=home, text=True, **pipes) as server:
+        for method, params in requests.items():
+            print(json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True)
+            answer = next(each for each in map(json.loads, server.stdout) if each.get("id") == method)
+        server.communicate(timeout=PATIENCE)
+    hooks = answer["result"]["data"][0]["hooks"]
+    return "".join(f'\n[hooks.state."{each["key"]}"]\ntrusted_hash = "{each["currentHash"]}"\n' for each in hooks)
+
+
+def run_codex(home, servers, script, *, code_mode=False, env=None, hooks=None):
     """The requests that reached the model, and Codex's own record of each MCP call.
 
     `script` is a generator: it yields the model's tool calls, and is sent the output of each.
+    `hooks` is the text of a hooks.json.
     """
     codex = require("codex", "run `make tools`")
     with _Model(script) as model:
@@ -74,12 +88,17 @@ def run_codex(home, servers, script, *, code_mode=False, env=None):
         # Codex gives its tools directly to a model that it does not know, and as code to its default one.
         choice = "" if code_mode else 'model = "scripted"'
         home.mkdir()
-        (home / "config.toml").write_text(choice + _CONFIG.format(port=model.server_port) + servers, encoding="utf-8")
+        config = choice + _CONFIG.format(port=model.server_port) + servers
+        (home / "config.toml").write_text(config, encoding="utf-8")
+        # None of the user's own keys or settings.
+        env = {"PATH": os.environ["PATH"], "HOME": str(home), "CODEX_HOME": str(home)} | (env or {})
+        if hooks:
+            (home / "hooks.json").write_text(hooks, encoding="utf-8")
+            (home / "config.toml").write_text(config + _approval_of_hooks(codex, home, env), encoding="utf-8")
         try:
             done = subprocess.run(
                 [codex, "exec", "--strict-config", "--skip-git-repo-check", "--ephemeral", "--json", "go"],
-                # None of the user's own keys or settings.
-                env={"PATH": os.environ["PATH"], "HOME": str(home), "CODEX_HOME": str(home)} | (env or {}),
+                env=env,
                 cwd=home,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
