@@ -98,7 +98,9 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _own_process(contract_names: tuple[str, ...], handler_files: tuple[Path, ...], allow_read: tuple[Path, ...], db: str | None) -> dict[str, object]:
+def _own_process(
+    contract_names: tuple[str, ...], handler_files: tuple[Path, ...], allow_read: tuple[Path, ...], db: str | None
+) -> dict[str, object]:
     """Every path is absolute, since the client has its own folder, PATH and environment."""
     arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", str(store_path(db).absolute())]
     for contract in map(load_contract, contract_names):

@@ -16,7 +16,6 @@ from troth.generated.problems import (
 )
 from troth.server.call import Call
 from troth.server.clock import timestamp
-from troth.server.collection import Collection
 from troth.server.failures import Refusal
 from troth.server.handlers import Outside
 from troth.server.problems import wake, wording

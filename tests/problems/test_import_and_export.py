@@ -96,7 +96,11 @@ def test_a_new_store_takes_its_own_export_back(db, agent):
 
 @pytest.mark.parametrize(
     "use",
-    [lambda agent: agent.add(), lambda agent: agent.capture(), lambda agent: agent.ok("update_problem", id=3, tags=["a"])],
+    [
+        lambda agent: agent.add(),
+        lambda agent: agent.capture(),
+        lambda agent: agent.ok("update_problem", id=3, tags=["a"]),
+    ],
     ids=["added", "captured", "edited"],
 )
 def test_a_store_that_was_used_is_never_overwritten(db, agent, use):

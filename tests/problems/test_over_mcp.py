@@ -17,7 +17,10 @@ def site(tmp_path_factory):
     root.mkdir()
     with serving_stdio(db, *FLAGS, "--allow-read", root) as server:
         yield SimpleNamespace(
-            db=db, root=root, agent=Agent(server.call), digest=lambda: command(db, "digest", "--allow-read", root).stdout
+            db=db,
+            root=root,
+            agent=Agent(server.call),
+            digest=lambda: command(db, "digest", "--allow-read", root).stdout,
         )
 
 

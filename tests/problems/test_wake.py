@@ -89,7 +89,7 @@ def test_lines_count_alike_however_the_file_was_saved(reading, root, encoding, n
 
 @pytest.mark.parametrize(("pattern", "count"), [(r"^\d+$", 1), (r"(?<word>ok)\b", 1), ("OK", 0), ("^$", 0)])
 def test_patterns_are_javascripts(reading, root, pattern, count):
-    (file := root / "log").write_text("12\n١٢\nis ok\n", encoding="utf-8")
+    (file := root / "log").write_text("12\n\u0661\u0662\nis ok\n", encoding="utf-8")
     assert reading(matches(file, pattern))["current"] == count
 
 
