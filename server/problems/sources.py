@@ -10,6 +10,8 @@ from pathlib import Path
 
 MAX_BYTES = 10 * 2**20
 MATCH_SECONDS = 1.0
+# One match cannot be interrupted, and even linear time is most of a minute on a line that fills the file.
+MAX_MATCHED_LINE = 200_000
 _PATTERN_BYTES = 2**16
 # A FIFO swapped in after the check must not block, nor a link be followed. Windows has neither flag.
 _CAREFULLY = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
@@ -28,6 +30,8 @@ def count_matches(path: str, pattern: str, roots: Sequence[Path]) -> int:
     lines = _lines(path, roots)
     deadline = time.thread_time() + MATCH_SECONDS
     for line in lines:
+        if len(line) > MAX_MATCHED_LINE:
+            raise Unreadable(f"it has a line of over {MAX_MATCHED_LINE:,} characters, which is too long for a pattern")
         count += matches(line)
         if time.thread_time() > deadline:
             raise Unreadable(f"the pattern takes more than {MATCH_SECONDS:g} s on this file; use a simpler one")

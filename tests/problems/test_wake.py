@@ -157,3 +157,11 @@ def test_matching_gives_up_when_its_time_is_spent(reading, root, monkeypatch):
     monkeypatch.setattr(sources, "MATCH_SECONDS", -1)
     (root / "log").write_text("aa")
     assert "use a simpler one" in reason(reading(matches(root / "log", "a")))
+
+
+def test_a_line_too_long_to_match_in_time_is_refused_and_can_still_be_counted(reading, root):
+    (file := root / "log").write_text("a" * 200_000)
+    assert reading(matches(file, "a$"))["current"] == 1
+    file.write_text("a" * 200_001)
+    assert "over 200,000 characters" in reason(reading(matches(file, "a$")))
+    assert reading(lines_in(file))["current"] == 1
