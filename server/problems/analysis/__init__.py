@@ -1,1 +1,1 @@
-"""What past bets say about the next ones. Only `fits` needs SciPy, and only `calibration` imports it."""
+"""What past bets say about the next ones. SciPy is needed only by `fits`, and so by the calibration."""

@@ -1,0 +1,60 @@
+"""Where each id of a ledger stands, once all its lines are taken together."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from troth.server.problems.analysis.ledger import RELABEL, SCORES, UNSCORED, Entry, Ledger
+
+
+class Standing(StrEnum):
+    SCORED = "scored"
+    IN_FLIGHT = "inFlight"
+    UNSCORED = "unscored"
+    WITHDRAWN = "withdrawn"
+    NO_PRIOR = "noPrior"
+    UNKNOWN = "unknownOutcome"
+
+
+@dataclass(frozen=True, slots=True)
+class Bet:
+    id: str
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def registration(self) -> Entry | None:
+        """The first, which says what was promised before anything was known."""
+        return next((each for each in self.entries if each.registers), None)
+
+    @property
+    def forecast(self) -> Entry | None:
+        """The last line with a prior."""
+        return next((each for each in reversed(self.entries) if each.prior is not None), None)
+
+    @property
+    def verdict(self) -> Entry | None:
+        """The last line that gives a verdict or withdraws one."""
+        return next((each for each in reversed(self.entries) if each.outcome in (*SCORES, RELABEL)), None)
+
+    @property
+    def claim_type(self) -> str:
+        return next((each.claim_type for each in reversed(self.entries) if each.claim_type), "")
+
+    @property
+    def standing(self) -> Standing:
+        if verdict := self.verdict:
+            if verdict.outcome == RELABEL:
+                return Standing.WITHDRAWN
+            return Standing.SCORED if self.forecast else Standing.NO_PRIOR
+        if any(each.outcome in UNSCORED for each in self.entries):
+            return Standing.UNSCORED
+        if any(each.unknown_words.keys() & {"outcome", "status"} for each in self.entries):
+            return Standing.UNKNOWN
+        return Standing.IN_FLIGHT
+
+
+def bets_of(ledger: Ledger) -> list[Bet]:
+    """In the order in which their ids first appear."""
+    bets: dict[str, Bet] = {}
+    for entry in ledger.entries:
+        bets.setdefault(entry.id, Bet(entry.id)).entries.append(entry)
+    return list(bets.values())
