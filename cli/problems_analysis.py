@@ -94,7 +94,7 @@ def invariants(path: Path | None, asof: datetime | None, as_json: bool, db: str 
         has_ledger = path is not None and path.exists()
     ledger = _ledger(path) if path and has_ledger else Ledger()
     if not has_ledger:
-        _show([f"There is no ledger{f' at {path}' if path else ''}, so only the store is checked."], err=True)
+        _show([f"There is no ledger{f' at {path}' if path else ''}."], err=True)
     found = review(ledger.until(asof.date()) if asof else ledger, _notebook(db), rules)
     _show(found.lines())
     if as_json:
@@ -112,7 +112,10 @@ def _notebook(db: str | None) -> "Notebook":
 
     with reported(OSError):
         exists = store_path(db).exists()
-    return in_store(db, Notebook.read, write=False) if exists else Notebook([], [])
+    if not exists:
+        _show([f"There is no store at {store_path(db)}."], err=True)
+        return Notebook([], [])
+    return in_store(db, Notebook.read, write=False)
 
 
 def _ledger(path: Path) -> "Ledger":

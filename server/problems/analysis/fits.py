@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq, isotonic_regression, root
+from scipy.optimize import brentq, isotonic_regression, minimize, root
 from scipy.special import expit, logit
 
 from troth.server.problems.analysis.reliability import Pair
@@ -61,6 +61,9 @@ def platt(pairs: Sequence[Pair]) -> Platt | Undefined:
     centre, spread = log_odds.mean(), log_odds.std()
     design = np.column_stack([np.ones_like(log_odds), (log_odds - centre) / spread])
 
+    def loss(weights: _Vector) -> float:
+        return float(np.logaddexp(0, (1 - 2 * outcomes) * (design @ weights)).sum())
+
     def gradient(weights: _Vector) -> _Vector:
         return design.T @ (expit(design @ weights) - outcomes)
 
@@ -68,8 +71,11 @@ def platt(pairs: Sequence[Pair]) -> Platt | Undefined:
         chances = expit(design @ weights)
         return design.T * (chances * (1 - chances)) @ design
 
-    found = root(gradient, np.zeros(2), jac=hessian, method="lm")
-    if not np.allclose(gradient(found.x) / len(usable), 0):
+    # Descent on the loss gets near from anywhere. The gradient still has digits to give when the loss has gone flat.
+    near = minimize(loss, np.zeros(2), jac=gradient, hess=hessian, method="trust-exact", options={"gtol": 1e-10})
+    found = root(gradient, near.x, jac=hessian)
+    next_step, _, rank, _ = np.linalg.lstsq(hessian(found.x), gradient(found.x))
+    if rank < len(found.x) or not np.allclose(found.x - next_step, found.x):
         return Undefined("the fit did not converge")
     slope = found.x[1] / spread
     return Platt(float(found.x[0] - slope * centre), float(slope), len(usable))

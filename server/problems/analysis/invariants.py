@@ -131,7 +131,7 @@ def _vocabulary(ledger: Ledger) -> Iterator[Notice]:
             lines[field_and_word].append(str(entry.line))
     for (field, word), numbers in lines.items():
         place = f"line{'s' if len(numbers) > 1 else ''} {_listed(numbers)}"
-        yield Notice("vocabulary", f'the {field} "{word}" is not known, and settles nothing ({place}).')
+        yield Notice("vocabulary", f'the {field} "{word}" is not known ({place}).')
 
 
 def _orphans(notebook: Notebook, strict: bool) -> Iterator[Notice]:
