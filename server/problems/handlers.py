@@ -16,7 +16,6 @@ from troth.generated.problems import (
 )
 from troth.server.call import Call
 from troth.server.clock import timestamp
-from troth.server.collection import Collection
 from troth.server.failures import Refusal
 from troth.server.handlers import Outside
 from troth.server.problems import wake, wording
@@ -28,7 +27,7 @@ _TITLE_SHOWN = 80
 
 
 def first_items(connection: Connection, contract: Contract) -> None:
-    shelves, now = Shelves(lambda name: Collection(connection, contract, name)), timestamp()
+    shelves, now = Shelves.within(connection, contract), timestamp()
     for starter in wording.STARTERS:
         shelves.add("problems", starter, now)
     shelves.save()
