@@ -49,10 +49,15 @@ def store_path(given: str | None) -> Path:
     return Path(location).expanduser()
 
 
+def has_store(db: str | None) -> bool:
+    """Asked first by a command that only reads, since opening a store makes one."""
+    with reported(OSError):
+        return store_path(db).exists()
+
+
 def require_store(db: str | None) -> None:
-    """For a command that would otherwise take a mistyped path for an empty store."""
-    if not (path := store_path(db)).exists():
-        raise CannotDo(f"There is no store at {path}. Name yours with --db.")
+    if not has_store(db):
+        raise CannotDo(f"There is no store at {store_path(db)}. Give --db the one that the server uses.")
 
 
 def in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING
 import click
 
 from troth.cli import problems_analysis
-from troth.cli.common import CannotDo, allow_read_option, db_option, in_store, load_contract, reported, store_path
+from troth.cli.common import (
+    CannotDo,
+    allow_read_option,
+    db_option,
+    has_store,
+    in_store,
+    load_contract,
+    reported,
+    require_store,
+    store_path,
+)
 
 if TYPE_CHECKING:
     from troth.server.problems.notebook import Notebook
@@ -30,10 +40,11 @@ def digest(print_hook: bool, allow_read: tuple[Path, ...], db: str | None) -> No
     """Print what needs attention, or nothing if nothing does."""
     if print_hook:
         click.echo(json.dumps(_hook(allow_read, db), indent=2))
-    elif notebook := _stored(db):
+    elif has_store(db):
         from troth.server.problems.digest import digest
         from troth.server.problems.wake import parked
 
+        notebook = _stored(db)
         for line in digest(notebook, parked(notebook, allow_read)):
             click.echo(line)
 
@@ -46,9 +57,8 @@ def wake(allow_read: tuple[Path, ...], db: str | None) -> None:
     from troth.server.problems.digest import listing
     from troth.server.problems.wake import parked
 
-    if not (notebook := _stored(db)):
-        raise _no_store(db)
-    click.echo("\n".join(listing(parked(notebook, allow_read))) or "Nothing has a wake condition.")
+    require_store(db)
+    click.echo("\n".join(listing(parked(_stored(db), allow_read))) or "Nothing has a wake condition.")
 
 
 @problems.command("import")
@@ -83,8 +93,7 @@ def export(db: str | None) -> None:
     from troth.server.problems.notebook import CONTRACT
     from troth.server.problems.transfer import exported
 
-    if not _has_store(db):
-        raise _no_store(db)
+    require_store(db)
     contract = load_contract(CONTRACT)
     document = in_store(db, lambda connection: exported(connection, contract), write=False)
     # Bytes, so that a file is UTF-8 in any locale. A terminal gets escapes, which cannot act on it.
@@ -92,19 +101,7 @@ def export(db: str | None) -> None:
         click.echo(json.dumps(document, indent=2, ensure_ascii=sys.stdout.isatty()).encode())
 
 
-def _has_store(db: str | None) -> bool:
-    """Asked first, since opening a store makes one."""
-    with reported(OSError):
-        return store_path(db).exists()
-
-
-def _no_store(db: str | None) -> CannotDo:
-    return CannotDo(f"There is no store at {store_path(db)}. Give --db the one that the server uses.")
-
-
-def _stored(db: str | None) -> "Notebook | None":
-    if not _has_store(db):
-        return None
+def _stored(db: str | None) -> "Notebook":
     from troth.server.problems.notebook import Notebook
 
     return in_store(db, Notebook.read, write=False)

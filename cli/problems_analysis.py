@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, db_option, in_store, reported, store_path
+from troth.cli.common import CannotDo, db_option, has_store, in_store, reported, store_path
 
 if TYPE_CHECKING:
     from troth.contract.values import JsonObject
@@ -110,9 +110,7 @@ def _notebook(db: str | None) -> "Notebook":
     """Opening a store would create it, so one that is not there reads as empty."""
     from troth.server.problems.notebook import Notebook
 
-    with reported(OSError):
-        exists = store_path(db).exists()
-    if not exists:
+    if not has_store(db):
         _show([f"There is no store at {store_path(db)}."], err=True)
         return Notebook([], [])
     return in_store(db, Notebook.read, write=False)
