@@ -23,7 +23,6 @@ from troth.server.problems.notebook import CAP, RESOLVED, Notebook
 from troth.server.problems.shelves import Shelves
 
 _STALEST_NAMED = 3
-_TITLE_SHOWN = 80
 
 
 def first_items(connection: Connection, contract: Contract) -> None:
@@ -113,7 +112,7 @@ def _require_room(call: Call) -> str | None:
     if call.arguments.get("overCap"):
         return f"{len(problems) + 1} problems are open, which is over the cap of {CAP}. Close one soon."
     stalest = sorted(problems, key=lambda each: each["updatedAt"])[:_STALEST_NAMED]
-    names = "; ".join(f"#{each['id']} {each['title'][:_TITLE_SHOWN]}" for each in stalest)
+    names = ", ".join(f"#{each['id']}" for each in stalest)
     raise Refusal(
         "over-cap",
         f"$.overCap: {len(problems)} problems are open, and the cap is {CAP}; close one first, or send true here. "

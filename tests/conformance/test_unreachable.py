@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -93,7 +94,9 @@ def test_an_interrupted_run_stops_the_server_that_it_started(tmp_path, stop):
     server = shlex.join([*COMMAND, "--port", str(port), "--data", "{tmp}", "--hang-after", "5"])
     launch = shlex.join(["sh", "-c", f"echo $$ > {pid_file}; exec {server}"])
     command = [*TROTH, "check", f"http://127.0.0.1:{port}/mcp", "--launch", launch, "--allow-writes"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    # Under nohup or in a background job, the signal would be inherited as ignored.
+    heed = partial(signal.signal, stop, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
         assert run.stdout.readline().startswith("Checking")
         time.sleep(0.2)
         run.send_signal(stop)

@@ -33,7 +33,7 @@ def test_the_cap_names_the_three_least_recently_updated(db, start):
 
     refusal = agent.refused("add_problem", title="One too many")
     assert refusal["code"] == "over-cap"
-    assert "#12 Problem 12; #10 Problem 10; #9 Problem 9 [cap]" in refusal["message"]
+    assert "#12, #10, #9 [cap]" in refusal["message"]
     added = agent.ok("add_problem", title="Insisted on", overCap=True)
     assert added["problem"]["id"] == 13
     assert "13 problems are open" in added["warning"]

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.rooms.agents import PREFIX
 from tests.support.activities import PUBLISH, READ, code, fresh, request, task
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, signed_in, state, waiting_for
 from tests.support.post import SEND, contracts_of, letter
@@ -18,7 +19,12 @@ from troth.server.pipeline import Pipeline
 from troth.server.storage.store import Store
 
 CONFIRMED = {SEND, "send_copy"}
+ROOM_READS = {PREFIX + each for each in ("list_rooms", "list_room_users", "get_messages", "get_status")}
+ROOM_CHANGES = ("create_room", "enter_room", "leave_room", "send_message", "wait_for_messages", "clear_room_messages")
+PROBLEM_READS = {"list_problems", "get_problem", "evoke", "wake_status"}
 SHOWN = {PUBLISH, READ, "view_screen", "navigate", "count_letters", *CONFIRMED}
+SHOWN |= ROOM_READS | {PREFIX + each for each in ROOM_CHANGES}
+SHOWN |= PROBLEM_READS | {"add_problem", "update_problem", "capture_spark", "update_spark"}
 OWNERS = {
     "update_activity",
     "create_activity",
@@ -30,6 +36,8 @@ OWNERS = {
 }
 TOOLS = SHOWN | OWNERS | {"weigh_letters"}
 LEFT_OUT_FOR_PAGES = {READ, "view_screen", "count_letters", "weigh_letters", "inspect_letters", "ui_state_update"}
+LEFT_OUT_FOR_PAGES |= ROOM_READS | PROBLEM_READS
+SPARK = {"problemId": 1, "trick": "Mulch", "idea": "Cover the bed", "nextStep": "Buy straw"}
 TUNNEL = ("--allow-host", "inbox.example.org")
 MODES = {"local": (), "allow-host": TUNNEL, "no-auth": (*TUNNEL, "--no-auth")}
 
@@ -42,6 +50,10 @@ class Walk:
         self._item = task()
         self._revision = owner.publish(self._item)["revision"]
         self._approval = None
+        self._room, self._spark = {"roomName": fresh()}, owner.call("capture_spark", SPARK)["spark"]["id"]
+        owner.call(PREFIX + "create_room", self._room)
+        for name in ("ann", "bob"):
+            owner.call(PREFIX + "enter_room", self._room | {"agentName": name})
         self._trail, self._rows = Trail(db), []
 
     def _arguments(self, tool):
@@ -50,7 +62,20 @@ class Walk:
             self._rows.append((SEND, "http", "refused"))
             self._approval = waiting_for(self._db, asked)[0]["id"]
         keyed = {"requestId": fresh(), "expectedRevision": self._revision}
+        ann = self._room | {"agentName": "ann"}
         return {
+            PREFIX + "create_room": {"roomName": fresh()},
+            PREFIX + "clear_room_messages": self._room | {"confirm": True},
+            **dict.fromkeys((PREFIX + "enter_room", PREFIX + "leave_room"), ann),
+            **dict.fromkeys((PREFIX + "list_room_users", PREFIX + "get_messages"), self._room),
+            PREFIX + "send_message": ann | {"message": "For bob, whose wait comes next"},
+            PREFIX + "wait_for_messages": self._room | {"agentName": "bob"},
+            "add_problem": {"title": "Slugs", "overCap": True},
+            "update_problem": {"id": 1, "framing": fresh()},
+            "get_problem": {"id": 1},
+            "evoke": {"trick": "Mulch"},
+            "capture_spark": SPARK,
+            "update_spark": {"id": self._spark, "outcome": fresh()},
             PUBLISH: request(task(), revision=self._revision),
             READ: {"limit": 1},
             "update_activity": keyed | {"id": self._item["id"], "overrides": {"title": fresh()}},

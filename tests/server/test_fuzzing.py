@@ -16,7 +16,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from tests.support.activities import fresh
+from tests.support.activities import fresh, reply
 from tests.support.owner import new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
@@ -67,8 +67,13 @@ def waiting_call(served):
     return waiting_for(served.db, asked)[0]["id"]
 
 
-# For each collection that a tool patches and none declares that it fills, a way to get the id of an item.
-UNDECLARED = {"approvals": waiting_call}
+def stored_reply(served):
+    with http(served.url) as client:
+        return Api(client).publish(reply())["activityIds"][0]
+
+
+# Where an example will not do: no tool declares that it makes approvals, and only a reply takes every override.
+BY_HAND = {"approvals": waiting_call, "activities": stored_reply}
 
 
 def set_up(api, contract):
@@ -82,8 +87,8 @@ def set_up(api, contract):
 
 def stored_id(served, api, contract, variables, collection):
     """Of a new item, made from one of the contract's examples."""
-    if collection.name in UNDECLARED:
-        return UNDECLARED[collection.name](served)
+    if collection.name in BY_HAND:
+        return BY_HAND[collection.name](served)
     valid = (each for each in contract.examples if each.valid and each.part == "arguments")
     example, tool = next(
         (each, tool)

@@ -1,7 +1,8 @@
 """A caller's text, other than ids, appears in no error, log line or audit row."""
 
-from itertools import product
+from itertools import islice, product
 
+from tests.rooms.agents import PREFIX
 from tests.support.activities import code, fresh, reply
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
@@ -11,7 +12,10 @@ from troth.contract.values import replaced, walk
 
 MARKER = "PrivateWords"
 # The first that a field takes is used, so only times and hashes go without the marker.
-TEXTS = (MARKER, f"/?{MARKER}", "2026-03-14T09:30:00Z", "a" * 64)
+TEXTS = (MARKER, f"/?{MARKER}", "2026-03-14T09:30:00Z", "2026-03-14", "a" * 64)
+# The names of rooms and agents are ids.
+ROOM = {"roomName": "private-text", "agentName": "ann"}
+SPARK = {"problemId": 1, "trick": MARKER, "idea": MARKER, "nextStep": MARKER, "prior": 1}
 
 
 def filled(schema):
@@ -20,19 +24,23 @@ def filled(schema):
         return [value for each in alternatives for value in filled(each)]
     if "const" in schema or "enum" in schema:
         return schema.get("enum", [schema.get("const")])[:1]
-    match schema["type"]:
+    match kind := schema["type"] if isinstance(schema["type"], str) else schema["type"][0]:
         case "object":
-            parts = schema.get("properties", {})
+            parts = dict(islice(schema.get("properties", {}).items(), schema.get("maxProperties")))
+            if not parts and schema.get("additionalProperties", True):
+                return [{MARKER: MARKER}]
             return [dict(zip(parts, each, strict=True)) for each in product(*map(filled, parts.values()))]
         case "array":
             return [[each] for each in filled(schema["items"])]
         case "string":
             return [next(filter(Schema(schema).accepts, TEXTS))]
-    return [True if schema["type"] == "boolean" else 1]
+    return [True if kind == "boolean" else 1]
 
 
 def id_places(tool):
-    if tool.writes:
+    if tool.name.startswith(PREFIX):
+        return [(name,) for name in ROOM if name in tool.input.document["properties"]]
+    if tool.writes and not (tool.writes.creates and tool.writes.collection.marker):
         return [tool.writes.items.location(0) + tool.writes.collection.id.location]
     return [(*reads.by_ids.location, 0) for reads in tool.reads if reads.by_ids]
 
@@ -45,13 +53,23 @@ def made_current(tool, arguments, db, owner, asker):
     if tool.name == "approval_decide":
         asker.call(SEND, asked := letter() | {"text": MARKER})
         item_id = waiting_for(db, asked)[0]["id"]
+    if tool.name == "update_problem":
+        item_id = owner.call("add_problem", {"title": MARKER, "overCap": True})["problem"]["id"]
+    if tool.name == "update_spark":
+        item_id = owner.call("capture_spark", SPARK)["spark"]["id"]
     for place in id_places(tool):
         arguments = replaced(arguments, place, item_id)
+    if tool.name.startswith(PREFIX) and tool.name != PREFIX + "create_room":
+        owner.call(PREFIX + "create_room", {"roomName": ROOM["roomName"]})
+        owner.call(PREFIX + "enter_room", ROOM)
+        sent = owner.call(PREFIX + "send_message", ROOM | {"message": MARKER})
+        known = ROOM | {"before": sent["messageId"]}
+        arguments = {name: known.get(name, value) for name, value in arguments.items()}
     if tool.idempotency:
         arguments = tool.idempotency.key.put(arguments, MARKER + fresh())
     if tool.revision:
         arguments = tool.revision.expected.put(arguments, owner.read(activityIds=[])["revision"])
-    return tool.paging.cursor.put(arguments, "") if tool.paging else arguments
+    return tool.paging.cursor.put(arguments, "") if tool.paging and tool.paging.next else arguments
 
 
 def spoiled(tool, arguments):
@@ -72,7 +90,7 @@ def test_a_marker_in_every_field_of_every_tool_is_never_repeated(full, full_stdi
             for shape in filled(tool.input.document):
                 arguments = made_current(tool, shape, full.db, owner, Api(stranger))
                 bodies += [each.call(tool.name, arguments) for each in reversed(callers)]
-                accepted |= bodies[-1]["ok"] or bodies[-3]["ok"]
+                accepted |= None in (code(bodies[-1]), code(bodies[-3]), code(bodies[-5]))
                 for number, each in enumerate(spoiled(tool, arguments)):
                     bodies.append(callers[number % 4].call(tool.name, each))
             assert accepted, tool.name
@@ -93,7 +111,7 @@ def test_a_marker_in_every_field_of_every_tool_is_never_repeated(full, full_stdi
         "revision-conflict",
         "internal-error",
     }
-    assert [body for body in bodies if not body["ok"] and MARKER in str(body)] == []
+    assert [body for body in bodies if code(body) and MARKER in str(body)] == []
     assert [each.text for each in others if MARKER in each.text] == []
     # Each process saves its rows in order, so its last one shows that all are there.
     for caller in (owner, full_stdio):

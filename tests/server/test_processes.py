@@ -107,6 +107,6 @@ def test_a_held_write_lock_fails_writes_in_bounded_time_and_stalls_nothing_else(
             assert command.result().stderr == f"Error: Cannot use the store {served.db}: database is locked.\n"
 
         assert api.call(PUBLISH, sent[0])["revision"] == 1
-        assert "database is locked" in served.log
+        assert "SQLITE_BUSY" in served.log
         assert "Not for the log" not in served.log
         assert "Traceback" not in served.log

@@ -35,4 +35,7 @@ def request(*activities, revision=0, key=None):
 
 
 def code(body):
+    """A contract whose refusals are JSON-RPC errors has no `ok` in its results."""
+    if "ok" not in body:
+        return body["data"]["errorCode"] if "data" in body else None
     return None if body["ok"] else body["error"]["code"]

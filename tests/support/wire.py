@@ -85,10 +85,12 @@ class Api(Caller):
 
 class _Mcp(Caller):
     def call(self, tool, arguments):
-        result = self.answer(tool, arguments)["result"]
+        if "errorCode" in str((answer := self.answer(tool, arguments)).get("error")):
+            return answer["error"]
+        result = answer["result"]
         body = json.loads(result["content"][0]["text"])
         assert body == result["structuredContent"]
-        assert result["isError"] is not body["ok"]
+        assert result["isError"] is not body.get("ok", True)
         return body
 
 
