@@ -152,12 +152,16 @@ def _is_on(variable: str) -> bool:
 
 
 def _save(name: str, report: "JsonObject", ledger: "Ledger", ledger_path: Path | None) -> None:
+    from troth.server.storage.sqlite import is_database
+
     variable = f"{name.upper()}_JSON"
     target = Path(os.environ.get(variable) or store_path(None).with_name(f"{name}.json"))
     skipped = [{"line": each.line, "cause": each.cause} for each in ledger.skipped]
     try:
         if ledger_path and ledger_path.exists() and target.exists() and target.samefile(ledger_path):
             raise CannotDo(f"{variable} names the ledger itself. Choose another file.")
+        if is_database(target):
+            raise CannotDo(f"{variable} names a store or another database. Choose another file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(json.dumps(report | {"skipped": skipped}, indent=2) + "\n", encoding="utf-8")
     except OSError as error:

@@ -39,14 +39,18 @@ def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | 
     """Each document in turn. JSON Lines are streamed, and a bad line does not stop those after it."""
     with _as_text():
         for text in _texts(_decoded(stream), name.lower().endswith(_LINES_SUFFIXES)):
-            try:
-                yield from (Document(value, text, offset) for offset, value in text.values())
-            except NotJson as error:
-                yield error
+            yield from documents_in(text)
 
 
-def read_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
-    """Each line with its number, for a file that is known to be JSON Lines however it starts."""
+def documents_in(text: JsonText) -> Iterator[Document | NotJson]:
+    try:
+        yield from (Document(value, text, offset) for offset, value in text.values())
+    except NotJson as error:
+        yield error
+
+
+def numbered_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
+    """For a file that a program wrote as JSON Lines, and in which no document is spread out."""
     with _as_text():
         yield from ((number, line.removeprefix("\ufeff")) for number, line in _numbered(_decoded(stream)))
 

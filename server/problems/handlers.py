@@ -47,8 +47,13 @@ def update_problem(request: UpdateProblem, call: Call) -> JsonObject | Outside:
             raise Refusal("invalid-input", f"$.wakeCondition: {advice} [status]")
         problem["wakeCondition"] = None
         warning = None if was_open else _require_room(call)
-    elif was_open and not call.arguments.get("resolution", "").strip():
-        raise Refusal("invalid-input", "$.resolution: is needed to close a problem; say how or why it ends [status]")
+    else:
+        is_closing = problem["status"] != before.value["status"]
+        if (is_closing or "resolution" in call.arguments) and not call.arguments.get("resolution", "").strip():
+            advice = "is needed to close a problem; say how or why it ends"
+            raise Refusal("invalid-input", f"$.resolution: {advice} [status]")
+        if is_closing and problem["status"] == "solved" and "wakeCondition" not in call.arguments:
+            problem["wakeCondition"] = None
     return _saved(call, "problem", call.collection().put(problem).value, warning)
 
 
@@ -82,12 +87,12 @@ def capture_spark(request: CaptureSpark, call: Call) -> JsonObject | Outside:
     return _saved(call, "spark", Shelves(call.collection).add("sparks", fields, call.now))
 
 
-def update_spark(request: UpdateSpark, call: Call) -> JsonObject | Outside:
+def update_spark(_request: UpdateSpark, call: Call) -> JsonObject | Outside:
     spark, warning = call.items[0] | {"updatedAt": call.now}, None
-    if request.status in RESOLVED:
+    if spark["status"] in RESOLVED:
         spark |= {"wakeCondition": None, "resolvedAt": spark["resolvedAt"] or call.now}
         if call.arguments.get("wakeCondition"):
-            warning = "The wake condition was not kept, since this status clears it."
+            warning = "The wake condition was not kept, since the spark is resolved."
     return _saved(call, "spark", call.collection().put(spark).value, warning)
 
 

@@ -5,14 +5,14 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MAX_BYTES = 10 * 2**20
 MATCH_SECONDS = 1.0
 # One match cannot be interrupted, and even linear time is most of a minute on a line that fills the file.
-MAX_MATCHED_LINE = 200_000
-_PATTERN_BYTES = 2**16
+# The time is the line's length by the compiled pattern's size, so a larger pattern gets shorter lines.
+_LONGEST_LINE_BY_PATTERN_BYTES = {2**16: 200_000, 2**21: 6_000}
 # A FIFO swapped in after the check must not block, nor a link be followed. Windows has neither flag.
 _CAREFULLY = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
 
@@ -26,12 +26,12 @@ def count_lines(path: str, roots: Sequence[Path]) -> int:
 
 
 def count_matches(path: str, pattern: str, roots: Sequence[Path]) -> int:
-    matches, count = _matcher(pattern), 0
+    (matches, longest), count = _matcher(pattern), 0
     lines = _lines(path, roots)
     deadline = time.thread_time() + MATCH_SECONDS
     for line in lines:
-        if len(line) > MAX_MATCHED_LINE:
-            raise Unreadable(f"it has a line of over {MAX_MATCHED_LINE:,} characters, which is too long for a pattern")
+        if len(line) > longest:
+            raise Unreadable(f"it has a line of over {longest:,} characters, which is too long for this pattern")
         count += matches(line)
         if time.thread_time() > deadline:
             raise Unreadable(f"the pattern takes more than {MATCH_SECONDS:g} s on this file; use a simpler one")
@@ -43,18 +43,18 @@ def count_entries(folder: str, suffix: str, roots: Sequence[Path]) -> int:
         return sum(each.name.endswith(suffix) for each in entries)
 
 
-def _matcher(pattern: str) -> Callable[[str], bool]:
+def _matcher(pattern: str) -> tuple[Callable[[str], bool], int]:
     """JSON Schema's patterns are JavaScript's, and this validator can run them without backtracking."""
     import jsonschema_rs
 
-    options = jsonschema_rs.RegexOptions(size_limit=_PATTERN_BYTES)
-    try:
-        return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=options).is_valid
-    except ValueError:
-        raise Unreadable(
-            "the pattern is not a regular expression that runs in linear time; "
-            "check its syntax, and leave out look-around, backreferences and large repeat counts"
-        ) from None
+    for size, longest in _LONGEST_LINE_BY_PATTERN_BYTES.items():
+        with suppress(ValueError):
+            options = jsonschema_rs.RegexOptions(size_limit=size)
+            return jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=options).is_valid, longest
+    raise Unreadable(
+        "the pattern is not a regular expression that runs in linear time; check its syntax, put a backslash before "
+        "a literal { or } and a literal - inside [ ], and leave out look-around, backreferences and large repeat counts"
+    )
 
 
 def _lines(path: str, roots: Sequence[Path]) -> list[str]:

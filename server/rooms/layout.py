@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from troth.contract.jsonfiles import Document, Unreadable, read_lines
+from troth.contract.jsonfiles import Document, Unreadable, documents_in, numbered_lines
 from troth.contract.jsontext import JsonText, NotJson
 from troth.contract.problem import ContractError
 
@@ -49,24 +49,19 @@ def file_in(directory: Path, path: Path) -> Path:
 def read_log(path: Path) -> Iterator[Document | NotJson]:
     """What each line holds. After a torn write the next message is on the same line, and is saved from it."""
     with path.open("rb") as stream:
-        for number, line in read_lines(stream):
-            try:
-                yield from _documents(line, number)
-            except NotJson as error:
-                yield error
-                yield from _after_tear(line, number)
+        for number, line in numbered_lines(stream):
+            for found in documents_in(JsonText(line, number)):
+                yield found
+                if isinstance(found, NotJson):
+                    yield from _after_tear(line, number)
 
 
-def _documents(line: str, number: int) -> Iterator[Document]:
-    text = JsonText(line, number)
-    return (Document(value, text, offset) for offset, value in text.values())
-
-
-def _after_tear(line: str, number: int) -> list[Document]:
+def _after_tear(line: str, number: int) -> list[Document | NotJson]:
     for start in islice(_MESSAGE_START.finditer(line, 1), _MOST_TEARS):
-        with suppress(NotJson):
-            # Padded, so that columns stay true.
-            return list(_documents(" " * start.start() + line[start.start() :], number))
+        # Padded, so that columns stay true.
+        found = list(documents_in(JsonText(" " * start.start() + line[start.start() :], number)))
+        if isinstance(found[-1], Document):
+            return found
     return []
 
 

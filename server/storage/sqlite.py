@@ -84,6 +84,13 @@ async def follow_commits(path: Path, on_commit: Callable[[], None]) -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
 def _uri(path: Path, mode: str) -> str:
     return f"{path.resolve().as_uri()}?mode={mode}"
 

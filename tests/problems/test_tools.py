@@ -190,3 +190,16 @@ def test_unknown_ids_are_not_found(agent):
 def test_a_condition_is_one_flat_list_of_sound_atoms(agent, condition):
     agent.capture()
     assert agent.refused("update_spark", id=1, wakeCondition=condition)["code"] == "invalid-input"
+
+
+def test_solving_a_parked_problem_needs_its_own_resolution_and_ends_its_wait(agent):
+    agent.park(1, waits(PAST))
+    for change in ({"status": "solved"}, {"resolution": " "}):
+        assert "$.resolution" in agent.refused("update_problem", id=1, **change)["message"]
+    assert agent.ok("update_problem", id=1, status="solved", resolution="Fixed")["problem"]["wakeCondition"] is None
+
+
+def test_a_spark_that_was_resolved_earlier_takes_no_condition(agent):
+    agent.ok("update_spark", id=(number := agent.capture()["id"]), status="failed")
+    changed = agent.ok("update_spark", id=number, wakeCondition=waits(PAST))
+    assert (changed["spark"]["wakeCondition"], "not kept" in changed["warning"]) == (None, True)

@@ -165,3 +165,11 @@ def test_a_line_too_long_to_match_in_time_is_refused_and_can_still_be_counted(re
     file.write_text("a" * 200_001)
     assert "over 200,000 characters" in reason(reading(matches(file, "a$")))
     assert reading(lines_in(file))["current"] == 1
+
+
+@pytest.mark.parametrize("pattern", [".{80,}", r"\S{40}"])
+def test_a_large_pattern_is_run_on_shorter_lines_only(reading, root, pattern):
+    (file := root / "log").write_text("a" * 6000 + "\nshort")
+    assert reading(matches(file, pattern))["current"] == 1
+    file.write_text("a" * 6001)
+    assert "over 6,000 characters" in reason(reading(matches(file, pattern)))

@@ -65,6 +65,8 @@ def made_current(tool, arguments, db, owner, asker):
         sent = owner.call(PREFIX + "send_message", ROOM | {"message": MARKER})
         known = ROOM | {"before": sent["messageId"]}
         arguments = {name: known.get(name, value) for name, value in arguments.items()}
+    if tool.name == "update_problem":
+        arguments |= {"status": "retired"}
     if tool.idempotency:
         arguments = tool.idempotency.key.put(arguments, MARKER + fresh())
     if tool.revision:

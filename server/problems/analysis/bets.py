@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from troth.server.problems.analysis.ledger import RELABEL, SCORES, UNSCORED, Entry, Ledger
+from troth.server.problems.analysis.ledger import AMENDED, RELABEL, SCORES, UNSCORED, Entry, Ledger
 
 
 class Standing(StrEnum):
@@ -21,9 +21,19 @@ class Bet:
     entries: list[Entry] = field(default_factory=list)
 
     @property
+    def _since_amended(self) -> list[Entry]:
+        """A bet that is amended before it runs starts afresh with its next registration."""
+        start, is_amended = 0, False
+        for index, each in enumerate(self.entries):
+            if is_amended and each.registers:
+                start, is_amended = index, False
+            is_amended |= each.outcome == AMENDED
+        return self.entries[start:]
+
+    @property
     def registration(self) -> Entry | None:
         """The first, which says what was promised before anything was known."""
-        return next((each for each in self.entries if each.registers), None)
+        return next((each for each in self._since_amended if each.registers), None)
 
     @property
     def forecast(self) -> Entry | None:
@@ -45,7 +55,7 @@ class Bet:
             if verdict.outcome == RELABEL:
                 return Standing.WITHDRAWN
             return Standing.SCORED if self.forecast else Standing.NO_PRIOR
-        if any(each.outcome in UNSCORED for each in self.entries):
+        if any(each.outcome in UNSCORED for each in self._since_amended):
             return Standing.UNSCORED
         if any(each.unknown_words.keys() & {"outcome", "status"} for each in self.entries):
             return Standing.UNKNOWN

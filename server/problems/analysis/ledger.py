@@ -9,18 +9,20 @@ from troth.contract.explain import schema_problems
 from troth.contract.jsonfiles import Document, Unreadable, read_documents
 from troth.contract.jsontext import NotJson
 from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject
+from troth.contract.values import Json, JsonObject, path_text
 
 SCORES = {"cleared": 1, "failed": 0, "refuted-by-run": 0}
 RELABEL = "relabel"
-UNSCORED = ("void", "amended-before-running", "gray", "inconclusive", "refused", "declined", "split", "closed")
+AMENDED = "amended-before-running"
+UNSCORED = ("void", AMENDED, "gray", "inconclusive", "refused", "declined", "split", "closed")
 _CORRECTION = "correction"
 _OUTCOMES = (*SCORES, RELABEL, *UNSCORED)
 _EVENTS = ("registration", "resolution")
 _STATUSES = ("cleared", "failed", "void", "gray")
 
-# In order of preference. A p-value stands beside many a result, and is no forecast.
-_PRIOR_ALIASES = (re.compile(r"prior_p_.*(?<!_was)"), re.compile(r"p_(?!val(ue)?$).*(?<!_was)"))
+_PRIOR, _NAMED_PRIOR = re.compile("prior"), re.compile(r"prior_p_.*(?<!_was)")
+# Not looked for beside a result, where such a name is a p-value and no forecast.
+_BARE_PRIOR = re.compile(r"p_(?!val(ue)?$).*(?<!_was)")
 _TEXTS = ("ts", "date", "criterion", "claimType", "unit", "channel", "outcome", "resolution", "event", "status", "note")
 _LINE = Schema(
     {
@@ -118,12 +120,13 @@ def _checked(value: Json) -> JsonObject:
     if not isinstance(value, dict):
         raise _BadLine("this is not a JSON object")
     fields = {name: each for name, each in value.items() if each is not None and each != ""}
-    if "prior" not in fields:
-        aliased = (each for alias in _PRIOR_ALIASES for name, each in fields.items() if alias.fullmatch(name))
-        if (prior := next(aliased, None)) is not None:
-            fields["prior"] = prior
+    is_result = _stated_outcome(fields) or _word(fields, "event") == "resolution"
+    aliases = (_PRIOR, _NAMED_PRIOR) if is_result else (_PRIOR, _NAMED_PRIOR, _BARE_PRIOR)
+    if source := next((name for alias in aliases for name in fields if alias.fullmatch(name)), None):
+        fields["prior"] = fields[source]
     if problem := next(schema_problems(_LINE, fields), None):
-        raise _BadLine(f"{problem.path}: {problem.message}")
+        place = path_text((source or "",)) if problem.location == ("prior",) else problem.path
+        raise _BadLine(f"{place}: {problem.message}")
     return fields
 
 

@@ -9,7 +9,7 @@ _BOUND = r"\s*+([-+]?(?:\d++(?:\.\d*+)?+|\.\d++)(?:e[-+]?\d++)?+)[ a-z%]*+"
 _INTERVAL = re.compile(rf"\[{_BOUND},{_BOUND}\]")
 _DECISIVE = r"refut\w*+|falsifi\w*+|(?:beats?|beaten|beating|exceed(?:s|ed)?) (?:the |its )?(?:gate|bar)"
 _NOISE = r"straddl\w*+|park(?:s|ed|ing)?|indistinguishable|within (?:the )?noise"
-_NEGATION = r"(?:\bnot|\bno|\bnever|\bcannot|\bwithout|n't|\bfail(?:s|ed)? to) (?:be |been |yet |quite )?"
+_NEGATION = r"(?:\bnot|\bnor?|\bneither|\bnever|\bcannot|\bwithout|n't|\bfail(?:s|ed)? to) (?:be |been |yet |quite )?"
 
 
 class Finding(Enum):

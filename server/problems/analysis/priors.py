@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from troth.server.problems.analysis.reliability import MINIMUM_PAIRS, Bin
+from troth.server.problems.analysis.reliability import MINIMUM_PAIRS
 from troth.server.problems.notebook import Notebook
+from troth.server.problems.track_record import TrackRecord
 
 
 def priors_lines(notebook: Notebook) -> Iterator[str]:
@@ -13,11 +14,7 @@ def priors_lines(notebook: Notebook) -> Iterator[str]:
         for each in sparks:
             yield f"{each['id']:>5}  {each['problemId']:>7}  {each['prior']:>5g}  {each['status']}"
         yield ""
-    if len(sparks) < MINIMUM_PAIRS:
+    if record := TrackRecord.of(notebook):
+        yield record.sentence
+    else:
         yield f"Resolved sparks with a prior: {len(sparks)}. A comparison needs {MINIMUM_PAIRS - len(sparks)} more."
-        return
-    whole = Bin.of([(each["prior"], int(each["status"] == "worked")) for each in sparks])
-    yield (
-        f"Over {whole.count} sparks the mean prior is {whole.mean_prior:.0%}, and {whole.rate:.0%} worked "
-        f"(95% interval {whole.low:.0%} to {whole.high:.0%})."
-    )

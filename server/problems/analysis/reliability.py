@@ -1,9 +1,11 @@
 """How often forecasts came true, by their prior. The digest imports this, so it uses the standard library alone."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import itemgetter
 from typing import Self
 
 MINIMUM_PAIRS = 10
@@ -43,11 +45,11 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
 
 def reliability(pairs: Sequence[Pair], bins: int = 4) -> list[Bin]:
-    """Bins by rising prior. None is empty, and their counts differ by one at most."""
+    """Bins by rising prior. None is empty, and their counts are as even as they can be with equal priors together."""
     if not pairs:
         return []
-    # Sorting on the outcome too would put a tie's failures in one bin and its successes in the next.
-    ordered = sorted(pairs, key=lambda pair: pair[0])
+    ordered = sorted(pairs)
     bins = min(bins, len(ordered))
-    edges = (len(ordered) * index // bins for index in range(bins + 1))
-    return [Bin.of(ordered[start:end]) for start, end in pairwise(edges)]
+    last_priors = (ordered[len(ordered) * index // bins - 1][0] for index in range(1, bins + 1))
+    edges = {bisect_right(ordered, prior, key=itemgetter(0)) for prior in last_priors}
+    return [Bin.of(ordered[start:end]) for start, end in pairwise([0, *sorted(edges)])]

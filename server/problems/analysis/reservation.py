@@ -14,9 +14,9 @@ def reservation_value(values: Sequence[float], costs: Sequence[float]) -> float:
     """The least z for which mean(max(value - z, 0)) is mean(cost).
 
     Summed over the values, the left side is the largest of (sum of the top k) - k * z. So z is the largest of the
-    roots of those lines, and needs no search.
+    roots of those lines, and needs no search. A mean cost below 0, which an import can bring, counts as 0.
     """
-    budget = sum(map(Fraction, costs)) * Fraction(len(values), len(costs))
+    budget = max(sum(map(Fraction, costs)), 0) * Fraction(len(values), len(costs))
     top_sums = accumulate(map(Fraction, sorted(values, reverse=True)))
     return float(max((total - budget) / k for k, total in enumerate(top_sums, 1)))
 

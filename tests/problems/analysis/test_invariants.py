@@ -191,3 +191,21 @@ def test_a_bad_setting_is_named(run, variables):
     done = run("invariants", **variables)
     assert done.exit_code == 2
     assert next(iter(variables)) in done.stderr
+
+
+def test_neither_confirmed_nor_refuted_is_not_decisive(run, ledger):
+    lines = parked(6, note="neither confirmed nor refuted; CI [-1, 2]")
+    assert "ALERT park-streak" in notices(run("invariants", ledger(*lines)))
+
+
+def test_a_bet_that_is_amended_and_registered_again_is_judged_by_its_new_gate(run, ledger):
+    amended = [registered("a"), {"id": "a", "outcome": "amended-before-running"}]
+    assert notices(run("invariants", ledger(*amended), **MODEL)) == []
+    assert notices(run("invariants", ledger(*amended, registered("a", "gains 0.1 pp")), **MODEL)) == ["ALERT power"]
+
+
+def test_a_report_is_never_written_over_a_store(run, ledger, store, db):
+    store([{"title": "Kept"}], [])
+    done = run("invariants", ledger(registered("a")), "--json", INVARIANTS_JSON=db)
+    assert (done.exit_code, "names a store" in done.stderr) == (2, True)
+    assert "Kept" in run("rank").stdout

@@ -129,3 +129,10 @@ def test_aliases(ledger, fields, name, expected):
 def test_where_a_bet_stands(ledger, outcomes, standing):
     [bet] = bets_of(read_ledger(ledger(GOOD, *({"id": "good", "outcome": each} for each in outcomes))))
     assert bet.standing == standing
+
+
+def test_a_p_value_beside_a_result_is_no_prior(ledger):
+    result = {"id": "good", "outcome": "cleared", "p_adj": 0.01, "p_values": [0.1, 0.2]}
+    read = read_ledger(ledger(GOOD, result, {"id": "bad", "p_win": "high"}))
+    assert [(each.forecast.prior, each.standing) for each in bets_of(read)] == [(0.5, "scored")]
+    assert [each.cause.split(":")[0] for each in read.skipped] == ["$.p_win"]

@@ -67,7 +67,9 @@ def test_priors_are_listed_and_not_compared_below_ten(run, store):
 
 def test_ten_priors_are_compared_with_the_share_that_worked(run, store):
     store([{"title": "P"}], [{"status": "worked", "prior": 1}, {"status": "failed", "prior": 0.6}] * 5)
-    assert run("priors").stdout.endswith("the mean prior is 80%, and 50% worked (95% interval 24% to 76%).\n")
+    assert run("priors").stdout.endswith(
+        "50% worked (95% interval 24% to 76%). Their priors, 80% on average, run high.\n"
+    )
 
 
 @pytest.mark.parametrize("command", ["priors", "rank", "invariants"])

@@ -78,8 +78,13 @@ def test_bins_rise_and_hold_equal_counts():
     assert (bins[1].low, bins[1].high) == wilson(2, 3)
 
 
-def test_a_tie_is_not_sorted_by_its_outcomes():
-    assert [each.rate for each in reliability([(0.5, 1), (0.5, 0)] * 4)] == [0.5] * 4
+def test_equal_priors_share_a_bin_in_whatever_order_they_came():
+    pairs = [(0.5, 1)] * 6 + [(0.5, 0)] * 6 + [(0.9, 1)] * 4
+    assert [(each.count, each.rate) for each in reliability(pairs)] == [(12, 0.5), (4, 1)]
+
+
+def test_a_negative_mean_cost_gives_the_best_value_and_no_more():
+    assert reservation_value([1, 2, 3, 4, 5], [-5] * 5) == 5
 
 
 def test_no_bin_is_empty():
