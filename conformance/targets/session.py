@@ -28,15 +28,12 @@ class Session:
         self._transport, self._target = transport, target
         self._ids = itertools.count(1)
         self.version: str | None = None
-        self.greeting: JsonObject = {}
-        """The result of `initialize` or `server/discover`."""
 
     async def open(self) -> None:
         # Over stdio an older server may never answer a method that it does not know, so the handshake goes first.
         for attempt in (self._discover, self._initialize) if self._target.url else (self._initialize, self._discover):
             response = await attempt()
             if self.version:
-                self.greeting = result_of(response)
                 return
         status = response.get("status", 200)
         if status in (404, 405):

@@ -1,16 +1,15 @@
 """How the priors of resolved sparks compare with what happened."""
 
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Self
 
-from troth.server.problems.analysis.reliability import MINIMUM_PAIRS, wilson
+from troth.server.problems.analysis.reliability import MINIMUM_PAIRS, Bin, Pair
 from troth.server.problems.notebook import Notebook
 
 
 @dataclass(frozen=True)
 class TrackRecord:
-    pairs: list[tuple[float, int]]
+    pairs: list[Pair]
     """Each spark's prior, and 1 if it worked."""
 
     @classmethod
@@ -21,10 +20,10 @@ class TrackRecord:
 
     @property
     def sentence(self) -> str:
-        count, worked = len(self.pairs), sum(outcome for _, outcome in self.pairs)
-        mean_prior, (low, high) = fmean(prior for prior, _ in self.pairs), wilson(worked, count)
+        whole = Bin.of(self.pairs)
+        mean_prior, low, high = whole.mean_prior, whole.low, whole.high
         verdict = "run high" if mean_prior > high else "run low" if mean_prior < low else "fit that"
         return (
-            f"Of {count} resolved sparks, {worked / count:.0%} worked (95% interval {low:.0%} to {high:.0%}). "
+            f"Of {whole.count} resolved sparks, {whole.rate:.0%} worked (95% interval {low:.0%} to {high:.0%}). "
             f"Their priors, {mean_prior:.0%} on average, {verdict}."
         )
