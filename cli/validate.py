@@ -1,11 +1,10 @@
 """troth validate"""
 
+import gc
 import io
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, cast
 
 import click
@@ -36,6 +35,8 @@ def validate(tool_name: str, files: tuple[str, ...], contract_name: str, results
     with reported(ContractError):
         tool = contract.tool(tool_name)
 
+    # What is loaded so far lasts to the end, so the collector need not look at it again, nor on the way out.
+    gc.freeze()
     output = _JsonOutput() if form == "json" else _TextOutput()
     checked = invalid = 0
     unreadable = []
@@ -60,13 +61,10 @@ def validate(tool_name: str, files: tuple[str, ...], contract_name: str, results
     sys.exit(2 if unreadable else 1 if invalid else 0)
 
 
-@contextmanager
-def _opened(file: str) -> Iterator[io.BufferedReader]:
+def _opened(file: str) -> AbstractContextManager[io.BufferedReader]:
     if file == "-":
-        yield io.BufferedReader(cast("io.RawIOBase", sys.stdin.buffer))
-    else:
-        with Path(file).open("rb") as stream:
-            yield stream
+        return nullcontext(io.BufferedReader(cast("io.RawIOBase", sys.stdin.buffer)))
+    return io.BufferedReader(io.FileIO(file))
 
 
 class _TextOutput:

@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 import re
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from troth.contract.explain import schema_problems
 from troth.contract.jsontext import JsonText, NotJson
@@ -17,6 +18,7 @@ from troth.contract.schema import Schema
 from troth.contract.values import Json
 
 MAX_CHARACTERS = 16 * 2**20
+_SMALL_BYTES = 2**16
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _TOO_LONG = f"one document is longer than the limit of {MAX_CHARACTERS:,} characters"
 # The closing quote is optional, so that a line which was cut off is scanned once.
@@ -28,8 +30,7 @@ class Unreadable(Exception):
     """The rest of a file cannot be read as text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(NamedTuple):
     value: Json
     text: JsonText
     offset: int
@@ -37,6 +38,32 @@ class Document:
 
 def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | NotJson]:
     """Each document in turn. JSON Lines are streamed, and a bad line does not stop those after it."""
+    if whole := _small_and_undivided(stream):
+        return documents_in(whole)
+    return _streamed(stream, name)
+
+
+def _small_and_undivided(stream: io.BufferedReader) -> JsonText | None:
+    """The usual file, read in one go: an object in UTF-8, on one line or spread out. Any other is left unread."""
+    try:
+        status = os.fstat(stream.fileno())
+    except io.UnsupportedOperation:
+        return None
+    # Not `seekable`, which on some systems a pipe or a terminal claims to be.
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _SMALL_BYTES:
+        return None
+    data = stream.read(status.st_size + 1)
+    if len(data) <= status.st_size and data.startswith((b'{"', b"{\n", b"{\r")):
+        text = data.decode(errors="surrogateescape")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if text[1] == "\n" or "\n" not in text[:-1]:
+            return JsonText(text)
+    stream.seek(-len(data), io.SEEK_CUR)
+    return None
+
+
+def _streamed(stream: io.BufferedReader, name: str) -> Iterator[Document | NotJson]:
     with _as_text():
         for text in _texts(_decoded(stream), name.lower().endswith(_LINES_SUFFIXES)):
             yield from documents_in(text)
@@ -44,7 +71,8 @@ def read_documents(stream: io.BufferedReader, name: str) -> Iterator[Document | 
 
 def documents_in(text: JsonText) -> Iterator[Document | NotJson]:
     try:
-        yield from (Document(value, text, offset) for offset, value in text.values())
+        for offset, value in text.values():
+            yield Document(value, text, offset)
     except NotJson as error:
         yield error
 
@@ -69,7 +97,7 @@ def read_json(path: Path, schema: Schema | None = None) -> Json:
 def read_checked(path: Path, check: Callable[[Json], Iterable[Problem]]) -> Json:
     try:
         with path.open("rb") as stream:
-            text = JsonText(_whole(_decoded(stream), ""))
+            text = _small_and_undivided(stream) or JsonText(_whole(_decoded(stream), ""))
         value = text.only_value()
         problems = list(check(value))
     except NotJson as error:

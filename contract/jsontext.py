@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import NoReturn
 
 from troth.contract.explain import showable
-from troth.contract.values import MAX_DEPTH, Json, JsonObject, Location, TooDeep, normalized, path_text
+from troth.contract.values import MAX_DEPTH, Json, JsonObject, Location, TooDeep, is_plain, normalized, path_text
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]++', re.DOTALL)
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 # What people's text has at the point where the parser stops.
@@ -56,6 +57,7 @@ class JsonText:
     def __init__(self, text: str, first_line: int = 1) -> None:
         self._text = text
         self._first_line = first_line
+        self._all_plain = True
 
     def values(self) -> Iterator[tuple[int, Json]]:
         """Each top-level value with its offset. There may be several in a row, as `jq` prints them."""
@@ -66,6 +68,12 @@ class JsonText:
             value, end = self._decode(offset)
             yield offset, value
             offset = self._skip_space(end)
+
+    def surely_fits(self, limit: float) -> bool:
+        """Whether each value so far is surely JSON, and within this many bytes when compact, without spelling it."""
+        # Only a float can grow, and only an escape can make half of a surrogate pair.
+        text = self._text
+        return self._all_plain and 4 * len(text) <= limit and not ("\\" in text and _SURROGATE.search(text))
 
     def only_value(self) -> Json:
         found = self.values()
@@ -88,6 +96,9 @@ class JsonText:
     def _decode(self, offset: int) -> tuple[Json, int]:
         try:
             value, end = _decoder.raw_decode(self._text, offset)
+            if is_plain(value):
+                return value, end
+            self._all_plain = False
             return normalized(value), end
         except json.JSONDecodeError as error:
             raise self._syntax_error(error) from None
@@ -150,6 +161,8 @@ class JsonText:
                 return
 
     def _skip_space(self, offset: int) -> int:
+        if self._text[offset : offset + 1] not in " \t\r\n":
+            return offset
         space = _SPACE.match(self._text, offset)
         return space.end() if space else offset
 

@@ -1,62 +1,80 @@
 """The JSONPath expressions of a manifest."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
+import marshal
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import jsonpath_rfc9535
-from jsonpath_rfc9535 import JSONPathQuery
-from jsonpath_rfc9535.filter_expressions import (
-    ComparisonExpression,
-    Expression,
-    FilterContext,
-    FilterQuery,
-    RootFilterQuery,
-    StringLiteral,
-)
-from jsonpath_rfc9535.segments import JSONPathChildSegment, JSONPathSegment
-from jsonpath_rfc9535.selectors import FilterSelector, NameSelector, WildcardSelector
-
+from troth.contract.segments import Members, Nodes, NotText, common_segments, dependencies, named
 from troth.contract.values import Json, JsonObject, Location, removed, replaced
 
-_Nodes: TypeAlias = list[tuple[Location, Json]]
-_Step: TypeAlias = Callable[[_Nodes, Json], _Nodes]
-"""From the nodes so far and the root, to the next nodes."""
+if TYPE_CHECKING:
+    from jsonpath_rfc9535 import JSONPathQuery
 
 
 class Query:
     """Any RFC 9535 path. Raises ValueError for text that is not one.
 
-    The library parses every path. The common kinds, which run for each item of each write, are then evaluated here,
-    several times faster.
+    The common kinds run for each item of each write. They are evaluated here, several times faster than by the library,
+    which is imported only for the others.
     """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        try:
-            self._compiled = jsonpath_rfc9535.compile(text)
-        except jsonpath_rfc9535.JSONPathError as error:
-            raise ValueError(f"{text} is not a JSONPath: {error}") from None
-        steps = [step for each in self._compiled.segments if (step := _step(each))]
-        self._steps = steps if len(steps) == len(self._compiled.segments) else [self._by_library]
+        self._segments = common_segments(text)
+        if self._segments is None:
+            _ = self._compiled
 
     def __str__(self) -> str:
         return self.text
 
-    def nodes(self, document: Json) -> _Nodes:
-        found: _Nodes = [((), document)]
-        for step in self._steps:
-            if not (found := step(found, document)):
-                break
-        return found
+    def nodes(self, document: Json) -> Nodes:
+        if self._segments is not None:
+            try:
+                found: Nodes = [((), document)]
+                for segment in self._segments:
+                    if not (found := segment.nodes(found, document)):
+                        break
+                return found
+            except NotText:
+                pass
+        return [(node.location, node.value) for node in self._compiled.finditer(document)]
 
     def find(self, document: Json) -> Iterator[tuple[Location, Json]]:
         return iter(self.nodes(document))
 
     def values(self, document: Json) -> list[Json]:
+        if self._segments is not None:
+            try:
+                found = [document]
+                for segment in self._segments:
+                    if not (found := segment.values(found, document)):
+                        break
+                return found
+            except NotText:
+                pass
         return [value for _, value in self.nodes(document)]
 
-    def _by_library(self, _: _Nodes, root: Json) -> _Nodes:
-        return [(node.location, node.value) for node in self._compiled.finditer(root)]
+    def surely_same(self, first: Json, second: Json) -> bool:
+        """Whether the documents are identical wherever the path looks. If not, it may still select the same."""
+        for names in self._dependencies:
+            one, other = named(first, names, ...), named(second, names, ...)
+            if one != other or not (type(one) is str or _same_types(one, other)):
+                return False
+        return True
+
+    @cached_property
+    def _dependencies(self) -> list[Location]:
+        return dependencies(self._segments or [])
+
+    @cached_property
+    def _compiled(self) -> "JSONPathQuery":
+        import jsonpath_rfc9535
+
+        try:
+            return jsonpath_rfc9535.compile(self.text)
+        except jsonpath_rfc9535.JSONPathError as error:
+            raise ValueError(f"{self.text} is not a JSONPath: {error}") from None
 
 
 class Field(Query):
@@ -64,13 +82,17 @@ class Field(Query):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        if (names := _names(self._compiled)) is None:
+        if self._segments is None:
+            names = _names(self._compiled)
+        else:
+            names = [each.name if isinstance(each, Members) else None for each in self._segments]
+        self.location: Location = tuple(name for name in names if name is not None)
+        if None in names:
             raise ValueError(f"{text} must name one field, as $.a.b does")
-        self.location: Location = names
 
     def get(self, document: Json) -> Json:
         """The value, or None where there is none."""
-        return _named(document, self.location)
+        return named(document, self.location)
 
     def put(self, document: JsonObject, value: Json) -> JsonObject:
         copy: JsonObject = replaced(document, self.location, value)
@@ -101,82 +123,25 @@ class Items:
         return (*self.field.location, index) if self.many else self.field.location
 
 
-def _names(query: JSONPathQuery) -> Location | None:
-    names = []
+def _names(query: "JSONPathQuery") -> list[str | None]:
+    """The name of each segment that is just one name."""
+    from jsonpath_rfc9535.segments import JSONPathChildSegment
+    from jsonpath_rfc9535.selectors import NameSelector
+
+    names: list[str | None] = []
     for segment in query.segments:
-        selector, *others = segment.selectors
-        if others or not isinstance(segment, JSONPathChildSegment) or not isinstance(selector, NameSelector):
-            return None
-        names.append(selector.name)
-    return tuple(names)
+        match segment:
+            case JSONPathChildSegment(selectors=[NameSelector(name=name)]):
+                names.append(name)
+            case _:
+                names.append(None)
+    return names
 
 
-def _named(value: Json, names: Location) -> Json:
-    for name in names:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(name)
-    return value
-
-
-def _step(segment: JSONPathSegment) -> _Step | None:
-    if not isinstance(segment, JSONPathChildSegment):
-        return None
-    names = [each.name for each in segment.selectors if isinstance(each, NameSelector)]
-    match segment.selectors:
-        case selectors if len(selectors) == len(names):
-            return _members(names)
-        case [WildcardSelector()]:
-            return _children
-        case [FilterSelector() as selector]:
-            return _children_equal(selector)
-    return None
-
-
-def _members(names: list[str]) -> _Step:
-    def step(nodes: _Nodes, _: Json) -> _Nodes:
-        found = []
-        for location, value in nodes:
-            if isinstance(value, dict):
-                for name in names:
-                    if name in value:
-                        found.append(((*location, name), value[name]))
-        return found
-
-    return step
-
-
-def _children(nodes: _Nodes, _: Json) -> _Nodes:
-    found: _Nodes = []
-    for location, value in nodes:
-        if isinstance(value, (dict, list)):
-            for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-                found.append(((*location, key), child))
-    return found
-
-
-def _children_equal(selector: FilterSelector) -> _Step | None:
-    test = selector.expression.expression
-    if not isinstance(test, ComparisonExpression) or test.operator != "==":
-        return None
-    left, right = _operand(test.left), _operand(test.right)
-    if not (left and right):
-        return None
-
-    def holds(child: Json, root: Json) -> bool:
-        # Text equals only the same text. Numbers, booleans and absent values have rules, which the library knows.
-        if isinstance(text := left(child, root), str):
-            return bool(text == right(child, root))
-        return selector.expression.evaluate(FilterContext(env=selector.env, current=child, root=root))
-
-    return lambda nodes, root: [node for node in _children(nodes, root) if holds(node[1], root)]
-
-
-def _operand(expression: Expression) -> Callable[[Json, Json], Json] | None:
-    if isinstance(expression, StringLiteral):
-        return lambda _child, _root: expression.value
-    if not isinstance(expression, FilterQuery) or (names := _names(expression.query)) is None:
-        return None
-    if isinstance(expression, RootFilterQuery):
-        return lambda _child, root: _named(root, names)
-    return lambda child, _root: _named(child, names)
+def _same_types(one: Json, other: Json) -> bool:
+    """Of values that are equal to Python, which takes `true` for `1`."""
+    try:
+        # Later versions of the format also record which objects are shared.
+        return marshal.dumps(one, 2) == marshal.dumps(other, 2)
+    except ValueError:
+        return False

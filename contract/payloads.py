@@ -2,8 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from troth.contract.jsonfiles import Document, read_documents
 from troth.contract.jsontext import NotJson
@@ -11,28 +12,30 @@ from troth.contract.manifest import Contract, Tool
 from troth.contract.problem import Problem
 from troth.contract.schema import branches, fields
 from troth.contract.values import Json, Location
-from troth.contract.verdict import Verdict, validate, validate_result
+from troth.contract.verdict import Verdict, keeps_schema_and_rules, validate, validate_result
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(NamedTuple):
     line: int
     column: int
     problem: Problem
 
 
-@dataclass(frozen=True, slots=True)
-class Judged:
+class Judged(NamedTuple):
     """One payload of a file."""
 
     code: str | None
-    findings: list[Finding]
+    findings: Sequence[Finding]
+
+
+_VALID = Judged(None, ())
 
 
 def judge_file(
     contract: Contract, tool: Tool, stream: io.BufferedReader, name: str, *, results: bool
 ) -> Iterator[Judged]:
     invalid = None if results else contract.errors.invalid
+    limit = tool.max_bytes.limit if tool.max_bytes else math.inf
     for document in read_documents(stream, name):
         if isinstance(document, NotJson):
             yield Judged(invalid, [Finding(document.line, document.column, Problem((), "json", document.cause))])
@@ -41,16 +44,18 @@ def judge_file(
             yield _placed(document, within, validate_result(contract, tool.name, result))
         else:
             within, called, arguments = _arguments_in(document.value, tool)
-            if called == tool.name:
-                yield _placed(document, within, validate(contract, tool.name, arguments))
-            else:
+            if called != tool.name:
                 other_tool = Problem(("name",), "tool", f"this is not a call of {tool.name}; name the tool it calls")
                 yield _placed(document, within[:-1], Verdict(invalid, (other_tool,)))
+            elif document.text.surely_fits(limit) and keeps_schema_and_rules(tool, arguments):
+                yield _VALID
+            else:
+                yield _placed(document, within, validate(contract, tool.name, arguments))
 
 
 def _placed(document: Document, within: Location, verdict: Verdict) -> Judged:
     if verdict.valid:
-        return Judged(None, [])
+        return _VALID
     places = document.text.positions(document.offset, (within + each.location for each in verdict.problems))
     findings = [Finding(*place, problem) for place, problem in zip(places, verdict.problems, strict=True)]
     return Judged(verdict.code, sorted(findings, key=lambda each: (each.line, each.column)))

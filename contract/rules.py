@@ -11,13 +11,31 @@ from troth.contract.values import Json, Location, canonical, path_text
 
 def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:
     for query in tool.unique:
-        yield from _repeats(query, arguments, ())
+        if _has_repeats(query, arguments):
+            yield from _repeats(query, arguments, ())
     if not (writes := tool.writes) or writes.mode == "delete":
         return
     for index, entry in enumerate(writes.items.get(arguments)):
-        base = writes.items.location(index) + writes.value.location
-        if isinstance(item := writes.value.get(entry), dict):
+        if isinstance(item := writes.value.get(entry), dict) and not _keeps_rules(writes.collection, item):
+            base = writes.items.location(index) + writes.value.location
             yield from item_problems(writes.collection, item, base, whole=writes.mode != "patch")
+
+
+def _keeps_rules(collection: Collection, item: Json) -> bool:
+    """Asked first, since only a problem needs the locations, and they are most of the cost."""
+    for query in collection.unique:
+        if _has_repeats(query, item):
+            return False
+    for reference in collection.references:
+        sources = reference.source.values(item)
+        if sources and not set(map(_identity, reference.target.values(item))).issuperset(map(_identity, sources)):
+            return False
+    return True
+
+
+def _has_repeats(query: Query, document: Json) -> bool:
+    values = query.values(document)
+    return len(values) > 1 and len(set(map(_identity, values))) < len(values)
 
 
 def item_problems(collection: Collection, item: Json, base: Location, *, whole: bool = True) -> Iterator[Problem]:
@@ -41,11 +59,18 @@ def _repeats(query: Query, document: Json, base: Location) -> Iterator[Problem]:
 
 def immutable_changes(immutable: Immutable, before: Json, after: Json) -> list[Location]:
     """Where an update changes an immutable value: in `after`, or in `before` for one that is gone."""
-    filled = (query for query in immutable.write_once if any(each is not None for each in query.values(before)))
-    return [location for query in (*immutable.paths, *filled) for location in changes_at(query, before, after)]
+    changes = []
+    for query in immutable.paths:
+        changes += changes_at(query, before, after)
+    for query in immutable.write_once:
+        if any(each is not None for each in query.values(before)):
+            changes += changes_at(query, before, after)
+    return changes
 
 
 def changes_at(query: Query, before: Json, after: Json) -> list[Location]:
+    if query.surely_same(before, after):
+        return []
     old_nodes, new_nodes = query.nodes(before), query.nodes(after)
     if old_nodes == new_nodes and all(isinstance(value, str) for _, value in new_nodes):
         return []

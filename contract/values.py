@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from gc import get_referents
 from typing import Any, TypeAlias
+
+from jsonschema_rs.canonical.json import to_string as _sorted_by_rust
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
@@ -14,6 +17,9 @@ MAX_DEPTH = 64
 # From here on JavaScript spells a whole number with an exponent, which is shorter than its digits.
 _LARGEST_PLAIN_NUMBER = 1e21
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_PLAIN_TYPES = frozenset({dict, list, str, int, bool, type(None)})
+# A value that holds itself twice would double at each level.
+_WIDEST_PLAIN_LEVEL = 100_000
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _sorted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
@@ -23,25 +29,51 @@ class TooDeep(ValueError):
     """A value is nested past MAX_DEPTH."""
 
 
+def is_plain(value: Json, depth: int = 1) -> bool:
+    """Whether it is within the depth and has no float, so that it is normal already and all encoders spell it alike.
+
+    The collector lists a whole level's members in one call, several times faster than a loop here would.
+    """
+    level = [value]
+    while _PLAIN_TYPES.issuperset(map(type, level)):
+        if not (level := get_referents(*level)):
+            return depth <= MAX_DEPTH
+        if (depth := depth + 1) > MAX_DEPTH or len(level) > _WIDEST_PLAIN_LEVEL:
+            break
+    return False
+
+
+def plain_canonical(value: Json) -> str | None:
+    """The canonical text, if the value is normal already and surely JSON. Most are, and need no slower look."""
+    try:
+        return _sorted_by_rust(value) if is_plain(value) else None
+    except ValueError:
+        return None
+
+
 def compact(value: Json) -> str:
     return _compact(value)
 
 
 def byte_size(value: Json) -> int:
-    return len(compact(value).encode(errors="surrogatepass"))
+    return len((plain_canonical(value) or _compact(value)).encode(errors="surrogatepass"))
 
 
 def normalized(value: Json, depth: int = 1, largest: float = _LARGEST_PLAIN_NUMBER) -> Json:
-    """A copy in which `1.0` is `1`, as it is to JSON Schema."""
+    """The value, or a copy in which `1.0` is `1`, as it is to JSON Schema."""
+    return value if is_plain(value, depth) else _normal_copy(value, depth, largest)
+
+
+def _normal_copy(value: Json, depth: int = 1, largest: float = _LARGEST_PLAIN_NUMBER) -> Json:
     if isinstance(value, str):
         return value
     if isinstance(value, (dict, list)):
         if depth > MAX_DEPTH:
             raise TooDeep
         if isinstance(value, list):
-            return [normalized(each, depth + 1, largest) for each in value]
+            return [_normal_copy(each, depth + 1, largest) for each in value]
         return {
-            name: each if type(each) is str else normalized(each, depth + 1, largest) for name, each in value.items()
+            name: each if type(each) is str else _normal_copy(each, depth + 1, largest) for name, each in value.items()
         }
     if isinstance(value, float) and value.is_integer() and abs(value) < largest:
         return int(value)
@@ -50,7 +82,7 @@ def normalized(value: Json, depth: int = 1, largest: float = _LARGEST_PLAIN_NUMB
 
 def canonical(value: Json) -> str:
     """Equal text for equal values. Python's `==` will not do, since it takes `true` for `1`."""
-    return _sorted(normalized(value))
+    return plain_canonical(value) or _sorted(_normal_copy(value))
 
 
 def same(left: Json, right: Json) -> bool:

@@ -5,13 +5,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 from troth.contract.explain import schema_problems, showable
 from troth.contract.manifest import Contract, Tool
 from troth.contract.problem import Problem
 from troth.contract.rules import rule_problems
 from troth.contract.unknown import known_part
-from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, walk
+from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, plain_canonical, walk
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 _TOO_DEEP = Problem((), "nesting", f"is nested more than {MAX_DEPTH} levels deep; flatten it")
@@ -29,15 +30,20 @@ class Verdict:
         return not self.problems
 
 
+_VALID = Verdict(None, ())
+
+
 def validate(contract: Contract, tool: str, arguments: Json) -> Verdict:
     """Judge a tool's arguments by size, schema and declared rules, and list every problem."""
-    return judge(contract, contract.tool(tool), arguments)[0]
+    return judge(contract, contract.tool(tool), arguments).verdict
 
 
 def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
     """Judge a tool's result: by the error schema if it carries an error code, otherwise by the output schema."""
     refused = contract.errors.code.get(result) is not None
     schema = contract.errors.schema if refused else contract.tool(tool).output
+    if plain_canonical(result):
+        return Verdict(None, tuple(schema_problems(schema, result)))
     try:
         result = normalized(result)
     except TooDeep:
@@ -45,25 +51,42 @@ def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
     return Verdict(None, tuple(outside_json(result)) or tuple(schema_problems(schema, result)))
 
 
-def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = None) -> tuple[Verdict, Json]:
-    """The verdict, and the arguments as a handler gets them. With `most`, no more work is done than a refusal needs."""
+class Judgement(NamedTuple):
+    verdict: Verdict
+    arguments: Json = None
+    """As a handler gets them."""
+    canonical: str | None = None
+    """Their canonical text, where judging happened to need it."""
+
+
+def judge(contract: Contract, tool: Tool, arguments: Json, most: int | None = None) -> Judgement:
+    """With `most`, no more work is done than a refusal needs."""
     try:
-        arguments = normalized(arguments)
+        if not (text := plain_canonical(arguments)):
+            arguments = normalized(arguments)
     except TooDeep:
-        return Verdict(contract.errors.invalid, (_TOO_DEEP,)), None
+        return Judgement(Verdict(contract.errors.invalid, (_TOO_DEEP,)))
     try:
-        size = len(_strict_json(arguments).encode())
+        size = len((text or _strict_json(arguments)).encode())
         if tool.ignores_unknown_fields:
-            arguments = known_part([tool.input.document], arguments)
+            arguments, text = known_part([tool.input.document], arguments), None
         problems: Iterator[Problem] = chain(schema_problems(tool.input, arguments), rule_problems(tool, arguments))
     except ValueError:
         size, problems = byte_size(arguments), outside_json(arguments)
 
     if tool.max_bytes and size > tool.max_bytes.limit:
         message = f"is {size} bytes as compact UTF-8 JSON, and the most is {tool.max_bytes.limit}; send less per call"
-        return Verdict(tool.max_bytes.error, (Problem((), "maxBytes", message), *(() if most else problems))), arguments
+        found = (Problem((), "maxBytes", message), *(() if most else problems))
+        return Judgement(Verdict(tool.max_bytes.error, found), arguments)
     found = tuple(islice(problems, most))
-    return Verdict(contract.errors.invalid if found else None, found), arguments
+    return Judgement(Verdict(contract.errors.invalid, found) if found else _VALID, arguments, text)
+
+
+def keeps_schema_and_rules(tool: Tool, arguments: Json) -> bool:
+    """All that is left to ask of arguments that are known to be normal JSON, and within the byte limit."""
+    if tool.ignores_unknown_fields:
+        arguments = known_part([tool.input.document], arguments)
+    return tool.input.accepts(arguments) and next(rule_problems(tool, arguments), None) is None
 
 
 def outside_json(document: Json) -> Iterator[Problem]:
