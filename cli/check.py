@@ -12,9 +12,14 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("url", required=False)
+@click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--stdio", metavar="CMD", help="Start this command, and check it over stdio.")
-@click.option("--launch", metavar="CMD", help="Start the server behind URL, so that it can be killed and restarted.")
+@click.option(
+    "--launch",
+    metavar="CMD",
+    multiple=True,
+    help="Start the server behind URL, so that it can be killed and restarted. The nth goes with the nth URL.",
+)
 @reaching_options
 @contract_option
 @handlers_option
@@ -45,6 +50,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def check(**given: Any) -> None:
     """Check that the MCP server at URL keeps a contract.
 
+    Several URLs are the replicas of one deployment, and the calls are spread over them.
     With no target, it checks a throw-away reference server, and touches no store of yours.
     """
     from troth.cli.check_request import CheckRequest

@@ -6,6 +6,7 @@ import shlex
 import socket
 import sys
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from troth.cli.common import DEFAULT_CONTRACT
@@ -13,6 +14,7 @@ from troth.cli.reaching import reach, secret_in
 from troth.conformance.fuzz import FUZZ
 from troth.conformance.plan import Options
 from troth.conformance.reports.baseline import read_baseline
+from troth.conformance.targets.deployment import Deployment
 from troth.conformance.targets.target import Target
 from troth.contract import Contract
 from troth.contract.scenarios import load_scenario
@@ -34,9 +36,9 @@ def _variable(text: str) -> tuple[str, Json]:
 class CheckRequest:
     """Its methods raise ValueError or ContractError for flags that do not make sense."""
 
-    url: str | None
+    urls: tuple[str, ...]
     stdio: str | None
-    launch: str | None
+    launch: tuple[str, ...]
     env: tuple[str, ...]
     contract_name: str
     handler_files: tuple[Path, ...]
@@ -66,7 +68,7 @@ class CheckRequest:
 
     @property
     def is_throwaway(self) -> bool:
-        return self.url is None and self.stdio is None and self.launch is None
+        return not self.urls and self.stdio is None and not self.launch
 
     def options(self, contract: Contract) -> Options:
         if self.read_only and self.allow_writes:
@@ -87,33 +89,39 @@ class CheckRequest:
             fuzz_seconds=self.fuzz,
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
             has_owner=self.owner_url is not None,
+            has_replicas=len(self.urls) > 1,
             strict=self.strict,
             baseline=read_baseline(self.baseline) if self.baseline else {},
         )
 
-    def target(self) -> Target:
-        if self.stdio is not None and (self.url or self.launch or self.token_env or self.header):
+    def target(self) -> Deployment:
+        if self.stdio is not None and (self.urls or self.launch or self.token_env or self.header):
             raise ValueError("--stdio is a target by itself: it takes no URL, --launch, --token-env or --header.")
-        if self.launch is not None and not self.url:
-            raise ValueError("--launch needs the URL at which the server will listen.")
-        if self.env and self.url and not self.launch:
+        if len(self.launch) > len(self.urls):
+            raise ValueError("Each --launch needs the URL at which its server will listen.")
+        if not all(each.strip() for each in self.launch):
+            raise ValueError("--launch needs a command. Put the URLs that the suite does not start last.")
+        if self.env and self.urls and not self.launch:
             raise ValueError("--env is for a server that the suite starts, with --launch or --stdio.")
         if self.is_throwaway and (self.owner_url or self.owner_token_env):
             raise ValueError("--owner-url goes with a target of your own.")
         if self.handler_files and not self.is_throwaway:
             raise ValueError("--handlers is for the throw-away server. With a target, leave it out.")
         if self.is_throwaway:
-            return self._reference_server()
-        target = reach(self.url, self.stdio or self.launch, self.env, self.token_env, self.header, self.timeout)
+            return Deployment.of(self._reference_server())
+        servers = zip_longest(self.urls, self.launch or [self.stdio])
+        first, *others = (
+            reach(url, command, self.env, self.token_env, self.header, self.timeout) for url, command in servers
+        )
         owner_token = secret_in(self.owner_token_env, "--owner-token-env")
-        return replace(target, owner_url=self.owner_url, owner_token=owner_token)
+        return Deployment.of([replace(first, owner_url=self.owner_url, owner_token=owner_token), *others])
 
-    def rerun(self, target: Target, check_id: str, seed: int) -> str:
+    def rerun(self, target: Deployment, check_id: str, seed: int) -> str:
         """The command that runs one check again, on the same target."""
         scenarios = [str(path) for path in self.scenario_files if check_id.endswith(f"/{path.stem}")]
         flags: list[tuple[str, object]] = [
             ("--stdio", self.stdio),
-            ("--launch", self.launch),
+            *(("--launch", each) for each in self.launch),
             *(("--env", each) for each in self.env),
             ("--token-env", self.token_env),
             ("--owner-url", self.owner_url),
@@ -128,7 +136,7 @@ class CheckRequest:
             ("--scenario", scenarios[0]) if scenarios else ("--only", check_id),
             ("--seed", str(seed)),
         ]
-        words = ["troth", "check", *filter(None, [self.url])]
+        words = ["troth", "check", *self.urls]
         words += [word for flag, value in flags if value for word in (flag, str(value))]
         switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
         return shlex.join(map(target.without_secrets, words + [flag for flag, is_on in switches.items() if is_on]))

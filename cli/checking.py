@@ -20,7 +20,8 @@ from troth.conformance.reports.junit import as_junit
 from troth.conformance.reports.terminal import Terminal
 from troth.conformance.results import Report
 from troth.conformance.runner import Runner
-from troth.conformance.targets.target import Target, Unreachable
+from troth.conformance.targets.deployment import Deployment
+from troth.conformance.targets.target import Unreachable
 from troth.contract import ContractError
 from troth.contract.terminal import printable
 
@@ -97,7 +98,7 @@ def _found_scenario(report: Report) -> str | None:
     return next((json.dumps(each.scenario, indent=2) + "\n" for each in report.checks if each.scenario), None)
 
 
-def _ask_before_writing(target: Target, planned: list[Planned]) -> None:
+def _ask_before_writing(target: Deployment, planned: list[Planned]) -> None:
     if not any(each.writes and not each.reason_to_skip for each in planned):
         return
     left = items_left(planned)

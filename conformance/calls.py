@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from troth.conformance.targets.messages import decode
+from troth.conformance.targets.replica import Replica
 from troth.conformance.targets.session import result_of
 from troth.contract.manifest import Errors, Tool
 from troth.contract.schema import declared_part
@@ -20,6 +21,8 @@ class Call:
     started: float
     ended: float
     lane: int = 0
+    replica: Replica | None = None
+    """None for a call as the owner."""
     note: str = ""
 
     @property
@@ -69,6 +72,10 @@ class Call:
     @property
     def is_transient(self) -> bool:
         return self.code is not None and bool(self.errors.codes.get(self.code, {}).get("transient"))
+
+    @property
+    def blames_the_outside(self) -> bool:
+        return self.code is not None and bool(self.errors.codes.get(self.code, {}).get("external"))
 
     @property
     def is_flagged(self) -> bool:

@@ -74,7 +74,7 @@ async def _run_case(run: Run, planned: Planned, case: Case[Any]) -> list[Found]:
 
 
 async def _crash_found(run: Run, crash: Crashed, case: str, trail: list[Call]) -> Found:
-    await run.revive()
+    await run.revive(crash.replica)
     breach = Breach("The server exited during a call.", "an answer", crash.how, cause="crash")
     return Found(case, breach, [*trail, crash.call])
 
@@ -115,6 +115,7 @@ def _shown(run: Run, call: Call, origin: float) -> ShownCall:
         reply=_cleaned(run, visible_body(run, call)),
         note=call.note or "as the owner" * (call.lane == OWNER),
         connection=call.lane + 1,
+        replica=_cleaned(run, call.replica.target.label) if call.replica and run.link.is_replicated else "",
         started_ms=round((call.started - origin) * 1000, 2),
         ended_ms=round((call.ended - origin) * 1000, 2),
     )
@@ -125,4 +126,4 @@ def _cleaned(run: Run, value: Json) -> Json:
         return {_cleaned(run, name): _cleaned(run, each) for name, each in value.items()}
     if isinstance(value, list):
         return [_cleaned(run, each) for each in value]
-    return run.link.target.without_secrets(value) if isinstance(value, str) else value
+    return run.link.deployment.without_secrets(value) if isinstance(value, str) else value

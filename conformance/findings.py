@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from troth.conformance.calls import Call
+from troth.conformance.targets.replica import Replica
 from troth.contract.values import Json, JsonObject
 
 
@@ -53,6 +54,7 @@ class Interference(Undecided):
 class Crashed(Exception):
     """A server that the suite started has exited by itself."""
 
-    def __init__(self, call: Call, how: str) -> None:
-        super().__init__(how)
-        self.call, self.how = call, how
+    def __init__(self, call: Call, replica: Replica) -> None:
+        assert replica.process
+        self.call, self.replica, self.how = call, replica, replica.process.last_words()
+        super().__init__(self.how)

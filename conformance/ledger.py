@@ -52,6 +52,10 @@ class Ledger:
         self._seen_marked.add(name)
         return name
 
+    def copies_of(self, name: str) -> int:
+        """How many items have been seen that the server made of this one."""
+        return sum(each == name or each.startswith(f"{name} (") for each in self.stored)
+
     def is_confirmed(self, name: str) -> bool:
         return not self.collection.marker or name in self._seen_marked
 

@@ -74,7 +74,7 @@ class Model:
             input=canonical(arguments),
             expected=tool.revision.expected.get(arguments) if tool.revision else None,
             items={subject.id_of(item): canonical(item) for item in written_values(tool, arguments)},
-            invalid=judge(subject.contract, tool, arguments, most=1)[0].code,
+            invalid=judge(subject.contract, tool, arguments, most=1).verdict.code,
         )
 
     def replay(self, state: State, write: Write) -> str | None:

@@ -21,6 +21,8 @@ from troth.contract.features import without
 from troth.contract.manifest import Contract, Scenario
 from troth.contract.values import Json
 
+NEEDS_REPLICAS = "it needs the URLs of several replicas"
+
 _GENTLE_CASES = 2
 _RESTS_ON = {
     "idempotency": {"idempotency", "revision"},
@@ -42,6 +44,7 @@ class Options:
     fuzz_seconds: float = 0
     scenarios: Sequence[Scenario] = ()
     has_owner: bool = False
+    has_replicas: bool = False
     strict: bool = False
     baseline: Mapping[tuple[str, str], bool] = field(default_factory=dict)
     """Known failures by check and tool, and whether each is flaky."""
@@ -98,6 +101,8 @@ class Planned:
             return f"the tool could change what others keep in the {min(given)} of --var"
         if self.check.as_owner and not self.options.has_owner:
             return "it needs --owner-url and --owner-token-env"
+        if self.check.across_replicas and not self.options.has_replicas:
+            return NEEDS_REPLICAS
         if self.writes and self.options.read_only:
             return "it needs to write, and the run is read-only"
         if self.writes and self.options.gentle and not self.check.gentle:
@@ -131,6 +136,7 @@ def plan(contract: Contract, options: Options) -> list[Planned]:
     if options.only or options.scenarios:
         standard = [each for each in standard if any(selects(pattern, each.id) for pattern in options.only)]
     checks = [each for each in (*standard, *asked_for) if not any(selects(one, each.id) for one in options.skip)]
+    checks = [each for each in checks if options.has_replicas or not each.across_replicas or each.id in options.only]
     checks.sort(key=lambda each: (each.stage, rank(each.guarantee)))
 
     subjects = [Subject(contract, tool) for tool in contract.tools.values()]

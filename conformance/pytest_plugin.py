@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from troth.conformance.plan import Planned
     from troth.conformance.results import Report
-    from troth.conformance.targets.target import Target
+    from troth.conformance.targets.deployment import Targets
 
 _FIXTURE = "troth_check"
 
@@ -22,9 +23,23 @@ class ConformanceWarning(UserWarning):
 class CheckUnderTest:
     """What the `troth_check` fixture gives."""
 
-    def __init__(self, report: "Report", name: str) -> None:
-        self._stopped = report.stopped
-        self.result = next(each for each in report.checks if each.name == name)
+    def __init__(self, report: "Report", planned: "Planned") -> None:
+        from troth.conformance.plan import NEEDS_REPLICAS
+        from troth.conformance.results import CheckResult
+
+        self._stopped, check = report.stopped, planned.check
+        results = {each.name: each for each in report.checks}
+        # Tests are collected before the target is known, so there are some for the checks that need replicas.
+        if check.across_replicas and planned.name not in results:
+            results[planned.name] = CheckResult(
+                id=check.id,
+                guarantee=check.guarantee,
+                tool=planned.subject.tool.name,
+                status="skip",
+                requirement=check.requirement,
+                message=NEEDS_REPLICAS,
+            )
+        self.result = results[planned.name]
 
     def verify(self) -> None:
         """Pass, fail, warn or skip, as the check did."""
@@ -57,9 +72,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("troth") or pytest.mark.troth().mark
     contract = marker.args[0] if marker.args else marker.kwargs.get("contract", "activities")
     chosen = {name: value for name, value in marker.kwargs.items() if name in ("only", "skip", "fuzz_seconds")}
-    planned = plan(contract if isinstance(contract, Contract) else load(contract), Options(**chosen))
+    planned = plan(contract if isinstance(contract, Contract) else load(contract), Options(has_replicas=True, **chosen))
     ids = [f"{each.check.id}-{each.subject.tool.name}" for each in planned]
-    metafunc.parametrize(_FIXTURE, [each.name for each in planned], indirect=True, ids=ids)
+    metafunc.parametrize(_FIXTURE, planned, indirect=True, ids=ids)
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +84,9 @@ def _troth_reports() -> "dict[str, Report | Exception]":
 
 @pytest.fixture
 def troth_check(
-    request: pytest.FixtureRequest, troth_target: "Target", _troth_reports: "dict[str, Report | Exception]"
+    request: pytest.FixtureRequest, troth_target: "Targets", _troth_reports: "dict[str, Report | Exception]"
 ) -> CheckUnderTest:
-    """One check of the contract, on the target that your own `troth_target` fixture gives."""
+    """One check of the contract, on the target, or the list of replicas, that your own `troth_target` fixture gives."""
     from troth.conformance import Unreachable, run_suite
 
     # The checks run together, once: only then can one cause be reported once.

@@ -47,7 +47,7 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
 
 async def together(store: Store, calls: Iterable[Awaitable[T]]) -> list[T]:
     """Run them at once, on connections that are open already. None is left running when one raises."""
-    await store.run.link.session(LANES - 1)
+    await store.run.link.open_lanes(LANES)
     if isinstance(store, _OneAtATime):
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
     else:

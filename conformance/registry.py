@@ -24,7 +24,8 @@ class Check:
     builds_on: a plainer check. If that failed, this one would only repeat it.
     gentle: it is part of the short list for shared servers.
     as_owner: it needs the owner's URL and token. Only such a check runs for the owner's tools.
-    stage: -1 goes first, 1 looks back on the calls before it, 2 restarts the server, 3 looks back on everything.
+    across_replicas: it needs several URLs. With one, it is planned only if it is asked for by its id.
+    stage: below 0 goes first, 1 looks back on the calls before it, 2 restarts the server, 3 looks back on everything.
     items, batches: about how many single items, and full batches, each case leaves behind.
     """
 
@@ -37,6 +38,7 @@ class Check:
     builds_on: str | None = None
     gentle: bool = False
     as_owner: bool = False
+    across_replicas: bool = False
     stage: int = 0
     items: float = 1
     batches: float = 0

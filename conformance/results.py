@@ -19,6 +19,8 @@ class ShownCall:
     connection: int
     started_ms: float
     ended_ms: float
+    replica: str = ""
+    """The URL that it went to, where there are several."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,17 @@ import random
 import secrets
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import reason_not_to_call
 from troth.conformance.findings import Crashed, Undecided
 from troth.conformance.ledger import Ledger
 from troth.conformance.names import PREFIX
+from troth.conformance.spread import Spread
 from troth.conformance.targets.link import Link
 from troth.conformance.targets.messages import Spelling
+from troth.conformance.targets.replica import Replica
 from troth.conformance.targets.target import NoReply, Unreachable
 from troth.conformance.watch import Watch
 from troth.contract.manifest import Contract, Tool
@@ -38,7 +41,7 @@ class Run:
         # Not from the seed: a repeated run must not meet the items and keys of the first.
         self.prefix = f"{PREFIX}{secrets.token_hex(4)}"
         self.ledgers = {name: Ledger(each, self.prefix) for name, each in contract.collections.items()}
-        self.watch = Watch()
+        self.watch, self.spread = Watch(), Spread(link.replicas)
         self.calls = 0
         self.saw_others = False
         self.controls: set[str] = set()
@@ -83,12 +86,12 @@ class Run:
             for ledger in self.ledgers.values():
                 ledger.revision = None
 
-    async def revive(self) -> None:
+    async def revive(self, replica: Replica) -> None:
         """Start a crashed server again, so that one bad input costs one check."""
         self._crashes += 1
         if self._crashes > _MOST_CRASHES:
             raise Unreachable(f"The server exited by itself {self._crashes} times.")
-        await self.link.restart()
+        await self.link.restart(replica)
         self.forget_state()
         for ledger in self.ledgers.values():
             ledger.first_write = None
@@ -96,37 +99,45 @@ class Run:
     async def call(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
         """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
         call = await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+        # On the same replica, or the others would cover for one that has gone.
+        try_again = partial(self.call_once, tool, arguments, lane=lane, spelling=spelling, to=call.replica)
         for pause in _TRANSIENT_PAUSES:
             if call.is_transient:
                 await asyncio.sleep(pause)
-                started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+                started, call = call.started, await try_again()
                 call.started = started
         if call.is_transient:
             raise Undecided(f"the server kept answering {call.code}, which the contract calls transient")
         if call.is_lost and (tool.effect == "read" or tool.idempotency):
             await asyncio.sleep(_RESEND_PAUSE_SECONDS)
-            started, call = call.started, await self.call_once(tool, arguments, lane=lane, spelling=spelling)
+            started, call = call.started, await try_again()
             call.started = started
         if call.is_lost:
             await self.require_alive(call)
             if call.response["lost"].startswith("HTTP"):
                 raise Undecided(f"a gateway answered {call.response['lost']}")
         self.watch.observe(call)
+        if call.blames_the_outside:
+            raise Undecided(f"the server answered {call.code}, which depends on the outside world")
         return call
 
-    async def call_once(self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact) -> Call:
+    async def call_once(
+        self, tool: Tool, arguments: Json, *, lane: int = 0, spelling: Spelling = compact, to: Replica | None = None
+    ) -> Call:
         if reason := reason_not_to_call(tool):
             raise Undecided(f"{tool.name}: {reason}")
         self.calls += 1
-        started = time.monotonic()
+        started, replica = time.monotonic(), None
         try:
             if lane == OWNER:
                 response = await self.link.call_as_owner(tool.name, arguments)
             else:
-                response = await (await self.link.session(lane)).call(tool.name, arguments, spelling)
+                with self.spread.sending(tool, arguments, to) as replica, self.link.naming(replica):
+                    response = await (await replica.session(lane)).call(tool.name, arguments, spelling)
         except NoReply as error:
             response = {"lost": str(error)}
-        call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane)
+        call = Call(self.contract.errors, tool, arguments, response, started, time.monotonic(), lane, replica)
+        self.spread.record(call)
         if call.ok and tool.writes:
             self.ledgers[tool.writes.collection.name].record(call)
         if call.ok and tool.clears:
@@ -136,8 +147,11 @@ class Run:
         return call
 
     async def require_alive(self, lost: Call) -> None:
-        if await self.link.is_alive():
-            return
-        if self.link.process and await self.link.process.exited(within=0.5):
-            raise Crashed(lost, self.link.process.last_words())
-        raise Unreachable(f"The server stopped answering during a call of {lost.tool.name}: {lost.response['lost']}.")
+        for replica in [lost.replica] if lost.replica else self.link.replicas:
+            with self.link.naming(replica):
+                if await replica.is_alive():
+                    continue
+                if replica.process and await replica.process.exited(within=0.5):
+                    raise Crashed(lost, replica)
+                why = lost.response["lost"]
+                raise Unreachable(f"The server stopped answering during a call of {lost.tool.name}: {why}.")

@@ -17,8 +17,10 @@ from troth.conformance.findings import Breach, Undecided
 from troth.conformance.plan import Options, Planned, narrowed, plan, rank
 from troth.conformance.results import CheckResult, Report
 from troth.conformance.run import Run
+from troth.conformance.strangers import require_one_deployment
+from troth.conformance.targets.deployment import Deployment, Targets
 from troth.conformance.targets.link import Link
-from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.conformance.targets.target import NoReply, Unreachable
 from troth.conformance.tidy import tidy_up
 from troth.contract import Contract, load
 from troth.contract.features import unadvertised, without
@@ -42,7 +44,7 @@ _DECLARABLE = (
 
 
 def run_suite(
-    target: Target,
+    target: Targets,
     contract: Contract | str | os.PathLike[str] = "activities",
     *,
     allow_writes: bool = False,
@@ -54,7 +56,11 @@ def run_suite(
     fuzz_seconds: float = 0,
     seed: int | None = None,
 ) -> Report:
-    """Check a target. Without `allow_writes` the run is read-only. Raises Unreachable if it cannot begin."""
+    """Check a target, or the replicas of one deployment. Raises Unreachable if it cannot begin.
+
+    Without `allow_writes` the run is read-only.
+    """
+    target = Deployment.of(target)
     contract = contract if isinstance(contract, Contract) else load(contract)
     options = Options(
         only=only,
@@ -64,7 +70,8 @@ def run_suite(
         read_only=not allow_writes,
         gentle=gentle,
         fuzz_seconds=fuzz_seconds,
-        has_owner=target.owner_url is not None,
+        has_owner=target.with_owner is not None,
+        has_replicas=len(target) > 1,
     )
     return Runner(contract, options, seed).run(target, plan(contract, options))
 
@@ -85,12 +92,13 @@ class Runner:
         self._breached: set[str] = set()
         """The checks that found a breach, and those that build on one."""
         self._stopped: str | None = None
+        self._compared_replicas = False
 
-    def run(self, target: Target, planned: Sequence[Planned], *, throwaway: bool = False) -> Report:
+    def run(self, target: Targets, planned: Sequence[Planned], *, throwaway: bool = False) -> Report:
         with asyncio.Runner(loop_factory=new_event_loop) as loop:
-            return loop.run(self._run(target, planned, throwaway=throwaway))
+            return loop.run(self._run(Deployment.of(target), planned, throwaway=throwaway))
 
-    async def _run(self, target: Target, planned: Sequence[Planned], *, throwaway: bool) -> Report:
+    async def _run(self, target: Deployment, planned: Sequence[Planned], *, throwaway: bool) -> Report:
         started, label = time.monotonic(), "a throw-away reference server" if throwaway else target.label
         # Deriving the cases takes about as long as a server takes to start, so it is done meanwhile.
         deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.reason_to_skip for each in planned]))
@@ -99,7 +107,7 @@ class Runner:
             run, planned = self._for_its_features(link, planned)
             self._emit(RunStarted(f"{self._contract.name} {self._contract.version}", label, self._seed, len(planned)))
             for each in planned:
-                await self._run_check(run, each)
+                await self._run_check(run, each, planned)
             for held in self._held:
                 self._finish(run, *held)
             # A delete that has just been shown to misbehave is not called again.
@@ -133,7 +141,7 @@ class Runner:
         run = Run(contract, link, self._seed, options.variables, gentle=options.gentle)
         return run, narrowed(planned, self._contract, lacking)
 
-    async def _run_check(self, run: Run, planned: Planned) -> None:
+    async def _run_check(self, run: Run, planned: Planned, whole_plan: Sequence[Planned]) -> None:
         self._emit(CheckStarted(planned.name))
         started = time.monotonic()
         if reason := planned.reason_to_skip or self._obstacle(run, planned):
@@ -141,8 +149,12 @@ class Runner:
         else:
             try:
                 found = await execute(run, planned)
+                # Not before it is in doubt: the first check is best run on a store that nothing has been written to.
+                if found and run.link.is_replicated and not self._compared_replicas:
+                    self._compared_replicas = True
+                    await require_one_deployment(run, [planned, *whole_plan])
             except (Unreachable, NoReply) as error:
-                self._stopped = run.link.target.without_secrets(f"During {planned.name}: {error}")
+                self._stopped = run.link.deployment.without_secrets(f"During {planned.name}: {error}")
                 found = [Found("", Undecided(str(error)))]
         outcome = (planned, found, time.monotonic() - started)
         if found and not is_own(run, planned, found[0].finding) and not self._accounted_for(run, planned, found[0]):
@@ -166,6 +178,8 @@ class Runner:
             return f"the server does not list {missing[0]}"
         if subject.tool.waits and BACKLOG in self._breached and check.guarantee in ("input", "errors"):
             return f"its calls would block, since {BACKLOG} did not pass"
+        if check.across_replicas and run.spread.is_given_up:
+            return "the replicas are out of step, which another check reports"
         if check.builds_on in self._breached:
             self._breached.add(check.id)
             return f"it builds on {check.builds_on}, which did not pass"

@@ -80,7 +80,7 @@ async def assert_turned_down(store: Store, payload: Payload) -> None:
             await store.assert_refuses(request, *codes)
         except Breach as breach:
             # An example and a derived case that break one rule at one field have one cause.
-            for problem in judge(store.contract, store.tool, payload.arguments, most=1)[0].problems:
+            for problem in judge(store.contract, store.tool, payload.arguments, most=1).verdict.problems:
                 breach.cause = breach.cause or f"{store.tool.name} {problem.rule} {problem.location[-1:]}"
             raise
     if (

@@ -15,6 +15,7 @@ from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.reading import Reader
 from troth.conformance.run import Run
 from troth.conformance.targets.messages import Spelling
+from troth.conformance.targets.replica import Replica
 from troth.contract.manifest import Tool
 from troth.contract.values import Json, JsonObject, compact, same
 
@@ -138,13 +139,16 @@ class Store(Reader):
     async def abandon(self, arguments: JsonObject) -> Call:
         """Send a request and go away without its reply."""
         started, arguments = time.monotonic(), self.pinned(self.tool, arguments)
-        await (await self.run.link.session()).abandon(self.tool.name, arguments)
+        # Hanging up is the cancellation, so it reaches the replica that holds the call.
+        with self.run.spread.sending(self.tool, arguments) as replica, self.run.link.naming(replica):
+            await (await replica.session()).abandon(self.tool.name, arguments)
         response = {"lost": "the suite hung up after sending"}
-        self.trail.append(call := Call(self.contract.errors, self.tool, arguments, response, started, time.monotonic()))
+        call = Call(self.contract.errors, self.tool, arguments, response, started, time.monotonic(), replica=replica)
+        self.trail.append(call)
         return call
 
-    async def restart(self) -> None:
-        await self.run.link.restart()
+    async def restart(self, replica: Replica) -> None:
+        await self.run.link.restart(replica)
         self.run.forget_state()
 
     @asynccontextmanager

@@ -5,7 +5,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from tests.second.catalogue import DIALECTS, FAULTS
+from tests.second.catalogue import DIALECTS, FAULTS, REPLICA_FAULTS
 from troth.conformance.plan import Options, plan, rank
 from troth.conformance.registry import CHECKS
 from troth.contract import load
@@ -22,9 +22,12 @@ def checks_page() -> str:
         "",
         "What `troth check` runs on the activities contract. Another contract gets the checks for the guarantees that",
         "it declares, and its own scenarios. *Cases* is the number of variants derived from the schemas and examples.",
-        "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run, or need the owner's token.",
+        "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run, or need the owner's token",
+        "or the URLs of [several replicas](check.md#several-replicas).",
     ]
-    planned = sorted(plan(load(), Options(fuzz_seconds=1)), key=lambda each: rank(each.check.guarantee))
+    planned = sorted(
+        plan(load(), Options(fuzz_seconds=1, has_replicas=True)), key=lambda each: rank(each.check.guarantee)
+    )
     elsewhere = [each for each in CHECKS if each.id not in {one.check.id for one in planned}]
     for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):
         lines += ["", f"## {guarantee}", "", "| Check | Requirement | Cases | Runs |", "|---|---|---|---|"]
@@ -33,6 +36,7 @@ def checks_page() -> str:
             check, cases = tools[0].check, sum(len(case.parts) or 1 for each in tools for case in each.cases)
             reads = not all(each.writes for each in tools)
             runs = "owner" if check.as_owner else "read-only, gentle" if reads else "gentle" if check.gentle else ""
+            runs = ", ".join(filter(None, ["replicas" * check.across_replicas, runs]))
             lines.append(f"| `{check.id}` | {check.requirement} | {cases} | {runs} |")
     lines += ["", "## For other kinds of tool", "", "| Check | Requirement |", "|---|---|"]
     return "\n".join(lines + [f"| `{each.id}` | {each.requirement} |" for each in elsewhere])
@@ -65,6 +69,17 @@ def faults_page() -> str:
     for guarantee, names in groupby(FAULTS, key=lambda name: FAULTS[name].guarantee):
         lines += ["", f"## {guarantee}", "", "| Fault | What it does | Caught by |", "|---|---|---|"]
         lines += [f"| `{name}` | {FAULTS[name].description} | `{caught_by[name]}` |" for name in names]
+    lines += [
+        "",
+        "## Across replicas",
+        "",
+        f"With `--shared`, several of its processes serve one store. {len(REPLICA_FAULTS)} more faults show only then,",
+        "in a run on [two URLs](check.md#several-replicas). `tests/conformance/test_replicas.py` tries them.",
+        "",
+        "| Fault | What it does | Caught by |",
+        "|---|---|---|",
+        *(f"| `{name}` | {fault.description} | `{caught_by[name]}` |" for name, fault in REPLICA_FAULTS.items()),
+    ]
     lines += ["", "## Dialects that pass", "", "| Dialect | What it does |", "|---|---|"]
     return "\n".join(lines + [f"| `{name}` | {description} |" for name, description in DIALECTS.items()])
 

@@ -173,7 +173,7 @@ def examples(subject: Subject) -> Cases:
         # The suite's own value for a pinned argument or an id would mend a defect there.
         pinned = [field.location for field, _ in subject.pins(tool)]
         pinned += id_places(tool, arguments) if needs_stored_items(tool) else []
-        problems = judge(subject.contract, tool, arguments)[0].problems
+        problems = judge(subject.contract, tool, arguments).verdict.problems
         if problems and not any(each.location[: len(at)] == at for each in problems for at in pinned):
             about_revision = tool.revision and any(p.location == tool.revision.expected.location for p in problems)
             control = _repaired(subject, arguments, problems[0].location)

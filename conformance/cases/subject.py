@@ -97,10 +97,10 @@ class Subject(Roles):
         return self.name_field.put(item, item_id)
 
     def accepts(self, arguments: Json) -> bool:
-        return judge(self.contract, self.tool, arguments, most=1)[0].valid
+        return judge(self.contract, self.tool, arguments, most=1).verdict.valid
 
     def accepts_item(self, item: JsonObject) -> bool:
-        return judge(self.contract, self.writer, self.arguments_for(self.writer, [item]), most=1)[0].valid
+        return judge(self.contract, self.writer, self.arguments_for(self.writer, [item]), most=1).verdict.valid
 
     def plain_texts(self, item: JsonObject) -> Iterator[tuple[Location, JsonObject]]:
         return ((at, schema) for at, value, schema in self._plain_values(item) if is_free_text(schema, value))
@@ -168,7 +168,7 @@ class Subject(Roles):
     def _payloads(self, tool: Tool) -> list[JsonObject]:
         if tool.name not in self._payloads_by_tool:
             found = (self._prepared(tool, each) for each in self._candidate_payloads(tool))
-            valid = (each for each in found if judge(self.contract, tool, each, most=1)[0].valid)
+            valid = (each for each in found if judge(self.contract, tool, each, most=1).verdict.valid)
             self._payloads_by_tool[tool.name] = list({canonical(each): each for each in valid}.values())
         return self._payloads_by_tool[tool.name]
 

@@ -19,5 +19,5 @@ GUARANTEES = (
     "owner",
 )
 
-for _file in (*GUARANTEES, "lifecycle", "item_revision", "parents", "log"):
+for _file in (*GUARANTEES, "lifecycle", "item_revision", "parents", "log", "replicas"):
     importlib.import_module(f"{__name__}.{_file}")

@@ -20,6 +20,9 @@ ONE_WINNER = "concurrency/one-winner"
 
 _ROUNDS = 8
 _CREATES = 20
+# A commit is one instant, and readers that fall into step with the writer can miss several in a row.
+_COMMITTED_BATCHES = 16
+_REFUSED_BATCHES = 4
 
 
 def concurrent(subject: Subject) -> object:
@@ -170,7 +173,7 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
     async def write() -> None:
         nonlocal writing
         try:
-            for _ in range(_ROUNDS // 2):
+            for _ in range(_REFUSED_BATCHES if refused else _COMMITTED_BATCHES):
                 await store.send(store.request(*map(store.changed, items), *bad))
         finally:
             writing = False

@@ -31,7 +31,7 @@ def wait_of(store: Store, seconds: float) -> tuple[JsonObject, float]:
     """The arguments of a wait that is as near to this long as the schema and the time-out allow, and its length."""
     assert store.tool.waits
     schema = store.tool.argument_schema(store.tool.waits.seconds)
-    longest = min(schema.get("maximum", seconds), store.run.link.target.timeout // 2)
+    longest = min(schema.get("maximum", seconds), store.run.link.deployment.timeout // 2)
     seconds = max(int(min(seconds, longest)), schema.get("minimum", 1))
     return store.tool.waits.seconds.put(store.subject.plain_query(store.tool), seconds), seconds
 

@@ -14,23 +14,26 @@ from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.registry import check
 from troth.conformance.store import Store
+from troth.conformance.targets.replica import Replica
 from troth.contract.values import JsonObject, same
 
 AFTER_ACK = "durability/killed-after-acknowledgement"
 
 # Restarts are what a run spends most on, so a server that starts quickly is killed more often.
-_KILLING_SECONDS = 1.0
-# When to kill, as a share of the time that the same write took before.
-_MOMENTS = (0.6, 0.5, 0.8, 0.75, 0.35, 0.3, 0.9, 0.9, 0.5, 0.6)
+KILLING_SECONDS = 1.0
+# When to kill, as a share of the time that the same write took before, and how far the next kill's moment moves.
+_FIRST_MOMENT = 0.6
+_STEPS = (0.25, 0.15, 0.1, 0.1, 0.1)
 
 
 def durable(subject: Subject) -> object:
     return subject.contract.durable and subject.tool.writes and subject.writer_or_none and subject.can_read_back
 
 
-def require_own_process(store: Store) -> None:
-    if not store.run.link.process:
+def victim_of(store: Store) -> Replica:
+    if not (victim := store.run.spread.next_victim()):
         raise Undecided("needs --launch or --stdio, so that the server can be killed")
+    return victim
 
 
 async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | None:
@@ -46,15 +49,19 @@ async def works_before_a_kill(store: Store, items: list[JsonObject]) -> Call | N
     return call if replays else None
 
 
-async def kill_and_restart(store: Store) -> None:
-    await store.run.link.kill()
-    await store.restart()
+async def interrupted(store: Store, victim: Replica, arguments: JsonObject, after_seconds: float) -> Call:
+    """Call the tool, and kill the replica that has the call."""
+    sending = asyncio.create_task(store.run.call_once(store.tool, store.pinned(store.tool, arguments), to=victim))
+    await asyncio.sleep(after_seconds)
+    await victim.kill()
+    store.trail.append(cut := await sending)
+    return cut
 
 
 @check(AFTER_ACK, durable, stage=2, items=8)
 async def killed_after_acknowledgement(store: Store) -> None:
     """After a kill right behind an acknowledgement, items, revision and receipts are there, and still bind."""
-    require_own_process(store)
+    victim = victim_of(store)
     subject, oldest = store.subject, store.ledger.first_write
     kinds = [subject.stamped(store.new_item(each), f"{store.run.fresh()} caf\u00e9 \u5ead") for each in subject.kinds]
     earlier = [store.new_item(successors(subject)[-1]), *kinds][: subject.batch_size]
@@ -70,22 +77,24 @@ async def killed_after_acknowledgement(store: Store) -> None:
     renewed = not same(outdated, store.ledger.item_revisions.get(name))
     pairs = [pair for pair in pairs if await store.quietly_read(store.ids(pair[:1]))]
     latest = await _next_item_that_works(store)
-    # The tool under check goes last: on a server that saves everything at once, any later write would save for it.
-    last = await store.write(latest, by=store.tool)
-    await kill_and_restart(store)
-    last.note = "then kill -9, and a restart"
+    with store.run.spread.among(victim):
+        # The tool under check goes last: on a server that saves everything at once, a later write would save for it.
+        last = await store.write(latest, by=store.tool)
+        await victim.kill()
+        await store.restart(victim)
+        last.note = "then kill -9, and a restart"
 
-    await store.assert_holds(*earlier, *([] if store.tool is subject.deleter else [latest]), owners=())
-    if store.tool is subject.deleter and await store.read(store.ids([latest])):
-        raise Breach("A deleted item is back.", "no such item", "it is there")
-    if renewed and same(store.ledger.item_revisions.get(name), outdated):
-        raise Breach("An item's revision went back.", f"not {outdated} again", outdated, cause="item revision lost")
-    if subject.is_counted and (now := await store.revision()) < store.revision_in(last):
-        raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
-    for _, after in pairs:
-        await store.assert_refuses(store.request(after), error_code(store))
-    if replayable and store.tool.idempotency:
-        await _assert_receipts_bind(store, replayable, last, oldest)
+        await store.assert_holds(*earlier, *([] if store.tool is subject.deleter else [latest]), owners=())
+        if store.tool is subject.deleter and await store.read(store.ids([latest])):
+            raise Breach("A deleted item is back.", "no such item", "it is there")
+        if renewed and same(store.ledger.item_revisions.get(name), outdated):
+            raise Breach("An item's revision went back.", f"not {outdated} again", outdated, cause="item revision lost")
+        if subject.is_counted and (now := await store.revision()) < store.revision_in(last):
+            raise Breach("The revision went back.", f"at least {store.revision_in(last)}", now, owners=["revision"])
+        for _, after in pairs:
+            await store.assert_refuses(store.request(after), error_code(store))
+        if replayable and store.tool.idempotency:
+            await _assert_receipts_bind(store, replayable, last, oldest)
 
 
 async def _next_item_that_works(store: Store) -> JsonObject:
@@ -120,30 +129,34 @@ async def _assert_receipts_bind(store: Store, replayable: Call, last: Call, olde
 )
 async def killed_in_mid_write(store: Store) -> None:
     """A write that a kill interrupts is there whole, with its revision and receipt, or not at all."""
-    require_own_process(store)
+    victim = victim_of(store)
     items = store.new_items(store.subject.batch_size)
     has_receipts = await works_before_a_kill(store, items) is not None
-    deadline = time.monotonic() + _KILLING_SECONDS
+    deadline = time.monotonic() + KILLING_SECONDS
     # A large batch can tear. In a small one, the gaps around the items are a larger part of the time.
-    for moment, size in zip(_MOMENTS, itertools.cycle((len(items), 1)), strict=False):
-        await _interrupt_one_write(store, items[:size], moment, has_receipts=has_receipts)
+    moments = dict.fromkeys((len(items), 1), _FIRST_MOMENT)
+    for step, size in itertools.product(_STEPS, moments):
+        with store.run.spread.among(victim):
+            is_stored = await _interrupt_one_write(
+                store, victim, items[:size], moments[size], has_receipts=has_receipts
+            )
         if time.monotonic() > deadline:
             return
+        # A write tears between the kills that leave nothing and those that leave it whole, so close in on that.
+        moments[size] += -step if is_stored else step
 
 
-async def _interrupt_one_write(store: Store, items: list[JsonObject], moment: float, *, has_receipts: bool) -> None:
+async def _interrupt_one_write(
+    store: Store, victim: Replica, items: list[JsonObject], moment: float, *, has_receipts: bool
+) -> bool:
+    """Whether the write was stored before the kill."""
     store.trail.clear()
     old, new = [store.changed(each) for each in items], [store.changed(each) for each in items]
     timed = await store.write(*old)
     revision = await current_revision(store)
-    sending = asyncio.create_task(
-        store.run.call_once(store.tool, store.pinned(store.tool, store.request(*new)(revision)))
-    )
-    await asyncio.sleep((timed.ended - timed.started) * moment)
-    await store.run.link.kill()
-    store.trail.append(cut := await sending)
+    cut = await interrupted(store, victim, store.request(*new)(revision), (timed.ended - timed.started) * moment)
     cut.note = "kill -9 during this call, then a restart"
-    await store.restart()
+    await store.restart(victim)
 
     found = await store.read(store.ids(new))
     applied = sum(store.matches(found.get(store.subject.id_of(item)), item) for item in new)
@@ -167,3 +180,4 @@ async def _interrupt_one_write(store: Store, items: list[JsonObject], moment: fl
             raise Breach("The resend of the interrupted request is refused.", "success", again.outcome)
         if again.ok:
             await store.assert_holds(*new)
+    return bool(applied)

@@ -86,7 +86,7 @@ async def replay_on_new_connection(store: Store) -> None:
         raise Undecided("over stdio this needs a restart, and the contract is not durable")
     first = await store.write(item := await store.next_item())
     if link.over_stdio:
-        await store.restart()
+        await store.restart(link.replicas[0])
         if not await store.read(store.ids([item])):
             raise Undecided("the item did not outlive the process, which the durability checks judge")
 

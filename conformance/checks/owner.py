@@ -8,5 +8,5 @@ from troth.conformance.store import Store
 @check("owner/not-listed", lambda subject: subject.tool.scope.owner_only, writes=False, as_owner=True)
 async def not_listed(store: Store) -> None:
     """An action that only the owner may take is not offered over MCP."""
-    if store.tool.name in store.run.link.tools:
+    if any(store.tool.name in each.tools for each in store.run.link.replicas):
         raise Breach("The server offers an agent one of the owner's actions.", "not in tools/list", "listed")

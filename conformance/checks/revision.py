@@ -144,7 +144,7 @@ def ahead(subject: Subject) -> list[Case[Callable[[int], int]]]:
 
 
 # It runs before all others, so that it meets a new store while that is still at revision 0.
-@check("revision/future", guarded, cases=ahead, gentle=True, stage=-1)
+@check("revision/future", guarded, cases=ahead, gentle=True, stage=-2)
 async def future(store: Store, revision_from: Callable[[int], int]) -> None:
     """A write at a revision that has not been reached is refused and changes nothing."""
     item = store.new_item()

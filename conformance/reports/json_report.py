@@ -27,7 +27,8 @@ def as_json(report: Report) -> str:
 
 def _check(result: CheckResult) -> JsonObject:
     fields = asdict(result)
-    fields["calls"] = [_camel_case(call) for call in fields["calls"]]
+    calls = ({name: each for name, each in call.items() if each or name != "replica"} for call in fields["calls"])
+    fields["calls"] = list(map(_camel_case, calls))
     unset: tuple[object, ...] = (None, "", (), [])
     return _camel_case({name: value for name, value in fields.items() if value is not False and value not in unset})
 

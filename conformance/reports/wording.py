@@ -60,9 +60,10 @@ def explanation(result: CheckResult) -> list[str]:
 
 def _call_lines(number: int, call: ShownCall, *, timed: bool) -> list[str]:
     when = f" (connection {call.connection}, {call.started_ms:g} to {call.ended_ms:g} ms)" if timed else ""
+    where = f" at {call.replica}" if call.replica else ""
     arguments = "without arguments" if call.arguments is None else one_line(call.arguments)
     reply = call.outcome if call.reply is None else one_line(call.reply)
-    lines = [f"{number:>3}. {call.tool}{when} {arguments}", f"     -> {reply}"]
+    lines = [f"{number:>3}. {call.tool}{where}{when} {arguments}", f"     -> {reply}"]
     return [*lines, f"     ({call.note})"] if call.note else lines
 
 

@@ -23,9 +23,7 @@ class Process:
         self._ended = False
 
     @classmethod
-    async def start(cls, target: Target, scratch: Path) -> Self:
-        data, log = scratch / "data", scratch / "output.log"
-        data.mkdir(exist_ok=True)
+    async def start(cls, target: Target, data: Path, log: Path) -> Self:
         argv = [each.replace("{tmp}", str(data)) for each in target.argv]
         env = os.environ | {name: value.replace("{tmp}", str(data)) for name, value in target.env.items()}
         over_stdio = target.url is None

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
@@ -82,12 +82,10 @@ class Target:
         return self.without_secrets(self.url or shlex.join(self.argv))
 
     def without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
+        return masked(text, self.secrets)
 
     @cached_property
-    def _secrets(self) -> list[str]:
+    def secrets(self) -> set[str]:
         flags = [tuple(each.split("=", 1)) for each in self.argv if "=" in each]
         flags += [pair for pair in zip(self.argv, self.argv[1:], strict=False) if pair[0].startswith("--")]
         named = [*self.env.items(), *parse_qsl(urlsplit(self.url or "").query), *flags]
@@ -95,4 +93,10 @@ class Target:
         secrets |= {part for value in self.http_headers.values() for part in (value, value.rpartition(" ")[2])}
         secrets.add(self.owner_token or "")
         secrets |= set(_URL_PASSWORD.findall(" ".join([self.url or "", *self.argv, *self.env.values()])))
-        return sorted((each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
+        return {each for each in secrets if len(each) >= _SHORTEST_SECRET}
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text

@@ -1,10 +1,12 @@
 """Start the second implementation, with faults or dialects switched on."""
 
+import json
 import shlex
 import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,8 @@ from troth.contract import load
 CONTRACT = load()
 # Shared, so that its cases are derived once for all the runs of a process.
 DEFAULT_PLAN = plan(CONTRACT, Options())
+REPLICATED_PLAN = plan(CONTRACT, Options(has_replicas=True))
+CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
 
 # Without `site`, it starts in half the time, and can import nothing of Troth's.
 COMMAND = (sys.executable, "-S", str(ROOT / "tests" / "second"))
@@ -31,17 +35,29 @@ def run_plan(target, planned=DEFAULT_PLAN, seed=1):
     return Runner(CONTRACT, Options(), seed).run(target, planned)
 
 
-def thorough(*values):
-    return pytest.param(*values, marks=pytest.mark.thorough)
+def thorough(*values, **naming):
+    return pytest.param(*values, marks=pytest.mark.thorough, **naming)
 
 
-def launched(*flags, stdio=False, **settings):
+def launched(*flags, stdio=False, port=None, **settings):
     """A target that the suite starts itself."""
     if stdio:
         return Target(command=[*COMMAND, "--stdio", "--data", "{tmp}", *flags], **settings)
-    port = str(free_port())
+    port = str(port or free_port())
     command = [*COMMAND, "--port", port, "--data", "{tmp}", *flags]
     return Target(url=f"http://127.0.0.1:{port}/mcp", command=command, **settings)
+
+
+def replicas(*flags, count=2):
+    """Targets that the suite starts itself, on one store."""
+    return [launched("--shared", *flags, port=port) for port in free_ports(count)]
+
+
+def free_ports(count):
+    ports = set()
+    while len(ports) < count:
+        ports.add(free_port())
+    return list(ports)
 
 
 @contextmanager

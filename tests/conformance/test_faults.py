@@ -1,25 +1,25 @@
 """The default run catches every planted fault, under its own guarantee and no other.
 
 A default run for each takes a quarter of an hour of CPU. So `make test` gives each fault to the check that must catch
-it, and only the first of each guarantee to a default run. `make test-all` gives that to them all.
+it, and only a sample to a default run. `make test-all` gives that to them all.
 """
 
-import json
 from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import DEFAULT_PLAN, launched, run_plan, thorough, with_fault
-from tests.second.catalogue import FAULTS
+from tests.conformance.second import CAUGHT_BY, DEFAULT_PLAN, REPLICATED_PLAN, launched, run_plan, thorough, with_fault
+from tests.second.catalogue import FAULTS, REPLICA_FAULTS
 from troth.conformance import run_suite
 
-CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
 # test_other_servers.py shows its warning.
 ONLY_WARN = {"protocol/advertised-schema"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
 
 
-SAMPLE = {fault.guarantee: name for name, fault in reversed(FAULTS.items())}.values()
+# The first fault of each guarantee, but for those whose faults get a default run on the notes server.
+SAMPLED = ("protocol", "errors", "revision", "idempotency", "atomicity", "cursor")
+SAMPLE = [next(name for name, fault in FAULTS.items() if fault.guarantee == each) for each in SAMPLED]
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -49,8 +49,8 @@ def test_a_check_that_another_always_forestalls_catches_a_fault_by_itself(check,
 
 
 def test_every_check_has_a_fault_that_it_must_catch():
-    assert CAUGHT_BY.keys() == FAULTS.keys()
-    assert {each.check.id for each in DEFAULT_PLAN if not each.check.as_owner} == {
+    assert CAUGHT_BY.keys() == (FAULTS | REPLICA_FAULTS).keys()
+    assert {each.check.id for each in REPLICATED_PLAN if not each.check.as_owner} == {
         *CAUGHT_BY.values(),
         *CAUGHT_ALONE,
         *ONLY_WARN,

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.conformance.second import launched
+from tests.conformance.second import launched, replicas
 
 THEIR_TESTS = """
 import pytest
@@ -21,7 +21,8 @@ def test_contract(troth_check):
 
 def pytest_on(folder, source):
     (folder / "test_theirs.py").write_text(source)
-    command = [sys.executable, "-m", "pytest", "--strict-markers", "-v", "-rA"]
+    # Rewriting the assertions of every installed plugin would take most of the time.
+    command = [sys.executable, "-m", "pytest", "--assert=plain", "--strict-markers", "-v", "-rA"]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120, check=False)
 
 
@@ -32,8 +33,18 @@ def test_each_check_is_a_test_with_its_own_outcome(tmp_path):
     assert "test_contract[revision/rises-publish_activities] PASSED" in output
     assert "test_contract[revision/past-publish_activities] FAILED" in output
     assert "test_contract[revision/zero-publish_activities] SKIPPED" in output
+    assert "test_contract[revision/every-replica-publish_activities] SKIPPED" in output
     assert "expected: the error revision-conflict" in output
     assert "ConformanceWarning" in output
+
+
+def test_the_fixture_may_give_several_replicas(tmp_path):
+    targets = ", ".join(f"Target(url={each.url!r}, command={each.argv!r})" for each in replicas())
+    source = THEIR_TESTS.replace("Target(command={command!r}, timeout=3)", f"[{targets}]")
+    done = pytest_on(tmp_path, source)
+
+    assert "test_contract[revision/every-replica-publish_activities] PASSED" in done.stdout
+    assert done.returncode == 0
 
 
 def test_a_run_that_breaks_off_is_not_green(tmp_path):

@@ -55,7 +55,7 @@ def test_a_wrong_path_a_wrong_scheme_and_a_closed_port_are_each_named(check):
     ids=["missing", "exits", "silent"],
 )
 def test_a_command_that_gives_no_server_is_explained(check, command, words):
-    assert_one_line(check("--stdio", command, "--allow-writes", "--timeout", 2), words)
+    assert_one_line(check("--stdio", command, "--allow-writes", "--timeout", 2, own_process=True), words)
 
 
 def test_launch_never_adopts_a_server_that_was_there_before(check):
@@ -65,7 +65,7 @@ def test_launch_never_adopts_a_server_that_was_there_before(check):
 
 def test_a_hung_server_gets_one_more_call_and_no_more(check, tmp_path):
     with running("--hang-after", 40, "--call-log", tmp_path / "calls") as url:
-        done = check(url, "--allow-writes", "--timeout", 2)
+        done = check(url, "--allow-writes", "--timeout", 2, own_process=True)
 
     assert_one_line(done, "did not answer within 2 s")
     assert done.report["calls"] == 41
@@ -74,7 +74,7 @@ def test_a_hung_server_gets_one_more_call_and_no_more(check, tmp_path):
 
 def test_a_server_that_goes_away_ends_the_run_without_a_verdict(check):
     with running("--die-after", 40) as url:
-        done = check(url, "--allow-writes")
+        done = check(url, "--allow-writes", own_process=True)
 
     assert_one_line(done, "stopped answering")
     assert "fail" not in done.statuses.values()
@@ -112,6 +112,9 @@ def test_an_interrupted_run_stops_the_server_that_it_started(tmp_path, stop):
     [
         (["localhost:8765"], "The URL must be like"),
         (["--launch", "true"], "needs the URL"),
+        (["http://127.0.0.1:1/mcp", "--launch", "true", "--launch", "true"], "needs the URL"),
+        (["http://127.0.0.1:1/mcp", "http://127.0.0.1:1/mcp"], "given twice"),
+        (["http://127.0.0.1:1/mcp", "--launch", ""], "needs a command"),
         (["--stdio", "true", "http://127.0.0.1:1/mcp"], "a target by itself"),
         (["--stdio", "'open"], "quotation"),
         (["--only", "idempotence"], "No check matches"),

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from operations import Operations
+from peers import Alone, Peers
 from protocol import Endpoint
 from storage import Store
 from switches import turn_on
@@ -22,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     transport.add_argument("--port", type=int, help="serve HTTP on 127.0.0.1 and print the URL; 0 picks a port")
     transport.add_argument("--stdio", action="store_true", help="serve on stdin and stdout")
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="where the state is kept")
+    parser.add_argument("--shared", action="store_true", help="be one of several replicas that use the same DIR")
     parser.add_argument("--fault", action="append", default=[], metavar="NAME", help="break a guarantee")
     parser.add_argument("--dialect", action="append", default=[], metavar="NAME", help="differ in a legal way")
     parser.add_argument("--token", metavar="SECRET", help="answer 401 without this bearer token")
@@ -42,12 +44,12 @@ def main() -> None:
     except KeyError as unknown:
         parser.error(f"{unknown} is not such a switch; see catalogue.py")
 
-    store = Store(options.data)
+    store = Store(options.data, Peers(options.data, options.port) if options.shared else Alone())
     operations = Operations(options.token, options.rate_limit, options.hang_after, options.die_after, options.call_log)
     endpoint = Endpoint(Tools(store), operations)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        # Each transport is imported only when chosen: http.server is a large part of the start-up time.
+        # Each transport is imported only when chosen, which shortens the start.
         if options.stdio:
             from over_stdio import serve_stdio
 

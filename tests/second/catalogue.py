@@ -178,6 +178,18 @@ FAULTS: dict[str, Fault] = {
     for name, description in faults.items()
 }
 
+# These need --shared. One such process that is never killed keeps the contract; two do not.
+REPLICA_FAULTS: dict[str, Fault] = {
+    "items-cached-per-replica": Fault("state", "A replica caches what it reads, until its own next write."),
+    "revision-cached-per-replica": Fault("revision", "A read gives the revision of that replica's own last write."),
+    "receipts-per-replica": Fault("idempotency", "A replica keeps its receipts in its own memory."),
+    "cursor-signed-per-replica": Fault("cursor", "Cursors are signed with a secret that each process makes up."),
+    "cursors-kept-per-replica": Fault("cursor", "A replica takes only the cursors that it remembers giving."),
+    "lock-per-replica": Fault("concurrency", "The write lock keeps out only the writers of the same process."),
+    "writes-need-every-replica": Fault("durability", "Writes fail while any replica is down."),
+    "receipts-held-by-their-writer": Fault("durability", "A receipt is found only while its replica is up."),
+}
+
 DIALECTS: dict[str, str] = {
     # Results
     "text-only": "Results are JSON in a text block, with no structuredContent.",

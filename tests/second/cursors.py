@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 from typing import Any, NamedTuple
 
 from calls import Refusal, encode
@@ -10,6 +11,8 @@ from storage import Snapshot
 from switches import dialect, fault
 
 CHECKSUM_LENGTH = 12
+
+_PROCESS_SECRET = os.urandom(8).hex()
 
 
 class Binding(NamedTuple):
@@ -29,7 +32,7 @@ def bind(snapshot: Snapshot, wanted: list[str] | None, limit: int) -> Binding:
 
 def issue_cursor(binding: Binding, offset: int) -> str:
     body = base64.urlsafe_b64encode(encode([offset, *binding])).decode()
-    return _checksum(body) + body
+    return _signature(body) + body
 
 
 def offset_of(cursor: str, current: Binding) -> int:
@@ -37,7 +40,7 @@ def offset_of(cursor: str, current: Binding) -> int:
     if not cursor:
         return 0
     checksum, body = cursor[:CHECKSUM_LENGTH], cursor[CHECKSUM_LENGTH:]
-    if checksum != _checksum(body):
+    if checksum != _signature(body):
         if fault("garbled-cursor-restarts"):
             return 0
         raise _refusal("was not issued here", stale=dialect("garbled-cursor-stale"))
@@ -52,6 +55,10 @@ def offset_of(cursor: str, current: Binding) -> int:
             return 0
         raise _refusal("is from before a change", stale=True)
     return offset
+
+
+def _signature(body: str) -> str:
+    return _checksum(_PROCESS_SECRET + body if fault("cursor-signed-per-replica") else body)
 
 
 def _checksum(value: Any) -> str:

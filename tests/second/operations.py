@@ -4,24 +4,26 @@ import os
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from calls import encode
 
 
-@dataclass
 class Operations:
-    token: str | None = None
-    rate_limit: int | None = None
-    hang_after: int | None = None
-    die_after: int | None = None
-    call_log: Path | None = None
-
-    _calls: int = field(default=0, init=False)
-    _admitted_at: deque[float] = field(default_factory=deque, init=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+    def __init__(
+        self,
+        token: str | None,
+        rate_limit: int | None,
+        hang_after: int | None,
+        die_after: int | None,
+        call_log: Path | None,
+    ) -> None:
+        self.token, self.rate_limit, self.call_log = token, rate_limit, call_log
+        self.hang_after, self.die_after = hang_after, die_after
+        self._calls = 0
+        self._admitted_at: deque[float] = deque()
+        self._lock = threading.Lock()
 
     def authorises(self, header: str | None) -> bool:
         return self.token is None or header == f"Bearer {self.token}"

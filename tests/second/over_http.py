@@ -1,12 +1,14 @@
-"""The streamable HTTP transport: a thread per connection, and one write per response."""
+"""The streamable HTTP transport: a thread per connection, and one write per response.
+
+It reads requests itself, since http.server would double the time of a start, and the tests make hundreds.
+"""
 
 import os
 import select
 import socket
 from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
 from calls import Caller, encode
@@ -41,19 +43,37 @@ class _Server(ThreadingTCPServer):
         self.sessions: set[str] = set()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
+class _Headers(dict[str, str]):
+    def __missing__(self, name: str) -> str | None:
+        return self.get(name.lower())
+
+
+class _Handler(StreamRequestHandler):
     disable_nagle_algorithm = True
     server: _Server
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # clients hang up on purpose
-            super().handle()
+            while self._read_head():
+                self._answer()
+                if self.headers["Connection"] == "close":
+                    return
 
-    def log_message(self, *args: Any) -> None:
-        """Keep stderr quiet."""
+    def _read_head(self) -> bool:
+        if not (first := self.rfile.peek(1)[:1]).isalpha():
+            if first:  # not HTTP, such as the start of a TLS handshake
+                self._send(400)
+            return False
+        self.command, _, target = self._line().partition(" ")
+        self.path = target.partition(" ")[0]
+        fields = (line.partition(":") for line in iter(self._line, ""))
+        self.headers = _Headers({name.lower(): value.strip() for name, _, value in fields})
+        return True
 
-    def do_POST(self) -> None:
+    def _line(self) -> str:
+        return self.rfile.readline().decode("latin-1").strip()
+
+    def _answer(self) -> None:
         body = self._read_body()
         if self.path.partition("?")[0] != PATH:
             self._send(404)
@@ -66,11 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(405, {"Allow": "POST, DELETE" if self.server.has_sessions else "POST"})
 
-    do_GET = do_DELETE = do_POST  # noqa: N815 (http.server's names)
-
     def _read_body(self) -> bytes:
-        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers.get("transfer-encoding", "").lower() != "chunked":
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
         chunks = []
         while size := int(self.rfile.readline().partition(b";")[0] or b"0", 16):
             chunks.append(self.rfile.read(size))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from batches import changes_nothing, created_ids, left_by_rollback, next_revision, revision_matches, writes_for
@@ -73,7 +73,9 @@ class Publisher:
         if not self._lock.acquire(blocking=not fault("busy-lock-fails")):
             raise Refusal("internal-error", "The database is locked.")
         try:
-            yield
+            with nullcontext() if fault("lock-per-replica") else self._store.peers.lock("write"):
+                self._store.catch_up()
+                yield
         finally:
             self._lock.release()
 
@@ -154,11 +156,16 @@ class Publisher:
             writes = writes_for(snapshot, request.proposals, revision)
         if fault("rollback-left-pending"):
             writes, self._pending = self._pending | writes, {}
-        if fault("no-write-lock") or fault("busy-lock-fails"):
+        if fault("no-write-lock") or fault("busy-lock-fails") or fault("lock-per-replica"):
             io_gap()
         receipt = _receipt(request, snapshot, revision)
         undelivered = fault("receipt-after-reply") and request.caller.hung_up()
-        self._store.commit(Commit(revision, writes, {} if undelivered else _saved(request, receipt)))
+        if fault("writes-need-every-replica") and self._store.peers.dead():
+            raise Refusal("internal-error", "A replica could not be told of the write.")
+        saved = {} if undelivered else _saved(request, receipt)
+        if fault("receipts-held-by-their-writer"):
+            saved[request.key]["holder"] = self._store.peers.name
+        self._store.commit(Commit(revision, writes, saved))
         return receipt
 
 

@@ -19,6 +19,7 @@ class Reader:
         self._store = store
         self._first_effective: dict[str, Json] = {}
         self._live_cursors: set[str | None] = set()
+        self._cached: dict[str, tuple[int, Activity]] = {}
 
     def read(self, arguments: Any) -> Json:
         query = valid_read(arguments)
@@ -34,6 +35,8 @@ class Reader:
         snapshot = self._store.snapshot
         binding = bind(snapshot, wanted, limit)
         offset = offset_of(query.get("cursor", ""), binding)
+        if fault("cursors-kept-per-replica") and offset and query["cursor"] not in self._live_cursors:
+            raise Refusal("stale-cursor", "The cursor is not known here. Read again without it.")
         if fault("cursor-single-use"):
             self._use_up(query.get("cursor"))
         remaining = _selected_ids(snapshot, wanted)[offset : 100 if fault("listing-capped") else None]
@@ -49,7 +52,7 @@ class Reader:
         result = {
             "ok": True,
             "revision": self._revision(snapshot, wanted),
-            "activities": [self._item(snapshot.activities[id_]) for id_ in page],
+            "activities": [self._item(self._row(snapshot, id_, wanted)) for id_ in page],
             "missingActivityIds": _missing_ids(snapshot, wanted or [], page, offset),
             "nextCursor": issue_cursor(binding, next_offset) if continues else None,
         }
@@ -58,12 +61,21 @@ class Reader:
             del result["nextCursor"]
         return result
 
+    def _row(self, snapshot: Snapshot, id_: str, wanted: list[str] | None) -> Activity:
+        if not (fault("items-cached-per-replica") and wanted):
+            return snapshot.activities[id_]
+        if id_ not in self._cached or self._cached[id_][0] != self._store.own_revision:
+            self._cached[id_] = (self._store.own_revision, snapshot.activities[id_])
+        return self._cached[id_][1]
+
     def _use_up(self, cursor: str | None) -> None:
         if cursor and cursor not in self._live_cursors:
             raise Refusal("stale-cursor", "The cursor was used already. Read again without it.")
         self._live_cursors.discard(cursor)
 
     def _revision(self, snapshot: Snapshot, wanted: list[str] | None) -> int:
+        if fault("revision-cached-per-replica"):
+            return self._store.own_revision
         if fault("page-and-revision-apart"):
             io_gap()
             return self._store.snapshot.revision

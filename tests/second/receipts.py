@@ -26,6 +26,8 @@ def find_receipt(store: Store, key: str) -> Json | None:
         return None
     if fault("receipt-cache-evicts") and key not in islice(reversed(store.receipts), CACHE_SIZE):
         return None
+    if fault("receipts-held-by-their-writer") and store.receipts.get(key, {}).get("holder") in store.peers.dead():
+        return None
     return store.receipts.get(key)
 
 

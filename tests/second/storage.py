@@ -1,15 +1,17 @@
 """The state: immutable snapshots in memory, over a journal with one JSON line per commit.
 
-A line counts only once its newline is written, so a kill keeps a commit whole or loses it whole. One process at a
-time may use a folder.
+A line counts only once its newline is written, so a kill keeps a commit whole or loses it whole. Replicas share the
+journal, and each reads what the others have added before it answers.
 """
 
 import json
+import os
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
 from calls import Json, encode
+from peers import Alone
 from switches import fault, io_gap
 
 WRITE_BEHIND_SECONDS = 0.5
@@ -49,13 +51,18 @@ class Snapshot(NamedTuple):
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        self._file = path.open("a+b")
+        self._file = path.open("a+b", buffering=0)
+        self._known = 0
 
-    def recover(self) -> list[Commit]:
-        """Read every whole commit, and cut off the part of a line that a kill left."""
-        self._file.seek(0)
+    def has_news(self) -> bool:
+        return os.fstat(self._file.fileno()).st_size != self._known
+
+    def news(self) -> list[Commit]:
+        """Read every whole commit that is new to this process, and cut off the part of a line that a kill left."""
+        self._file.seek(self._known)
         content = self._file.read()
-        self._file.truncate(content.rfind(b"\n") + 1)
+        self._known += content.rfind(b"\n") + 1
+        self._file.truncate(self._known)
         if fault("journal-read-as-latin1"):
             content = content.decode("latin-1").encode()
         return [
@@ -64,27 +71,35 @@ class Journal:
         ]
 
     def append(self, commit: Commit) -> None:
-        self._file.write(encode(commit) + b"\n")
-        self._file.flush()
+        self._known += self._file.write(encode(commit) + b"\n")
 
 
 class Store:
     """Readers take `snapshot` once, and need no lock."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, peers: Alone) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self.peers = peers
         self.snapshot = Snapshot(0, {}, 0)
         self.receipts: dict[str, Json] = {}
         self._journal = Journal(folder / "journal.jsonl")
         self._unsaved: list[Commit] = []
         self._lock = threading.Lock()
-        for commit in self._journal.recover():
-            self._apply(commit)
+        with peers.lock("journal"):
+            self._apply_news()
+        self.own_revision = self.snapshot.revision  # as of this process's last commit
         if fault("revision-not-restored"):
             self.snapshot = self.snapshot._replace(revision=0)
 
+    def catch_up(self) -> None:
+        if self.peers.name:
+            with self._lock, self.peers.lock("journal"):
+                self._apply_news()
+
     def commit(self, commit: Commit) -> None:
-        with self._lock:
+        with self._lock, self.peers.lock("journal"):
+            self._apply_news()
+            self.own_revision = commit.revision
             self._save(commit)
             if fault("half-batch-visible") and len(commit.writes) > 1:
                 self.expose(dict(list(commit.writes.items())[: len(commit.writes) // 2]))
@@ -103,6 +118,10 @@ class Store:
             while self._unsaved:
                 self._journal.append(self._unsaved.pop(0))
 
+    def _apply_news(self) -> None:
+        for commit in self._journal.news() if self._journal.has_news() else ():
+            self._apply(commit)
+
     def _apply(self, commit: Commit) -> None:
         self.snapshot = self.snapshot.after(commit.revision, commit.writes)
         self.receipts.update(commit.receipts)
@@ -110,7 +129,7 @@ class Store:
     def _save(self, commit: Commit) -> None:
         if fault("memory-only"):
             return
-        if fault("receipts-in-memory"):
+        if fault("receipts-in-memory") or fault("receipts-per-replica"):
             commit = commit._replace(receipts={})
         if fault("updates-not-saved"):
             created = {id_: row for id_, row in commit.writes.items() if id_ not in self.snapshot.activities}

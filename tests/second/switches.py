@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterable
 
-from catalogue import DIALECTS, FAULTS, PRODUCTION
+from catalogue import DIALECTS, FAULTS, PRODUCTION, REPLICA_FAULTS
 
-_faults = dict.fromkeys(FAULTS, False)
+_faults = dict.fromkeys(FAULTS | REPLICA_FAULTS, False)
 _dialects = dict.fromkeys(DIALECTS, False)
 
 

@@ -41,6 +41,7 @@ class RpcError(Exception):
 
 class Tools:
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._publisher = Publisher(store)
         self._reader = Reader(store)
         self._others = _OTHERS if dialect("other-tools") else []
@@ -54,6 +55,7 @@ class Tools:
         if name not in (_PUBLISH["name"], _READ["name"]):
             raise RpcError(INVALID_PARAMS, "Unknown tool.")
         try:
+            self._store.catch_up()
             if name == _PUBLISH["name"]:
                 return _result(self._publisher.publish(arguments, caller))
             return _result(self._reader.read(arguments))

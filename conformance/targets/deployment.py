@@ -1,0 +1,37 @@
+"""What a run checks: one server, or several replicas over one store."""
+
+from collections.abc import Sequence
+
+from troth.conformance.targets.target import Target, masked
+
+Targets = Target | Sequence[Target]
+
+
+class Deployment(tuple[Target, ...]):
+    @classmethod
+    def of(cls, targets: Targets) -> "Deployment":
+        """Raises ValueError for targets that cannot be the replicas of one deployment."""
+        replicas = cls([targets] if isinstance(targets, Target) else targets)
+        if not replicas or not all(isinstance(each, Target) for each in replicas):
+            raise ValueError("Give a Target, or a list with one for each replica.")
+        urls = [each.url for each in replicas]
+        if len(urls) > 1 and None in urls:
+            raise ValueError("Each replica needs a URL. A server on stdio is a target by itself.")
+        for twice in (each for each in replicas if urls.count(each.url) > 1):
+            raise ValueError(f"{twice.label} is given twice. Give each replica's own URL once.")
+        return replicas
+
+    @property
+    def label(self) -> str:
+        return self.without_secrets(", ".join(each.label for each in self))
+
+    @property
+    def timeout(self) -> float:
+        return min(each.timeout for each in self)
+
+    @property
+    def with_owner(self) -> Target | None:
+        return next((each for each in self if each.owner_url is not None), None)
+
+    def without_secrets(self, text: str) -> str:
+        return masked(text, {secret for each in self for secret in each.secrets})

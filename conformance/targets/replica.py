@@ -1,0 +1,106 @@
+"""One server of a deployment: its connections and, if the suite started it, its process."""
+
+import asyncio
+import contextlib
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from troth.conformance.targets.connection import port_of
+from troth.conformance.targets.http import HttpTransport, Refused
+from troth.conformance.targets.messages import Transport
+from troth.conformance.targets.process import Process
+from troth.conformance.targets.session import Session
+from troth.conformance.targets.stdio import StdioTransport
+from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.contract.values import JsonObject
+
+_POLL_SECONDS = 0.01
+
+
+class Replica:
+    def __init__(self, target: Target, data: Path, log: Path) -> None:
+        self.target = target
+        self.process: Process | None = None
+        self.tools: dict[str, JsonObject] = {}
+        self.stray_lines: list[int] = []
+        self._sessions: list[Session] = []
+        self._data, self._log = data, log
+
+    @property
+    def over_stdio(self) -> bool:
+        return self.target.url is None
+
+    @property
+    def lanes(self) -> int:
+        return len(self._sessions)
+
+    async def require_free_port(self) -> None:
+        if self.target.argv and not self.over_stdio and await self._is_listening():
+            raise Unreachable(f"Something already listens at {self.target.label}. Stop it, or use another port.")
+
+    async def start(self) -> None:
+        if self.target.argv:
+            self.process = await Process.start(self.target, self._data, self._log)
+        deadline = time.monotonic() + self.target.timeout
+        while self.process and not self.over_stdio and not await self._is_listening():
+            await self._require_running()
+            if time.monotonic() > deadline:
+                raise Unreachable(f"The server started, but nothing listened at {self.target.label} in time.")
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            self.tools = await (await self.session()).tools()
+        except NoReply as error:
+            await self._require_running(within=0.5)
+            verb = "connect to" if isinstance(error, Refused) else "talk to"
+            raise Unreachable(f"Cannot {verb} {self.target.label}: {error}.") from None
+
+    async def stop(self) -> None:
+        await self._disconnect()
+        if self.process:
+            await self.process.stop()
+
+    async def kill(self) -> None:
+        assert self.process
+        await self.process.kill()
+        # Behind a wrapper, the server itself may take a moment longer to let go of its port.
+        deadline = time.monotonic() + self.target.timeout
+        while not self.over_stdio and await self._is_listening():
+            if time.monotonic() > deadline:
+                raise Unreachable(f"{self.target.label} outlived its command. Launch a server that stays in front.")
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def session(self, lane: int = 0) -> Session:
+        """Each lane is a connection of its own, except over stdio, where there is only one."""
+        while len(self._sessions) <= (lane := 0 if self.over_stdio else lane):
+            self._sessions.append(session := Session(self._transport(), self.target))
+            await session.open()
+        return self._sessions[lane]
+
+    async def is_alive(self) -> bool:
+        with contextlib.suppress(NoReply):
+            return bool(await (await self.session()).tools())
+        return False
+
+    def _transport(self) -> Transport:
+        if not self.over_stdio:
+            return HttpTransport(self.target)
+        assert self.process
+        return StdioTransport(self.process, self.target.timeout, self.stray_lines)
+
+    async def _disconnect(self) -> None:
+        sessions, self._sessions = self._sessions, []
+        await asyncio.gather(*(session.close() for session in sessions))
+
+    async def _require_running(self, within: float = 0.0) -> None:
+        if self.process and await self.process.exited(within):
+            raise Unreachable(f"The server stopped as it started, with {self.process.last_words()}")
+
+    async def _is_listening(self) -> bool:
+        url = urlsplit(self.target.url or "")
+        try:
+            _, writer = await asyncio.wait_for(asyncio.open_connection(url.hostname, port_of(url)), self.target.timeout)
+        except OSError:
+            return False
+        writer.close()
+        return True
