@@ -4,9 +4,11 @@ PACKAGES := cli conformance contract generated server
 
 # The real clients and servers that some tests drive, and the accessibility checker. Without them those tests skip.
 NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.14.1 \
-	@modelcontextprotocol/server-memory@2026.8.31
+	@modelcontextprotocol/server-memory@2026.8.31 @modelcontextprotocol/conformance@0.2.0-alpha.12
 
-.PHONY: serve test test-all lint docs install dev tools
+is_node_22 = $(1) -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
+
+.PHONY: serve test test-all bench lint docs install dev tools node
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
@@ -16,6 +18,10 @@ test: dev
 
 test-all: dev
 	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
+
+bench: install node
+	@$(BIN)/python -m compileall -q $(PACKAGES)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
@@ -34,9 +40,19 @@ install: .venv/.core
 dev: .venv/.dev
 tools: .tools/.installed
 
-.tools/.installed: Makefile
+# The official MCP suite and the benchmark's Node peer need Node 22. Nothing else does, so its absence is no failure.
+node:
+	@$(call is_node_22,.tools/node/bin/node) || $(call is_node_22,node) || \
+	if command -v micromamba >/dev/null; then \
+		echo 'Installing Node 22 from conda-forge in .tools/node'; \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/node" --override-channels -c conda-forge nodejs=22; \
+	else \
+		echo 'Node 22 or later is missing. Put it on PATH, or put micromamba there and run `make tools` again.' >&2; \
+	fi
+
+.tools/.installed: Makefile | node
 	@mkdir -p .tools
-	npm install --prefix .tools --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts \
+	PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --prefix .tools --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts \
 		--save-exact $(NPM_TOOLS)
 	@touch $@
 

@@ -1,7 +1,8 @@
 """Options and failures that several commands share."""
 
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from troth.contract import Contract
+    from troth.server.storage.database import Database
+    from troth.server.storage.store import Location, Store
 
 T = TypeVar("T")
 
@@ -38,39 +41,72 @@ def load_contract(name: str) -> "Contract":
         return load(name)
 
 
-def store_path(given: str | None) -> Path:
+def data_folder() -> Path:
     import platformdirs
 
+    return platformdirs.user_data_path("troth", appauthor=False)
+
+
+def store_location(given: str | None) -> "Location":
     if not given:
-        return platformdirs.user_data_path("troth", appauthor=False) / "troth.db"
+        return data_folder() / "troth.db"
+    if url := re.match(r"postgres(ql)?(\+psycopg)?://", given):
+        return f"postgresql://{given[url.end() :]}"
     location = given.removeprefix("sqlite:///")
-    if "://" in location or location in ("", ":memory:"):
-        raise CannotDo("--db takes the path of a SQLite file, or sqlite:///PATH.")
-    return Path(location).expanduser()
+    # A slip in a URL, or libpq's other syntax, would make a file with a password in its name.
+    if re.search(r"://|^postgres(ql)?:|(^| )(host|dbname|password)=|^(:memory:)?$", location):
+        raise CannotDo("--db takes the path of a SQLite file, sqlite:///PATH, or postgresql://USER@HOST/DATABASE.")
+    with reported(RuntimeError):
+        return Path(location).expanduser()
 
 
-def has_store(db: str | None) -> bool:
-    """Asked first by a command that only reads, since opening a store makes one."""
+def store_argument(db: str | None) -> str:
+    """For a command line in a client's configuration, which has its own folder and is no place for a secret."""
+    location = store_location(db)
+    if isinstance(location, Path):
+        return str(location.absolute())
+    if re.search(r"^\w+://[^/@]*:[^/]*@|[?&](ssl)?password=", location):
+        raise CannotDo("The database's password would go into a configuration file. Keep it in ~/.pgpass instead.")
+    return location
+
+
+def missing_store(db: str | None) -> str | None:
+    """Its name, if it is not there. A command that only reads asks first, since opening a store makes one."""
+    location = store_location(db)
     with reported(OSError):
-        return store_path(db).exists()
+        # Without importing an engine, since the digest's hook asks at each start of a client.
+        if isinstance(location, Path) and not location.exists():
+            return str(location)
+        with unopened_store(location) as database:
+            return None if database.exists() else database.name
 
 
 def require_store(db: str | None) -> None:
-    if not has_store(db):
-        raise CannotDo(f"There is no store at {store_path(db)}. Give --db the one that the server uses.")
+    if name := missing_store(db):
+        raise CannotDo(f"There is no store at {name}. Give --db the one that the server uses.")
+
+
+@contextmanager
+def unopened_store(location: "Location") -> Iterator["Database"]:
+    from troth.server.failures import SetupError, StoreError
+    from troth.server.storage.store import database_at
+
+    with reported(SetupError, StoreError), closing(database_at(location)) as database:
+        yield database
+
+
+@contextmanager
+def opened_store(db: str | None) -> Iterator["Store"]:
+    from troth.server.failures import SetupError, StoreError
+    from troth.server.storage.store import Store
+
+    with reported(SetupError, StoreError), Store(store_location(db)) as store:
+        yield store
 
 
 def in_store(db: str | None, work: Callable[["Connection"], T], *, write: bool = True) -> T:
-    from sqlalchemy.exc import DBAPIError
-
-    from troth.server.failures import SetupError
-    from troth.server.storage.store import Store
-
-    with reported(SetupError), Store(store_path(db)) as store:
-        try:
-            return store.run(work, write=write)
-        except DBAPIError as error:
-            raise CannotDo(f"Cannot use the store {store.path}: {error.orig}.") from None
+    with opened_store(db) as store:
+        return store.run(work, write=write)
 
 
 contract_option = click.option(
@@ -105,10 +141,10 @@ allow_read_option = click.option(
 )
 db_option = click.option(
     "--db",
-    metavar="PATH",
+    metavar="PATH|URL",
     envvar="TROTH_DB",
     show_envvar=True,
-    help="The store.  [default: troth.db in your data folder]",
+    help="The store: a SQLite file, or postgresql://…  [default: troth.db in your data folder]",
 )
 
 

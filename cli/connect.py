@@ -17,7 +17,7 @@ from troth.cli.common import (
     db_option,
     handlers_option,
     load_contract,
-    store_path,
+    store_argument,
 )
 
 
@@ -102,7 +102,7 @@ def _own_process(
     contract_names: tuple[str, ...], handler_files: tuple[Path, ...], allow_read: tuple[Path, ...], db: str | None
 ) -> dict[str, object]:
     """Every path is absolute, since the client has its own folder, PATH and environment."""
-    arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", str(store_path(db).absolute())]
+    arguments = ["-P", "-m", "troth.cli", "serve", "--stdio", "--db", store_argument(db)]
     for contract in map(load_contract, contract_names):
         arguments += ["--contract", contract.name if contract.is_bundled else str(contract.folder.absolute())]
     for each in handler_files:

@@ -70,8 +70,8 @@ def _unexercised(contract: "Contract") -> "Iterator[Note]":
 
     planned = plan(contract, Options(has_owner=True))
     for guarantee, at, tools in _declared(contract):
-        # Only the owner may call some tools, and a guessed effect has a finding of its own.
-        others = [each for each in map(contract.tool, tools) if not each.scope.owner_only]
+        # Only the owner may call some tools, and no check an external one. A guessed effect has a finding of its own.
+        others = [each for each in map(contract.tool, tools) if not each.scope.owner_only and each.effect != "external"]
         if (tools and not others) or any("effect" in each.guessed for each in others):
             continue
         own = (each for each in planned if each.check.guarantee == guarantee and each.subject.tool in others)

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import re
 import sys
 from typing import Any
 
@@ -21,6 +22,7 @@ _COMMANDS = (
     "connect",
     "open",
     "token",
+    "db",
     "rooms",
     "problems",
 )
@@ -43,6 +45,12 @@ class _LazyGroup(click.Group):
         except (KeyboardInterrupt, click.Abort):
             # click would exit 1, which here means that a violation was found.
             raise CannotDo("Interrupted.") from None
+        except click.UsageError as error:
+            # click quotes an argument that it did not expect, such as a database's URL.
+            masked = re.sub(r"(?<=://)\S*(?=@)|(?<=password=)[^&\s]*", "***", message := error.format_message())
+            if masked == message:
+                raise
+            raise click.UsageError(masked, error.ctx) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

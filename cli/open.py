@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from troth.cli.common import DEFAULT_PORT, CannotDo, db_option, in_store, store_path
+from troth.cli.common import DEFAULT_PORT, CannotDo, db_option, in_store, missing_store
 
 
 @click.command("open")
@@ -21,9 +21,9 @@ def open_(port: int, url: str | None, no_browser: bool, db: str | None) -> None:
 
     if url and not re.fullmatch(r"https?://[^\s/?#]+(/mcp)?/*", url):
         raise CannotDo("--url takes an address such as https://inbox.example.org.")
-    if not (path := store_path(db)).exists():
+    if name := missing_store(db):
         # A link into a new store would look right, and no server would know it.
-        raise CannotDo(f"There is no store at {path}. Start `troth serve` first, and give both commands the same --db.")
+        raise CannotDo(f"There is no store at {name}. Start `troth serve` first, and give both commands the same --db.")
     base = (url or f"http://127.0.0.1:{port}").rstrip("/").removesuffix("/mcp")
     link = base + in_store(db, sign_ins.new_link)
     click.echo(link)

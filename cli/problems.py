@@ -13,12 +13,12 @@ from troth.cli.common import (
     CannotDo,
     allow_read_option,
     db_option,
-    has_store,
     in_store,
     load_contract,
+    missing_store,
     reported,
     require_store,
-    store_path,
+    store_argument,
 )
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def digest(print_hook: bool, allow_read: tuple[Path, ...], db: str | None) -> No
     """Print what needs attention, or nothing if nothing does."""
     if print_hook:
         click.echo(json.dumps(_hook(allow_read, db), indent=2))
-    elif has_store(db):
+    elif not missing_store(db):
         from troth.server.problems.digest import digest
         from troth.server.problems.wake import parked
 
@@ -109,7 +109,7 @@ def _stored(db: str | None) -> "Notebook":
 
 def _hook(allow_read: tuple[Path, ...], db: str | None) -> dict[str, object]:
     """Every path is absolute, since the client has its own folder, PATH and environment."""
-    words = [sys.executable, "-P", "-m", "troth.cli", "problems", "digest", "--db", str(store_path(db).absolute())]
+    words = [sys.executable, "-P", "-m", "troth.cli", "problems", "digest", "--db", store_argument(db)]
     for folder in allow_read:
         words += ["--allow-read", str(folder)]
     command = {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, db_option, has_store, in_store, reported, store_path
+from troth.cli.common import CannotDo, data_folder, db_option, in_store, missing_store, reported
 
 if TYPE_CHECKING:
     from troth.contract.values import JsonObject
@@ -110,8 +110,8 @@ def _notebook(db: str | None) -> "Notebook":
     """Opening a store would create it, so one that is not there reads as empty."""
     from troth.server.problems.notebook import Notebook
 
-    if not has_store(db):
-        _show([f"There is no store at {store_path(db)}."], err=True)
+    if name := missing_store(db):
+        _show([f"There is no store at {name}."], err=True)
         return Notebook([], [])
     return in_store(db, Notebook.read, write=False)
 
@@ -155,7 +155,7 @@ def _save(name: str, report: "JsonObject", ledger: "Ledger", ledger_path: Path |
     from troth.server.storage.sqlite import is_database
 
     variable = f"{name.upper()}_JSON"
-    target = Path(os.environ.get(variable) or store_path(None).with_name(f"{name}.json"))
+    target = Path(os.environ.get(variable) or data_folder() / f"{name}.json")
     skipped = [{"line": each.line, "cause": each.cause} for each in ledger.skipped]
     try:
         if ledger_path and ledger_path.exists() and target.exists() and target.samefile(ledger_path):

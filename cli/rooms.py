@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, db_option, reported, require_store, store_path
+from troth.cli.common import CannotDo, db_option, opened_store, reported, require_store
 
 if TYPE_CHECKING:
     from troth.server.storage.store import Store
@@ -68,11 +68,8 @@ def export(directory: Path, follow: bool, db: str | None) -> None:
 @contextmanager
 def _working(db: str | None) -> Iterator[tuple["Store", Callable[[str], None]]]:
     """The store, and a way to report what is left out, which makes the exit code 1."""
-    from sqlalchemy.exc import DBAPIError
-
     from troth.contract.terminal import printable
-    from troth.server.failures import SetupError
-    from troth.server.storage.store import Store
+    from troth.server.failures import StoreError
 
     is_whole = True
 
@@ -81,10 +78,10 @@ def _working(db: str | None) -> Iterator[tuple["Store", Callable[[str], None]]]:
         is_whole = False
         click.echo("\n".join(map(printable, problem.split("\n"))), err=True)
 
-    with reported(SetupError), Store(store_path(db)) as store:
+    with opened_store(db) as store:
         try:
             yield store, report
-        except DBAPIError as error:
-            raise CannotDo(f"Cannot use the store: {error.orig}. Run the command again to go on.") from None
+        except StoreError as error:
+            raise CannotDo(f"{error} Run the command again to go on.") from None
     if not is_whole:
         raise click.exceptions.Exit(1)

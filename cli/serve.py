@@ -1,7 +1,7 @@
 """troth serve"""
 
 import gc
-import logging
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,8 @@ from troth.cli.common import (
     db_option,
     handlers_option,
     load_contract,
+    opened_store,
     reported,
-    store_path,
 )
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ if TYPE_CHECKING:
 @click.option("--allow-host", "allowed_hosts", metavar="HOST", multiple=True, help="Also serve this Host; repeatable.")
 @click.option("--no-auth", is_flag=True, help="Ask no token at /mcp, for a tunnel that authenticates by itself.")
 @allow_read_option
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--log-calls", is_flag=True, help="Log every call, and not only failures.")
 def serve(
     host: str,
     port: int,
@@ -53,19 +55,19 @@ def serve(
     allowed_hosts: tuple[str, ...],
     no_auth: bool,
     allow_read: tuple[Path, ...],
+    log_format: str,
+    log_calls: bool,
 ) -> None:
     """Run the reference server: MCP at /mcp, the same tools at /api/actions, and the owner's pages."""
     # Start-up makes a great many objects and frees none, so collecting meanwhile is wasted time.
     gc.disable()
+    from troth.server import logs
     from troth.server.failures import SetupError
     from troth.server.handlers import handlers_for, run_file
     from troth.server.pipeline import Pipeline
     from troth.server.settings import Settings
-    from troth.server.storage.store import Store
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    # The SDK's warnings quote the requests that they are about.
-    logging.getLogger("mcp").setLevel(logging.CRITICAL)
+    logs.configure(as_json=log_format == "json", with_calls=log_calls)
     contracts = [load_contract(name) for name in dict.fromkeys(contract_names or [DEFAULT_CONTRACT])]
     with reported(SetupError):
         own = [run_file(each) for each in handler_files]
@@ -74,7 +76,7 @@ def serve(
         if stdio:
             from troth.server.surfaces.stdio import run_stdio
 
-            with Store(store_path(db)) as store:
+            with opened_store(db) as store:
                 pipeline = Pipeline(store, served, settings)
                 _resume_collecting()
                 run_stdio(pipeline, page_bytes)
@@ -83,26 +85,34 @@ def serve(
         from troth.server.surfaces.web import listen, serve_http, web_app
 
         exposure = _exposure(host, allowed_hosts, no_auth)
-        with listen(host, port) as listener, Store(store_path(db)) as store:
+        with listen(host, port) as listener, opened_store(db) as store:
             url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-            lines = [f"Serving {', '.join(each.name for each in contracts)} at {url}/mcp", f"Store: {store.path}"]
-            lines.append(_invitation(store, url))
-            if not exposure.is_local:
-                lines.append(f"Callers{' outside /mcp' if no_auth else ''} need a token: see `troth token add`.")
+            names = [each.name for each in contracts]
+            if log_format == "json":
+                # With no sign-in link, since a collector keeps what it is given.
+                announce = partial(logs.info, "serving", url=f"{url}/mcp", contracts=names, store=store.name)
+            else:
+                announce = partial(click.echo, _greeting(names, url, store, exposure), err=True)
             pipeline = Pipeline(store, served, settings)
-            app = web_app(pipeline, exposure, page_bytes, lambda: click.echo("\n".join(lines), err=True))
+            app = web_app(pipeline, exposure, page_bytes, announce)
             _resume_collecting()
             serve_http(app, listener, pipeline.waits.stop)
 
 
-def _invitation(store: "Store", url: str) -> str:
-    from sqlalchemy.exc import DBAPIError
+def _greeting(contracts: list[str], url: str, store: "Store", exposure: "Exposure") -> str:
+    lines = [f"Serving {', '.join(contracts)} at {url}/mcp", f"Store: {store.name}", _invitation(store, url)]
+    if not exposure.is_local:
+        lines.append(f"Callers{' outside /mcp' if exposure.open_mcp else ''} need a token: see `troth token add`.")
+    return "\n".join(lines)
 
+
+def _invitation(store: "Store", url: str) -> str:
+    from troth.server.failures import StoreError
     from troth.server.storage import sign_ins
 
     try:
         link = store.run(sign_ins.new_link, write=True)
-    except DBAPIError:
+    except StoreError:
         return "Sign in to your pages with `troth open`."
     reachable = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     return f"Your pages: {reachable}{link} (works once; `troth open` gives another)"

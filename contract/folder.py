@@ -73,12 +73,13 @@ def _upgraded(schema: Json, draft: int) -> Json:
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._real_root = Path(os.path.realpath(root))
         self._documents: dict[str, Json] = {}
         self._references_followed = 0
 
     def file(self, name: str, named_in: Path | None = None) -> Path:
         path = self.root / name
-        if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self.root.resolve()):
+        if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self._real_root):
             raise ContractError(f"{named_in or self.root}: {name!r} is outside the contract's folder; copy it in")
         return path
 

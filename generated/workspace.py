@@ -48,9 +48,9 @@ class Navigation(BaseModel):
     route: Annotated[
         StrictStr,
         Field(
-            description='/, /messages, /rooms, /problems, /audit or /settings, with an optional percent-encoded query. Up to 2000 chars',
+            description='/, /messages, /rooms, /problems, /mail, /audit or /settings, with an optional percent-encoded query. Up to 2000 chars',
             max_length=2000,
-            pattern='^/(messages|rooms|problems|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
+            pattern='^/(messages|rooms|problems|mail|audit|settings)?(\\?[A-Za-z0-9._~%&=+*-]*)?$',
         ),
     ]
 
@@ -97,6 +97,14 @@ class Settings(BaseModel):
     )
     systemPrompt: Annotated[StrictStr | MISSING, Field(max_length=16000)] = MISSING
     extraInstructions: Annotated[StrictStr | MISSING, Field(max_length=16000)] = MISSING
+    inputPrice: Annotated[
+        float | MISSING,
+        Field(description='US dollars per million input tokens', ge=0.0, le=10000.0),
+    ] = MISSING
+    outputPrice: Annotated[
+        float | MISSING,
+        Field(description='US dollars per million output tokens', ge=0.0, le=10000.0),
+    ] = MISSING
 
 
 class Decision(BaseModel):

@@ -1,24 +1,22 @@
 """A row for every call. It holds names, codes and ids, and never a caller's other text."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, bindparam, delete, insert
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from troth.contract.values import compact
+from troth.server import logs
 from troth.server.callers import Caller
 from troth.server.clock import timestamp
+from troth.server.codec import encoded
+from troth.server.failures import StoreError
 from troth.server.storage.statement import Statement
-from troth.server.storage.store import Busy, Store
+from troth.server.storage.store import Store
 from troth.server.storage.tables import audit
-
-log = logging.getLogger("troth")
 
 Result: TypeAlias = Literal["ok", "replayed", "refused", "denied", "failed"]
 Row: TypeAlias = dict[str, object]
@@ -29,6 +27,7 @@ RETENTION = timedelta(days=30)
 _BATCH_SECONDS = 0.5
 _PRUNE_SECONDS = 3600
 _MOST_WAITING = 50_000
+_MOST_PRUNED = 10_000
 _INSERT = Statement(insert(audit).inline().values({c.name: bindparam(c.name) for c in audit.c if not c.primary_key}))
 
 
@@ -41,9 +40,15 @@ class Entry:
     ids: Sequence[str] = ()
     at: str = field(default_factory=timestamp)
     started: float = field(default_factory=time.perf_counter)
+    last_row: Row | None = None
+
+    def log(self) -> None:
+        """Once the call has ended, since a row may be made for a transaction that then fails."""
+        if self.last_row:
+            logs.call(self.last_row)
 
     def row(self, outcome: Result, reason: str = "", *, permanent: bool = False) -> Row:
-        return {
+        self.last_row = {
             "at": self.at,
             "action": self.action,
             "caller": self.caller.role,
@@ -52,9 +57,10 @@ class Entry:
             "outcome": outcome,
             "reason": f"denied: {reason}" if outcome == "denied" else reason,
             "duration_ms": round((time.perf_counter() - self.started) * 1000, 2),
-            "ids": compact(list(self.ids)),
+            "ids": encoded(self.ids).decode(),
             "permanent": permanent,
         }
+        return self.last_row
 
 
 def record_with(connection: Connection, row: Row) -> None:
@@ -73,6 +79,11 @@ class AuditLog:
         self._one_batch_at_a_time = asyncio.Lock()
         self._next_prune = 0.0
 
+    def record_call(self, entry: Entry, outcome: Result, reason: str) -> None:
+        """Of a request that was turned away before the pipeline."""
+        self.record(entry.row(outcome, reason))
+        entry.log()
+
     def record(self, row: Row) -> None:
         if len(self._waiting) < _MOST_WAITING:
             self._waiting.append(row)
@@ -90,17 +101,17 @@ class AuditLog:
         if self._saving:
             self._saving.cancel()
         if not await self.flush():
-            log.error("%d audit rows of reads and refusals could not be saved", len(self._waiting))
+            logs.error("audit-rows-unsaved", rows=len(self._waiting))
 
     async def _flush(self) -> bool:
         async with self._one_batch_at_a_time:
             if self._dropped:
-                log.error("%d audit rows of reads and refusals were dropped, since too many waited", self._dropped)
+                logs.error("audit-rows-dropped", rows=self._dropped)
                 self._dropped = 0
             if rows := self._waiting.copy():
                 try:
                     await self._store.write(lambda connection: self._save(connection, rows))
-                except (DBAPIError, Busy):
+                except StoreError:
                     return False
                 del self._waiting[: len(rows)]
             return True
@@ -113,5 +124,8 @@ class AuditLog:
     def _save(self, connection: Connection, rows: list[Row]) -> None:
         _INSERT.run(connection, *rows)
         if time.monotonic() >= self._next_prune:
-            connection.execute(delete(audit).where(audit.c.at < timestamp(-RETENTION), ~audit.c.permanent))
-            self._next_prune = time.monotonic() + _PRUNE_SECONDS
+            expired = select(audit.c.id).where(~audit.c.permanent, audit.c.at < timestamp(-RETENTION))
+            # A few at a time, since writers wait meanwhile. The next batch goes on with the rest.
+            some = delete(audit).where(audit.c.id.in_(expired.limit(_MOST_PRUNED)))
+            if connection.execute(some).rowcount < _MOST_PRUNED:
+                self._next_prune = time.monotonic() + _PRUNE_SECONDS

@@ -50,6 +50,7 @@ class Call:
         self.contract, self.tool, self.caller, self.connection = contract, tool, caller, connection
         self.arguments = arguments
         """As the caller spelled them. Store these, not a model's version of them."""
+        self.canonical_arguments: str | None = None
         self.now = timestamp()
         self.settings, self._page_bytes = settings, page_bytes
         self.wait = Wait(True, [])

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 
+from troth.server.failures import StoreError
 from troth.server.storage.collections import all_revisions
 from troth.server.storage.store import Store
 
 # A page is drawn again for each change, so a burst of commits counts as one.
 _CALM_SECONDS = 0.1
+_RETRY_SECONDS = 1.0
 
 
 class Changes:
@@ -25,7 +27,7 @@ class Changes:
     def watching(self) -> Iterator[asyncio.Event]:
         """An event that each commit sets. Clear it before looking at the store."""
         self._watchers.add(committed := asyncio.Event())
-        self._following = self._following or asyncio.create_task(self._store.follow_commits(self.notify))
+        self._following = self._following or asyncio.create_task(self._store.database.follow_commits(self.notify))
         try:
             yield committed
         finally:
@@ -40,7 +42,12 @@ class Changes:
         with self.watching() as committed:
             while True:
                 committed.clear()
-                if (now := await self._store.read(all_revisions)) != last:
+                try:
+                    now = await self._store.read(all_revisions)
+                except StoreError:
+                    await asyncio.sleep(_RETRY_SECONDS)
+                    continue
+                if now != last:
                     yield (last := now)
                 await asyncio.sleep(_CALM_SECONDS)
                 await committed.wait()

@@ -4,5 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 
 def timestamp(offset: timedelta = timedelta()) -> str:
-    """RFC 3339 in UTC with milliseconds, which sorts as text."""
-    return (datetime.now(UTC) + offset).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return spelled(datetime.now(UTC) + offset)
+
+
+def spelled(moment_in_utc: datetime) -> str:
+    """RFC 3339 with milliseconds, which sorts as text."""
+    return moment_in_utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")

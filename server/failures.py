@@ -25,3 +25,17 @@ class NotYet(Exception):
 
 class SetupError(Exception):
     """The server cannot start as asked. The message is one line for the operator."""
+
+
+class StoreError(Exception):
+    """The store could not do a transaction. `cause` may quote a value, so only `code` goes into a log."""
+
+    def __init__(self, store: str, code: str, cause: str) -> None:
+        super().__init__(f"Cannot use the store {store}: {cause}.")
+        self.cause = cause
+        self.code = code
+        """Such as SQLITE_FULL, or PostgreSQL's 53100."""
+
+
+class KeyTooLong(StoreError):
+    """The engine cannot index an id or a key of this length, so a resend would fail too."""

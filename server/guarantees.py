@@ -26,7 +26,8 @@ class ReceiptSlot:
     @cached_property
     def fingerprint(self) -> bytes:
         # Part of the stored format: a resend must match the receipts of earlier releases.
-        return hashlib.sha256(canonical([self._call.tool.name, self._call.arguments]).encode()).digest()
+        arguments = self._call.canonical_arguments or canonical(self._call.arguments)
+        return hashlib.sha256(f"[{canonical(self._call.tool.name)},{arguments}]".encode()).digest()
 
     def earlier_result(self) -> JsonObject | None:
         if self._declared is None or self._key is None:

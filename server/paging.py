@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from troth.contract.manifest import Contract, Paging, Tool
 from troth.contract.values import Json, JsonObject, byte_size, compact
+from troth.server.codec import encoded
 from troth.server.collection import Collection, key_of
 from troth.server.failures import Refusal
 from troth.server.storage.collections import Record
@@ -88,7 +89,7 @@ def read_page(
     with closing(stored.scan(ids, after)) as records:
         for record in records:
             shown = view(record)
-            used += byte_size(shown) + 1 if budget else 0
+            used += len(encoded(shown)) + 1 if budget else 0
             full = len(page) == limit or (budget and used + _cursor_bytes(record) > budget)
             if page and full:
                 next_cursor = Cursor(revision, after or "").encode(selection)

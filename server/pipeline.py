@@ -1,37 +1,31 @@
 """The one path of every call, on every surface."""
 
-import asyncio
-import logging
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
 from troth.contract import load
 from troth.contract.explain import schema_problems
 from troth.contract.manifest import Contract, Tool
 from troth.contract.values import Json, JsonObject
-from troth.contract.verdict import judge
-from troth.server import guarantees
+from troth.contract.verdict import Judgement, judge
+from troth.server import guarantees, logs
 from troth.server.audit import AuditLog, Entry, record_with
 from troth.server.call import Call
 from troth.server.callers import Caller
 from troth.server.changes import Changes
-from troth.server.failures import Denial, Refusal, SetupError
+from troth.server.failures import Denial, KeyTooLong, Refusal, SetupError, StoreError
 from troth.server.handlers import Handler, Outside, as_object, handlers_for, prepare_store
+from troth.server.outside import act, look
 from troth.server.revisions import with_revisions
 from troth.server.settings import Settings
-from troth.server.storage.store import Busy, Store
+from troth.server.storage.store import Store
 from troth.server.waiting import CallerGone, Line, Waiting, Waits
 from troth.server.workspace import NAME as WORKSPACE
 from troth.server.workspace import approvals, scopes
 
-log = logging.getLogger("troth")
-
 _PROBLEMS_SHOWN = 10
-_UNAVAILABLE = (DBAPIError, Busy)
 
 _CallOn = Callable[[Connection], Call]
 
@@ -93,26 +87,28 @@ class Pipeline:
         try:
             withheld = await self.store.read(scopes.withheld)
         except Exception as error:
-            _log_failure("tools/list", error)
+            log_failure("tools/list", error)
             raise CannotList from None
         visible = (each for each in self.actions.values() if each.tool.agent_visible)
         return [each for each in visible if scopes.allows(caller.role, each.tool.scope, withheld)]
 
     def record_unknown_tool(self, caller: Caller) -> None:
         """The name is the caller's text, so it is left out."""
-        self.audit.record(Entry("(unknown tool)", caller).row("refused", "unknown tool"))
+        self.audit.record_call(Entry("(unknown tool)", caller), "refused", "unknown tool")
 
     async def call(
         self, action: Action, arguments: Json, caller: Caller, *, page_bytes: int = 0, line: Line | None = None
     ) -> Outcome:
         entry = Entry(action.tool.name, caller)
         try:
-            arguments = await self._admitted(action, arguments, caller)
+            _, arguments, spelled = await self._admitted(action, arguments, caller)
             entry.ids = _ids_named(action.tool, arguments)
 
             def call_on(connection: Connection) -> Call:
                 scopes.require(connection, caller, action.tool.scope)
-                return Call(action.contract, action.tool, arguments, caller, connection, self.settings, page_bytes)
+                call = Call(action.contract, action.tool, arguments, caller, connection, self.settings, page_bytes)
+                call.canonical_arguments = spelled
+                return call
 
             if action.tool.effect == "read":
                 outcome = await self._read(action, call_on)
@@ -129,23 +125,28 @@ class Pipeline:
         except Refusal as refusal:
             self.audit.record(entry.row("refused", refusal.code))
             return action.refusal(refusal.code, refusal.message)
+        except KeyTooLong:
+            self.audit.record(entry.row("refused", code := action.contract.errors.invalid))
+            return action.refusal(code, "$: an id or key is too long for this server's store; use a shorter one [id]")
         except CallerGone:
             self.audit.record(entry.row("refused", "the caller gave up"))
             return action.refusal(action.contract.errors.invalid, "The wait was cancelled, or its connection closed.")
         except Exception as error:
-            _log_failure(action.tool.name, error)
+            log_failure(action.tool.name, error)
             errors = action.contract.errors
-            code = (isinstance(error, _UNAVAILABLE) and errors.unavailable) or errors.internal or "internal-error"
+            code = (isinstance(error, StoreError) and errors.unavailable) or errors.internal or "internal-error"
             self.audit.record(entry.row("failed", code))
             return action.refusal(code, "The server could not finish the call. Send the same request again.")
+        finally:
+            entry.log()
 
-    async def _admitted(self, action: Action, arguments: Json, caller: Caller) -> JsonObject:
+    async def _admitted(self, action: Action, arguments: Json, caller: Caller) -> Judgement:
         """`arguments` may be a surface's own Refusal of a body that it could not parse."""
         scopes.require_declared(caller, action.tool.scope)
         if not isinstance(arguments, Refusal):
-            verdict, admitted = judge(action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
-            if not verdict.code:
-                return admitted  # type: ignore[no-any-return]
+            judgement = judge(action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
+            if not (verdict := judgement.verdict).code:
+                return judgement
             lines = [str(problem) for problem in verdict.problems[:_PROBLEMS_SHOWN]]
             if len(verdict.problems) > _PROBLEMS_SHOWN:
                 lines.append("Further problems are not shown.")
@@ -170,9 +171,8 @@ class Pipeline:
             call.save()
             record_with(call.connection, entry.row("ok"))
 
-        return Outcome(
-            await self.waits.result(Waiting(action.tool, arguments, call_on, attempt, commit), line or Line())
-        )
+        waiting = Waiting(action.tool, arguments, line or Line(), call_on, attempt, commit)
+        return Outcome(await self.waits.result(waiting))
 
     async def _write(self, action: Action, call_on: _CallOn, entry: Entry) -> Outcome:
         outcome = await self.store.write(lambda connection: self._guarded(action, call_on(connection), entry))
@@ -183,13 +183,13 @@ class Pipeline:
         try:
             result = await self._acted(action, outside)
         except Exception as error:
-            _log_failure(action.tool.name, error)
+            log_failure(action.tool.name, error)
             return Outcome(as_object(outside.unknown))
         try:
             await self.store.write(lambda connection: receipt.save(connection, result))
-        except _UNAVAILABLE as error:
+        except StoreError as error:
             # The caller still learns the outcome. A resend would be told that it is unknown.
-            _log_failure(action.tool.name, error)
+            log_failure(action.tool.name, error)
         return Outcome(result)
 
     def _guarded(self, action: Action, call: Call, entry: Entry) -> Outcome | tuple[Outside, guarantees.ReceiptSlot]:
@@ -215,7 +215,8 @@ class Pipeline:
         return (result, receipt) if isinstance(result, Outside) else Outcome(body)
 
     async def _acted(self, action: Action, outside: Outside) -> JsonObject:
-        return _checked(action.tool, as_object(await asyncio.to_thread(outside.act)))
+        on_a_thread = look if action.tool.effect == "read" else act
+        return _checked(action.tool, as_object(await on_a_thread(outside.act)))
 
 
 def _is_audited(tool: Tool, caller: Caller) -> bool:
@@ -248,15 +249,9 @@ def _checked(tool: Tool, result: JsonObject) -> JsonObject:
     return result
 
 
-def _log_failure(name: str, error: Exception) -> None:
-    # Most exceptions quote the values that caused them, and no log may hold a caller's text.
-    detail = (
-        _engine_code(error.orig) if isinstance(error, DBAPIError) else error if isinstance(error, BrokenResult) else ""
-    )
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    log.error("%s failed: %s %s (%s:%s)", name, type(error).__name__, detail, frame.filename, frame.lineno)
-
-
-def _engine_code(error: BaseException | None) -> str:
-    """Such as SQLITE_FULL, or PostgreSQL's 53100."""
-    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
+def log_failure(action: str, error: Exception) -> None:
+    if isinstance(error, StoreError):
+        logs.error("store-failed", action=action, code=error.code)
+    else:
+        problem = str(error) if isinstance(error, BrokenResult) else None
+        logs.error("call-failed", action=action, **logs.origin_of(error), problem=problem)

@@ -2,24 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
 from troth.contract.manifest import Tool
 from troth.contract.values import JsonObject
 from troth.server.call import Call, Wait
 from troth.server.changes import Changes
 from troth.server.collection import Collection
-from troth.server.failures import NotYet
-from troth.server.storage.store import Busy, Store
+from troth.server.failures import NotYet, StoreError
+from troth.server.storage import database
+from troth.server.storage.store import Store
 from troth.server.waiters import RENEW_SECONDS, WAITERS, Lease, waiting
 
 _USUAL_SECONDS = 30
+_RETRY_SECONDS = 0.5
 
 Hangup = Callable[[], Awaitable[None]]
 """Returns when the caller has gone."""
@@ -31,10 +32,26 @@ class Line(NamedTuple):
     hangup: Hangup | None = None
     on_reply: Callable[[Callable[[bool], None]], None] | None = None
     """Takes a function, and later tells it whether the reply went out."""
+    is_cancelled: Callable[[Connection], bool] | None = None
+    """Whether another process has been told to cancel it."""
 
 
 class CallerGone(Exception):
     """The caller hung up or cancelled while it waited."""
+
+
+@asynccontextmanager
+async def _taking(turn: asyncio.Lock, store: Store) -> AsyncIterator[None]:
+    """A turn is long only while its wait cannot reach the store."""
+    try:
+        async with asyncio.timeout(2 * database.LOCK_WAIT_SECONDS):
+            await turn.acquire()
+    except TimeoutError:
+        raise store.too_slow() from None
+    try:
+        yield
+    finally:
+        turn.release()
 
 
 class Waiting:
@@ -44,6 +61,7 @@ class Waiting:
         self,
         tool: Tool,
         arguments: JsonObject,
+        line: Line,
         call_on: Callable[[Connection], Call],
         attempt: Callable[[Call], JsonObject],
         commit: Callable[[Call], None],
@@ -53,17 +71,17 @@ class Waiting:
         if seconds is None:
             seconds = tool.argument_schema(tool.waits.seconds).get("default", _USUAL_SECONDS)
         self._deadline, self.name = time.monotonic() + seconds, str(tool.waits.waiter.get(arguments))
-        self._call_on, self._attempt, self._commit = call_on, attempt, commit
+        self.line, self._call_on, self._attempt, self._commit = line, call_on, attempt, commit
         self._lease, self._renew_at = Lease(self.name), 0.0
         self._others: list[str] | None = None
-        self._committed: Call | None = None
+        self._taken: Call | None = None
         self._waiters: Collection | None = None
         self._delivered: asyncio.Future[bool] = asyncio.Future()
         self.answer: asyncio.Future[JsonObject] = asyncio.Future()
-        self.is_abandoned = False
+        self.is_abandoned = self._is_stopping = False
 
     def expire(self) -> None:
-        self._deadline = 0
+        self._deadline, self._is_stopping = 0, True
 
     def settle(self, is_delivered: bool) -> None:
         """Say whether the caller got its answer. Only the first word counts."""
@@ -80,37 +98,58 @@ class Waiting:
                     is_due = time.monotonic() >= min(self._deadline, self._renew_at)
                     # Most commits are about something else, and looking takes no lock.
                     if is_due or await store.read(self._has_result):
-                        async with turn:
+                        async with _taking(turn, store):
                             if await self._answered(store, changes):
                                 return
                     with suppress(TimeoutError):
                         async with asyncio.timeout(min(self._deadline, self._renew_at) - time.monotonic()):
                             await committed.wait()
         except Exception as error:
-            if not self.is_abandoned:
-                self.answer.set_exception(error)
-        await self._tidy(store, changes, self._leave)
+            self._fail(error)
+        with suppress(StoreError):
+            await store.write(self._leave)
+        changes.notify()
+
+    def _fail(self, error: Exception) -> None:
+        if not (self.is_abandoned or self.answer.done()):
+            self.answer.set_exception(error)
 
     async def _answered(self, store: Store, changes: Changes) -> bool:
-        result = await store.write(self._take_or_stay)
+        try:
+            result = await store.write(self._take_or_stay)
+        except StoreError as error:
+            if not self._taken:
+                raise
+            # The commit may have gone through all the same, and a wait has no receipt to give its result again.
+            self._fail(error)
+        else:
+            changes.notify()
+            if result is None:
+                return False
+            self.answer.set_result(result)
+            if await self._delivered:
+                return True
+        await self._put_back(store)
         changes.notify()
-        if result is None:
-            return False
-        self.answer.set_result(result)
-        if not await self._delivered and self._committed:
-            await self._tidy(store, changes, self._committed.undo)
         return True
 
-    async def _tidy(self, store: Store, changes: Changes, work: Callable[[Connection], None]) -> None:
-        with suppress(DBAPIError, Busy):
-            await store.write(work)
-        changes.notify()
+    async def _put_back(self, store: Store) -> None:
+        while self._taken:
+            try:
+                await store.write(self._taken.undo)
+                self._taken = None
+            except StoreError:
+                if self._is_stopping:
+                    return
+                await asyncio.sleep(_RETRY_SECONDS)
 
     def _leave(self, connection: Connection) -> None:
         if self._waiters:
             self._lease.end(self._waiters.on(connection))
 
     def _prepared(self, connection: Connection) -> Call:
+        if self.line.is_cancelled and self.line.is_cancelled(connection):
+            raise CallerGone
         call = self._call_on(connection)
         self._waiters = call.collection(WAITERS, call.parent_id()).on(connection)
         if self._others is None:
@@ -140,7 +179,7 @@ class Waiting:
             return None
         self._lease.end(self._waiters)
         self._commit(call)
-        self._committed = call
+        self._taken = call
         return result
 
 
@@ -153,7 +192,8 @@ class Waits:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._is_stopping = False
 
-    async def result(self, wait: Waiting, line: Line) -> JsonObject:
+    async def result(self, wait: Waiting) -> JsonObject:
+        line = wait.line
         if self._is_stopping:
             wait.expire()
         turn = self._turns.setdefault(wait.name, asyncio.Lock())

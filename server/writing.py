@@ -1,15 +1,14 @@
 """What a declared write would do to each of its items."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from troth.contract.manifest import Tool, Writes
 from troth.contract.values import Json, JsonObject, Location
 from troth.server.collection import Collection, key_of
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(NamedTuple):
     place: Location
     """Of the item, in the arguments."""
     id: str | None

@@ -46,7 +46,7 @@ def as_git_url(sources):
     return f"git+{sources.as_uri()}"
 
 
-@pytest.fixture(params=[as_wheel, as_git_url])
+@pytest.fixture(params=[as_wheel, pytest.param(as_git_url, marks=pytest.mark.thorough)])
 def installed(request, tmp_path, monkeypatch):
     """A new environment that holds Troth alone, and borrows only its dependencies from this one."""
     for name in [each for each in os.environ if each.startswith("GIT_") or each == "PYTHONPATH"]:

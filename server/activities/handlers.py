@@ -1,18 +1,19 @@
 """The tools of the activities contract."""
 
 from troth.contract.values import JsonObject
-from troth.generated.activities import Create, Publish, Query, Receipt, Update
+from troth.generated.activities import Create, Query, Receipt, Update
 from troth.server.activities import inbox
 from troth.server.call import Call
 from troth.server.failures import Refusal
 
 
-def publish_activities(request: Publish, call: Call) -> Receipt:
+def publish_activities(request: JsonObject, call: Call) -> Receipt:
+    """It stores the proposals without looking into them, so a model of each would be wasted."""
     activities = call.collection()
     for proposal in call.items:
         known = activities.get(proposal["id"])
         inbox.keep(activities, proposal, known.extra if known else {})
-    return _receipt(call, request.requestId, [proposal.id for proposal in request.activities])
+    return _receipt(call, request["requestId"], [proposal["id"] for proposal in request["activities"]])
 
 
 def get_activity_context(_request: Query, call: Call) -> JsonObject:

@@ -2,7 +2,8 @@
 
 import hashlib
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.values import JsonObject
+from troth.server.codec import encoded
 from troth.server.collection import Collection
 from troth.server.storage.collections import Record
 
@@ -42,8 +43,9 @@ def answered(proposal: JsonObject) -> JsonObject:
 
 
 def conversation_of(proposal: JsonObject) -> str:
-    identity = [answered(proposal)[name] for name in ("provider", "targetId", "accountId", "chatId")]
-    return hashlib.sha256(compact(identity).encode()).hexdigest()[:32]
+    message = answered(proposal)
+    identity = [message[name] for name in ("provider", "targetId", "accountId", "chatId")]
+    return hashlib.sha256(encoded(identity)).hexdigest()[:32]
 
 
 def home_tag(section: str, group: str) -> str:
@@ -60,6 +62,6 @@ def keep(activities: Collection, proposal: JsonObject, extra: JsonObject) -> Non
     group = GROUPS[extra.get("state", "available")]
     tags = [home_tag(effective(proposal, extra.get("overrides", {}))["section"], group)]
     if proposal["kind"] == "reply":
-        lists = (False, True) if group == "open" else (False,)
-        tags += [conversations_tag(only_open=each) + conversation_of(proposal) for each in lists]
+        lists, conversation = (False, True) if group == "open" else (False,), conversation_of(proposal)
+        tags += [conversations_tag(only_open=each) + conversation for each in lists]
     activities.put(proposal, extra=extra, tags=tags)

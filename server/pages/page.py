@@ -1,11 +1,13 @@
 """What a contract's page is, and what it is drawn from."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
 from sqlalchemy import Connection
+from starlette.requests import Request
+from starlette.responses import Response
 
 from troth.server.collection import Collection
 from troth.server.pipeline import Pipeline
@@ -23,6 +25,8 @@ class View:
     origin: str
     path: str
     query: Mapping[str, str]
+    fetched: Any = None
+    """What the page's `fetch` gave, or None in a live update."""
 
     def workspace(self, name: str) -> Collection:
         return Collection(self.connection, self.pipeline.workspace, name)
@@ -55,3 +59,7 @@ class Page:
     load: Callable[[View], Mapping[str, Any]]
     shows_audit: bool = False
     """The audit rows that wait for their batch are saved before it is drawn."""
+    fetch: Callable[[Mapping[str, str]], object] | None = None
+    """Gets what is not in the store, for a query. It may be slow, so it has a thread, and live updates leave it out."""
+    posts: Mapping[str, Callable[[Pipeline, Request], Awaitable[Response]]] = field(default_factory=dict)
+    """By path, what its script asks for that is no tool. Only the owner may."""

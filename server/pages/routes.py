@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -15,6 +16,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from troth.contract.codegen import module_name
+from troth.server import outside
+from troth.server.assistant.panel import Panel
 from troth.server.audit import Entry, record_with
 from troth.server.pages.page import Page, View
 from troth.server.pages.rendering import HEADERS, html, templates
@@ -31,8 +34,10 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 def page_routes(pipeline: Pipeline) -> list[BaseRoute]:
     site = _Site(pipeline)
     routes: list[BaseRoute] = [Route(page.path, site.for_owner(site.showing(page))) for page in site.pages]
+    posts = {path: partial(post, pipeline) for page in site.pages for path, post in page.posts.items()}
     return [
         *routes,
+        *(Route(path, site.for_owner(post), methods=["POST"]) for path, post in (posts | site.panel.posts).items()),
         # Reached only where no served contract has a page here.
         Route("/", RedirectResponse(site.pages[0].path), methods=["GET"]),
         Route("/events", site.for_owner(site.events)),
@@ -53,7 +58,7 @@ class _Static(StaticFiles):
 
 class _Site:
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+        self._pipeline, self.panel = pipeline, Panel(pipeline)
         contracts = [each for each in pipeline.contracts if each.is_bundled and each is not pipeline.workspace]
         packages = [f"troth.server.{module_name(each)}" for each in (*contracts, pipeline.workspace)]
         packages = [each for each in packages if importlib.util.find_spec(f"{each}.pages")]
@@ -67,7 +72,7 @@ class _Site:
         async def guarded(request: Request) -> Response:
             if (caller := caller_of(request.scope)).is_owner:
                 return await endpoint(request)
-            self._pipeline.audit.record(Entry(request.scope["path"], caller).row("denied", "not the owner"))
+            self._pipeline.audit.record_call(Entry(request.scope["path"], caller), "denied", "not the owner")
             return self._signed_out(403 if caller.token else 401, used_link=False)
 
         return guarded
@@ -76,10 +81,13 @@ class _Site:
         async def show(request: Request) -> Response:
             scheme = "https" if _behind_tls(request) else "http"
             origin = f"{scheme}://{request.headers['host']}"
+            fetch = None if "troth-live-update" in request.headers else page.fetch
+            fetched = await outside.look(partial(fetch, request.query_params)) if fetch else None
 
             def render(connection: Connection) -> str:
-                view = View(connection, self._pipeline, origin, page.path, request.query_params)
+                view = View(connection, self._pipeline, origin, page.path, request.query_params, fetched)
                 frame = {
+                    "chat": self.panel.shown(connection),
                     "pages": self.pages,
                     "approvals": approvals.waiting(view.workspace(approvals.APPROVALS)),
                     "navigation": pending_navigation(view.workspace(NAVIGATION)),
@@ -121,7 +129,7 @@ class _Site:
 
         secret = await store.write(redeem) if usable else None
         if not secret and not caller.is_owner:
-            self._pipeline.audit.record(entry.row("denied", "no such link"))
+            self._pipeline.audit.record_call(entry, "denied", "no such link")
             return self._signed_out(401, used_link=bool(code))
         response = RedirectResponse("/", 303, HEADERS)
         if secret:

@@ -1,6 +1,5 @@
 """The items and the revision of one collection, within a transaction."""
 
-import json
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +8,8 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.values import JsonObject
+from troth.server.codec import encoded, from_stored, to_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import items, revisions, tags
 
@@ -34,7 +34,7 @@ RECORD = (items.c.id, items.c.value, items.c.extra, items.c.tags, items.c.revisi
 
 def as_record(row: Sequence[Any]) -> Record:
     key, value, extra, listed, revision, created = row
-    return Record(key.decode(), json.loads(value), json.loads(extra), tuple(json.loads(listed)), revision, created)
+    return Record(key.decode(), from_stored(value), from_stored(extra), tuple(from_stored(listed)), revision, created)
 
 
 _FIRST_FETCH, _LARGEST_FETCH = 64, 512
@@ -117,11 +117,12 @@ class StoredCollection:
         return {**self._which, "tag": tag.encode(), "created": created, "id": item_id.encode()}
 
     def _item_row(self, record: Record) -> dict[str, object]:
-        texts = {"value": compact(record.value), "extra": compact(record.extra), "tags": compact(record.tags)}
         return {
             **self._which,
-            **texts,
             "id": record.id.encode(),
+            "value": to_stored(record.value),
+            "extra": to_stored(record.extra) if record.extra else "{}",
+            "tags": encoded(record.tags).decode(),
             "revision": record.revision,
             "created": record.created,
         }

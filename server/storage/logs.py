@@ -1,19 +1,20 @@
 """A collection that only grows at its end, within a transaction. Its order is the order of commits."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, insert, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Table, bindparam, delete, exists, insert, select
 
 from troth.contract.values import JsonObject, compact
+from troth.server.codec import from_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import entries, entry_tags, log_totals, revisions
 
 _END = 2**62
 _EVERYTHING = ""
 _FETCH = 128
+_LIMIT, _OFFSET = bindparam("limit", type_=BigInteger), bindparam("offset", type_=BigInteger)
 
 
 class Entry(NamedTuple):
@@ -51,7 +52,7 @@ def _page(*, tagged: bool, newest: bool) -> Statement:
     wanted = wanted.where(entry_tags.c.tag == bindparam("tag")) if tagged else wanted
     # The index alone gives the page's positions, so the entries that an offset passes over are never fetched.
     wanted = wanted.order_by(position.desc() if newest else position)
-    wanted = wanted.limit(bindparam("limit")).offset(bindparam("offset")).correlate(None)
+    wanted = wanted.limit(_LIMIT).offset(_OFFSET).correlate(None)
     found = select(entries.c.position, entries.c.value).where(*_of_log(entries), entries.c.position.in_(wanted))
     return Statement(found.order_by(entries.c.position.desc() if newest else entries.c.position))
 
@@ -108,7 +109,7 @@ class Log:
         """The later entries that have none of these tags, oldest first, fetched a few at a time."""
         values = {**self._which, **{f"tag{number}": tag.encode() for number, tag in enumerate(without)}}
         while rows := _following(len(without)).rows(self._connection, {**values, "after": position}):
-            yield from (Entry(position, json.loads(value)) for position, value in rows)
+            yield from (Entry(position, from_stored(value)) for position, value in rows)
             if len(rows) < _FETCH:
                 return
             position = rows[-1][0]
@@ -131,4 +132,4 @@ class Log:
         bounds = {"limit": min(limit, _END), "offset": min(offset, _END), "before": before}
         statement = _page(tagged=tag is not None, newest=newest)
         rows = statement.rows(self._connection, {**self._which, **bounds, "tag": (tag or "").encode()})
-        return [Entry(position, json.loads(value)) for position, value in rows]
+        return [Entry(position, from_stored(value)) for position, value in rows]

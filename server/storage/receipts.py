@@ -1,11 +1,11 @@
 """The results of keyed writes. They are never deleted."""
 
-import json
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.values import JsonObject
+from troth.server.codec import from_stored, to_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import receipts
 
@@ -23,9 +23,9 @@ class Receipt(NamedTuple):
 
 def find(connection: Connection, contract: str, key: str) -> Receipt | None:
     rows = _FIND.rows(connection, {"contract": contract, "key": key.encode()})
-    return next((Receipt(fingerprint, json.loads(result)) for fingerprint, result in rows), None)
+    return next((Receipt(fingerprint, from_stored(result)) for fingerprint, result in rows), None)
 
 
 def save(connection: Connection, contract: str, key: str, receipt: Receipt) -> None:
     row = {"contract": contract, "key": key.encode(), "fingerprint": receipt.fingerprint}
-    _SAVE.run(connection, row | {"result": compact(receipt.result)})
+    _SAVE.run(connection, row | {"result": to_stored(receipt.result)})

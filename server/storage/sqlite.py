@@ -1,20 +1,19 @@
-"""Open a SQLite file as a store, or refuse it without writing to it."""
+"""A store in a SQLite file, which any number of processes on one machine may share."""
 
 import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, create_engine
+from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError
 
-from troth.server.failures import SetupError
-from troth.server.storage import migrations
-
-LOCK_WAIT_SECONDS = 5.0
+from troth.server.failures import SetupError, StoreError
+from troth.server.storage import database, migrations
 
 _LOCK_TRY_MS = 2
 _POLL_SECONDS = 0.02
@@ -34,54 +33,136 @@ _APPLICATION_ID = b"Trth"
 _APPLICATION_ID_AT = slice(68, 72)
 
 
-def open_engine(path: Path) -> Engine:
-    _claim(path)
-    _refuse_newer_with_log(path)
-    engine = create_engine(
-        URL.create("sqlite", database=str(path.absolute())),
-        # The driver's own transaction handling is off: it would begin too late, and never IMMEDIATE.
-        connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
-        hide_parameters=True,
-    )
-    event.listen(engine, "connect", lambda driver, _: driver.executescript(_SETTINGS))
-    try:
-        with engine.connect() as connection:
-            _migrate(connection, path)
-            _switch_to_wal(connection)
-    except BaseException as error:
-        engine.dispose()
-        if isinstance(error, DBAPIError | sqlite3.Error):
-            raise SetupError(f"Cannot open the store {path}: {getattr(error, 'orig', error)}.") from None
-        raise
-    return engine
+class SqliteFile(database.Database):
+    def __init__(self, path: Path) -> None:
+        self._path, self._whole_path = path, os.path.realpath(path)
+        self._identity: os.stat_result | None = None
+        super().__init__(str(path), self._engine_for("rw"))
 
+    def exists(self) -> bool:
+        return self._path.exists() and self._path.stat().st_size > 0
 
-def begin(connection: Connection, *, write: bool) -> None:
-    """A writer takes the lock first, so that what it reads still holds when it commits."""
-    cursor = connection.connection.cursor()
-    if not write:
-        cursor.execute("BEGIN")
-        return
-    # SQLite's own wait backs off to a try every 100 ms, and a busy process can hold the lock at each of those.
-    cursor.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MS}")
-    try:
-        _until_not_busy(lambda: cursor.execute("BEGIN IMMEDIATE"))
-    finally:
-        cursor.execute(f"PRAGMA busy_timeout = {int(LOCK_WAIT_SECONDS * 1000)}")
+    def is_up_to_date(self) -> bool:
+        self._claim()
+        self._refuse_newer_with_log()
+        return self.run(self._is_current, write=False)
 
+    def open(self) -> None:
+        # Look without the lock first: a store that is up to date opens even while another process writes.
+        if not self.is_up_to_date():
+            self.run(self._migrate, write=True)
+            self.close()
+        # After the first migration, so that the application id is in the main file for `_claim` to see.
+        # SQLite does not wait for this lock, and another process may be making the same switch.
+        with self._on_its_own() as own:
+            _until_not_busy(own.cursor(), "PRAGMA journal_mode = WAL")
 
-async def follow_commits(path: Path, on_commit: Callable[[], None]) -> None:
-    """SQLite cannot signal another process. It does keep a number in shared memory, which never waits for a lock."""
-    last = None
-    while True:
-        with suppress(sqlite3.Error), closing(sqlite3.connect(_uri(path, "rw"), timeout=0, uri=True)) as own:
-            while True:
-                if (version := own.execute("PRAGMA data_version").fetchall()) != last:
-                    last = version
-                    on_commit()
-                await asyncio.sleep(_POLL_SECONDS)
+    async def follow_commits(self, on_commit: Callable[[], None]) -> None:
+        """SQLite cannot signal another process. It does keep a number in shared memory, which waits for no lock."""
         last = None
-        await asyncio.sleep(_POLL_SECONDS)
+        while True:
+            with suppress(sqlite3.Error, StoreError), closing(self._driver("rw", patience=0)) as own:
+                while True:
+                    if (version := own.execute("PRAGMA data_version").fetchall()) != last:
+                        last = version
+                        on_commit()
+                    await asyncio.sleep(_POLL_SECONDS)
+            last = None
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def damage(self) -> list[str]:
+        with self._on_its_own() as own:
+            try:
+                return [line for (line,) in own.execute("PRAGMA integrity_check") if line != "ok"]
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                    raise
+                return [str(error)]
+
+    def copy_file(self, target: Path) -> None:
+        """One snapshot, page for page and in whatever layout the store has, while writers go on."""
+        with self._on_its_own() as own, closing(sqlite3.connect(target)) as copy:
+            own.backup(copy)
+
+    @contextmanager
+    def _on_its_own(self) -> Iterator[sqlite3.Connection]:
+        """A connection outside any transaction, which needs no particular layout."""
+        self._claim()
+        try:
+            with closing(self._driver("rw")) as own:
+                yield own
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
+    def _connect(self, *, write: bool) -> Connection:
+        connection = self._engine.connect()
+        # SQLite's own wait backs off to a try every 100 ms, and a busy process can hold the lock at each of those.
+        connection.connection.executescript(_SETTINGS + f"PRAGMA busy_timeout = {_LOCK_TRY_MS}" * write)
+        return connection
+
+    def _begin(self, connection: Connection, *, write: bool) -> None:
+        _until_not_busy(connection.connection.cursor(), "BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def _commit(self, connection: Connection, *, write: bool) -> None:
+        if write:
+            self._require_same_file()
+        _until_not_busy(connection.connection.cursor(), "COMMIT")
+
+    def _described(self, error: BaseException) -> StoreError:
+        return StoreError(self.name, getattr(error, "sqlite_errorname", type(error).__name__), str(error))
+
+    def _driver(self, mode: str, patience: float | None = None) -> sqlite3.Connection:
+        self._require_same_file()
+        return sqlite3.connect(
+            f"{Path(self._whole_path).as_uri()}?mode={mode}",
+            uri=True,
+            timeout=database.LOCK_WAIT_SECONDS if patience is None else patience,
+            # The driver's own transaction handling is off: it would begin too late, and never IMMEDIATE.
+            isolation_level=None,
+            check_same_thread=False,
+        )
+
+    def _engine_for(self, mode: str) -> Engine:
+        return create_engine("sqlite://", creator=lambda: self._driver(mode), poolclass=NullPool, hide_parameters=True)
+
+    def _require_same_file(self) -> None:
+        """SQLite goes on writing to a file that was deleted, and would acknowledge what nobody can read again."""
+        with suppress(OSError):
+            if self._identity and os.path.samestat(os.stat(self._whole_path), self._identity):  # noqa: PTH116
+                return
+        raise StoreError(self.name, "file-moved", "its file was deleted, moved or replaced")
+
+    def _claim(self) -> None:
+        """Make the file if it is new. Otherwise look at its header, since SQLite may write to any file it opens."""
+        if self._identity:
+            # Closing any descriptor of a file would drop the locks of this process's connections to it.
+            return
+        path = self._path
+        try:
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+            if not path.is_file():
+                raise SetupError(f"{path} is not a file. Give --db the path of the store itself.")
+            with path.open("rb") as file:
+                header, identity = file.read(_APPLICATION_ID_AT.stop), os.fstat(file.fileno())
+        except OSError as error:
+            raise SetupError(f"Cannot open the store {path}: {error.strerror}.") from None
+        if header and not (header.startswith(_MAGIC) and header[_APPLICATION_ID_AT] == _APPLICATION_ID):
+            raise SetupError(f"{path} is not a Troth store, and was left as it is. Give --db another path.")
+        self._identity = identity
+
+    def _refuse_newer_with_log(self) -> None:
+        """Only a read-only connection closes without folding a leftover write-ahead log into the file."""
+        if Path(f"{self._whole_path}-wal").exists():
+            # What cannot be read this way gets its verdict from the ordinary opening.
+            with suppress(DBAPIError), self._engine_for("ro").connect() as connection:
+                self._is_current(connection)
+
+    def _migrate(self, connection: Connection) -> None:
+        if not self._is_current(connection):
+            connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
+            migrations.bring_up_to_date(connection)
 
 
 def is_database(path: Path) -> bool:
@@ -91,69 +172,15 @@ def is_database(path: Path) -> bool:
         return file.read(len(_MAGIC)) == _MAGIC
 
 
-def _uri(path: Path, mode: str) -> str:
-    return f"{path.resolve().as_uri()}?mode={mode}"
-
-
-def _until_not_busy(attempt: Callable[[], object]) -> None:
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+def _until_not_busy(cursor: sqlite3.Cursor | DBAPICursor, statement: str) -> None:
+    deadline = time.monotonic() + database.LOCK_WAIT_SECONDS
     while True:
         try:
-            attempt()
+            cursor.execute(statement)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.001)
         else:
+            cursor.fetchall()
             return
-
-
-def _claim(path: Path) -> None:
-    """Make the file if it is new. Otherwise look at its header, since SQLite may write to any file it opens."""
-    try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
-        if not path.is_file():
-            raise SetupError(f"{path} is not a file. Give --db the path of the store itself.")
-        with path.open("rb") as file:
-            header = file.read(_APPLICATION_ID_AT.stop)
-    except OSError as error:
-        raise SetupError(f"Cannot open the store {path}: {error.strerror}.") from None
-    if header and not (header.startswith(_MAGIC) and header[_APPLICATION_ID_AT] == _APPLICATION_ID):
-        raise SetupError(f"{path} is not a Troth store, and was left as it is. Give --db another path.")
-
-
-def _refuse_newer_with_log(path: Path) -> None:
-    """Only a read-only connection closes without folding a leftover write-ahead log into the file."""
-    if not Path(f"{path.resolve()}-wal").exists():
-        return
-    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(_uri(path, "ro"), uri=True), poolclass=NullPool)
-    # What cannot be read this way gets its verdict from the ordinary opening.
-    with suppress(DBAPIError), engine.connect() as connection:
-        _known_version(connection, path)
-
-
-def _known_version(connection: Connection, path: Path) -> str | None:
-    version = migrations.version_of(connection)
-    if version is not None and version not in migrations.VERSIONS:
-        raise SetupError(f"{path} is from a newer Troth, and was left as it is. Upgrade Troth to open it.")
-    return version
-
-
-def _migrate(connection: Connection, path: Path) -> None:
-    # Look without the lock first: a store that is up to date opens even while another process writes.
-    for write in (False, True):
-        with connection.begin():
-            begin(connection, write=write)
-            if _known_version(connection, path) == migrations.VERSIONS[-1]:
-                return
-            if write:
-                connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
-                migrations.bring_up_to_date(connection)
-
-
-def _switch_to_wal(connection: Connection) -> None:
-    """Done after the first migration, so that the application id is in the main file for `_claim` to see."""
-    # SQLite does not wait for this lock, and another process may be making the same switch.
-    _until_not_busy(lambda: connection.connection.cursor().execute("PRAGMA journal_mode = WAL").fetchall())

@@ -5,6 +5,7 @@ Executing through SQLAlchemy costs several times what SQLite takes for a row, an
 
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, ColumnElement, Connection, Dialect, Table
@@ -16,12 +17,17 @@ Values = Mapping[str, object]
 class _Compiled(NamedTuple):
     text: str
     constants: dict[str, object]
-    order: Sequence[str] | None
-    """Of the parameters, for a driver that takes them by position."""
+    in_order: Callable[[Values], Any] | None
+    """For a driver that takes its parameters by position."""
 
     def parameters(self, values: Values) -> Any:
         values = {**self.constants, **values} if self.constants else values
-        return values if self.order is None else [values[name] for name in self.order]
+        return self.in_order(values) if self.in_order else values
+
+
+def _picker(names: Sequence[str]) -> Callable[[Values], Any]:
+    # Given one name, `itemgetter` would return no tuple.
+    return itemgetter(*names) if len(names) > 1 else lambda values: [values[name] for name in names]
 
 
 class Statement:
@@ -39,9 +45,13 @@ class Statement:
         return found[0][0] if (found := self.rows(connection, values)) else None
 
     def run(self, connection: Connection, *each: Values) -> None:
-        if each:
-            compiled = self._compiled(connection.dialect)
-            connection.connection.cursor().executemany(compiled.text, [compiled.parameters(one) for one in each])
+        if not each:
+            return
+        compiled, cursor = self._compiled(connection.dialect), connection.connection.cursor()
+        if len(each) == 1:
+            cursor.execute(compiled.text, compiled.parameters(each[0]))
+        else:
+            cursor.executemany(compiled.text, list(map(compiled.parameters, each)))
 
     def _compiled(self, dialect: Dialect) -> _Compiled:
         if (known := self._by_engine.get(dialect.name)) is None:
@@ -49,7 +59,8 @@ class Statement:
             compiled = source.compile(dialect=dialect)
             assert isinstance(compiled, SQLCompiler)
             constants = {name: each.value for each, name in compiled.bind_names.items() if not each.required}
-            known = self._by_engine[dialect.name] = _Compiled(compiled.string, constants, compiled.positiontup)
+            in_order = None if compiled.positiontup is None else _picker(compiled.positiontup)
+            known = self._by_engine[dialect.name] = _Compiled(compiled.string, constants, in_order)
         return known
 
 

@@ -4,7 +4,7 @@ Ids and keys are UTF-8 bytes, so that every engine compares and sorts them alike
 JSON is stored as text, in which NUL is an escape.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -113,4 +113,6 @@ audit = Table(
     Column("ids", Text, nullable=False),
     Column("permanent", Boolean, nullable=False),
     Index("audit_by_time", "at", "id"),
+    # Whole on PostgreSQL, since an option for that engine would have every start import its dialect.
+    Index("audit_expiring", "permanent", "at", sqlite_where=text("permanent = 0")),
 )

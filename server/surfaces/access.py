@@ -3,17 +3,19 @@
 import ipaddress
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import cast
 
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from troth.contract.export.openapi import ACTIONS_PATH
 from troth.contract.manifest import FORBIDDEN
 from troth.server.audit import Entry
 from troth.server.callers import Caller, Role, Surface
-from troth.server.pipeline import Pipeline
+from troth.server.failures import StoreError
+from troth.server.pipeline import Pipeline, log_failure
 from troth.server.storage import sign_ins, tokens
 
 MCP_PATHS = ("/mcp", "/mcp/")
@@ -28,6 +30,7 @@ def split_authority(authority: str) -> tuple[str, str]:
     return (found["v6"] or found["name"], found["port"] or "") if found else ("", "")
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -66,6 +69,14 @@ def refusal(status: int, code: str, message: str) -> Response:
     return JSONResponse({"ok": False, "error": {"code": code, "message": message}}, status, challenge)
 
 
+def store_failed(request: HTTPConnection, error: Exception) -> Response:
+    """For a failure outside the pipeline: in looking up a token, or in drawing a page."""
+    log_failure("(http)", error)
+    if "text/html" in request.headers.get("accept", ""):
+        return PlainTextResponse("Troth cannot use its store just now. Trying again…", 500, {"Refresh": "5"})
+    return refusal(500, "internal-error", "The server cannot use its store just now. Send the same request again.")
+
+
 def caller_of(scope: Scope) -> Caller:
     caller: Caller = scope[_CALLER]
     return caller
@@ -99,8 +110,10 @@ class Access:
             # The path is the sender's text, so only a known name goes into the log.
             name = path.removeprefix(f"{ACTIONS_PATH}/")
             entry = Entry(name if name in self._pipeline.actions else f"({surface})", Caller("anonymous", surface))
-            self._pipeline.audit.record(entry.row("denied", refused.reason))
+            self._pipeline.audit.record_call(entry, "denied", refused.reason)
             return await refused.response(scope, receive, send)
+        except StoreError as error:
+            return await store_failed(request, error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
     def _require_own_site(self, request: HTTPConnection) -> None:

@@ -7,6 +7,7 @@ from starlette.routing import Route
 from troth.contract.export.openapi import ACTIONS_PATH, openapi
 from troth.contract.jsontext import JsonText, NotJson
 from troth.contract.values import Json
+from troth.server.codec import encoded
 from troth.server.failures import Refusal
 from troth.server.pipeline import Action, Pipeline
 from troth.server.surfaces.access import caller_of
@@ -19,6 +20,23 @@ class _BadBody(Refusal):
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(code, message)
         self.status = status
+
+
+class TooLarge(Exception):
+    """A request's body is over the limit."""
+
+
+async def bounded_body(request: Request) -> bytes:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MAX_BODY_BYTES:
+            raise TooLarge(f"the body is over {MAX_BODY_BYTES} bytes; send less per call")
+    return b"".join(chunks)
+
+
+def is_json(request: Request) -> bool:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
 
 
 def hangup_of(request: Request) -> Hangup:
@@ -46,9 +64,10 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
             except ClientDisconnect:
                 return Response(status_code=400)
             outcome = await pipeline.call(action, arguments, caller_of(request.scope), line=Line(hangup_of(request)))
+            status = action.contract.errors.status(outcome.error) if outcome.error else 200
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
-                return JSONResponse(outcome.body, arguments.status)
-            return JSONResponse(outcome.body, action.contract.errors.status(outcome.error) if outcome.error else 200)
+                status = arguments.status
+            return Response(encoded(outcome.body), status, media_type="application/json")
 
         return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])
 
@@ -57,15 +76,14 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
 
 async def _arguments(request: Request, action: Action) -> Json:
     invalid = action.contract.errors.invalid
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            code = action.tool.max_bytes.error if action.tool.max_bytes else invalid
-            raise _BadBody(413, code, f"$: the body is over {MAX_BODY_BYTES} bytes; send less per call [maxBytes]")
+    try:
+        body = await bounded_body(request)
+    except TooLarge as error:
+        code = action.tool.max_bytes.error if action.tool.max_bytes else invalid
+        raise _BadBody(413, code, f"$: {error} [maxBytes]") from None
     if not body:
         return {}
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    if not is_json(request):
         raise _BadBody(415, invalid, "Send the arguments as JSON, with the header Content-Type: application/json.")
     try:
         return JsonText(body.decode("utf-8-sig", "surrogateescape")).only_value()

@@ -1,45 +1,48 @@
 """`notifications/cancelled` over HTTP, for the protocol versions in which the call's connection stays open.
 
 A stateless server cannot tell whose request the notice names. So each client gets a session id, which is only a label:
-nothing is kept under it but the waits in hand, and any id is accepted.
+nothing is kept under it but the waits in hand, and any id is accepted. A notice for a call that this process does not
+hold goes through the store.
 """
 
 import asyncio
-import json
 import secrets
-from contextlib import suppress
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from mcp.server import ServerRequestContext
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
-from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from starlette.datastructures import Headers, MutableHeaders
+from mcp.shared.jsonrpc_dispatcher import cancelled_request_id_from_params
+from mcp_types import JSONRPCNotification
 from starlette.requests import Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.responses import Response
 
+from troth.server.failures import StoreError
+from troth.server.pipeline import Pipeline, log_failure
 from troth.server.surfaces.api import hangup_of
 from troth.server.waiting import Line
+from troth.server.workspace.notices import Notice
 
 _CANCELLED = "notifications/cancelled"
-_LONGEST_NOTICE = 4096
 
 
 class Cancellations:
-    """It wraps the MCP application, which `app` is set to."""
-
-    app: ASGIApp
-
-    def __init__(self) -> None:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._has_waits = any(each.tool.waits for each in pipeline.actions.values())
         self._watched: WeakValueDictionary[tuple[str, str], asyncio.Event] = WeakValueDictionary()
+
+    def label(self, request: Request, response: Response) -> None:
+        if self._has_waits and MCP_SESSION_ID_HEADER not in request.headers:
+            response.headers[MCP_SESSION_ID_HEADER] = secrets.token_hex(16)
 
     def line(self, context: ServerRequestContext[Any]) -> Line:
         request = cast("Request", context.request)
         hung_up = hangup_of(request)
         if (session := request.headers.get(MCP_SESSION_ID_HEADER)) is None:
             return Line(hung_up)
-        cancelled = self._watched[session, str(context.request_id)] = asyncio.Event()
+        which = session, str(context.request_id)
+        cancelled = self._watched[which] = asyncio.Event()
 
         async def gone() -> None:
             listening = asyncio.ensure_future(hung_up())
@@ -49,40 +52,17 @@ class Cancellations:
             finally:
                 listening.cancel()
 
-        return Line(gone)
+        return Line(gone, is_cancelled=Notice(self._pipeline.workspace, which).is_posted)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope)
-        if (session := headers.get(MCP_SESSION_ID_HEADER)) is not None:
-            receive = self._overhearing(session, receive)
-        elif headers.get(MCP_PROTOCOL_VERSION_HEADER) in (None, *HANDSHAKE_PROTOCOL_VERSIONS):
-            send = _with_new_session(send)
-        await self.app(scope, receive, send)
-
-    def _overhearing(self, session: str, receive: Receive) -> Receive:
-        body = bytearray()
-
-        async def overhear() -> Message:
-            message = await receive()
-            if message["type"] == "http.request":
-                body.extend(message.get("body", b"")[: _LONGEST_NOTICE - len(body)])
-                if not message.get("more_body") and b"cancelled" in body:
-                    self._cancel(session, body)
-            return message
-
-        return overhear
-
-    def _cancel(self, session: str, body: bytearray) -> None:
-        # Whatever is malformed gets its answer from the SDK.
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            if (notice := json.loads(body))["method"] == _CANCELLED:
-                self._watched[session, str(notice["params"]["requestId"])].set()
-
-
-def _with_new_session(send: Send) -> Send:
-    async def labelled(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = secrets.token_hex(16)
-        await send(message)
-
-    return labelled
+    async def hear(self, request: Request, notification: JSONRPCNotification) -> None:
+        session = request.headers.get(MCP_SESSION_ID_HEADER)
+        request_id = cancelled_request_id_from_params(notification.params)
+        if not self._has_waits or notification.method != _CANCELLED or session is None or request_id is None:
+            return
+        if cancelled := self._watched.get(which := (session, str(request_id))):
+            cancelled.set()
+            return
+        try:
+            await self._pipeline.store.write(Notice(self._pipeline.workspace, which).post)
+        except StoreError as error:
+            log_failure(_CANCELLED, error)

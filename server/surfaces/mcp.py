@@ -19,8 +19,10 @@ from mcp_types import (
 from troth.contract.export.mcp import mcp_tool
 from troth.contract.values import JsonObject, compact
 from troth.server.callers import Caller
+from troth.server.codec import encoded
 from troth.server.pipeline import CannotList, Pipeline
 from troth.server.surfaces.access import caller_of
+from troth.server.surfaces.splicing import stand_in
 from troth.server.waiting import Line
 
 
@@ -65,9 +67,11 @@ def mcp_server(
         outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, line=line)
         if outcome.error and action.contract.errors.form == "rpc":
             raise _rpc_error(outcome.body)
+        body = outcome.body
+        text, structured = stand_in(context.request.scope, body) if context.request else (encoded(body).decode(), body)
         return {
-            "content": [{"type": "text", "text": compact(outcome.body)}],
-            "structuredContent": outcome.body,
+            "content": [{"type": "text", "text": text}],
+            "structuredContent": structured,
             "isError": outcome.error is not None,
             "resultType": "complete",
         }

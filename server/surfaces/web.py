@@ -17,25 +17,26 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from troth.server.failures import SetupError
+from troth.server.failures import SetupError, StoreError
 from troth.server.pages.routes import page_routes
 from troth.server.pipeline import Pipeline
-from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal
+from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal, store_failed
 from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
 from troth.server.surfaces.cancelling import Cancellations
+from troth.server.surfaces.exchange import Exchanges
 from troth.server.surfaces.mcp import mcp_server
+from troth.server.surfaces.splicing import Splicing
 
 _STOP_WAIT_SECONDS = 10
 
 
 def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> Starlette:
     # Stateless: nothing belongs to a connection, so a restart costs a client nothing.
-    server = mcp_server(pipeline, page_bytes, (cancellations := Cancellations()).line)
+    server = mcp_server(pipeline, page_bytes, (cancellations := Cancellations(pipeline)).line)
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
-    cancellations.app = StreamableHTTPASGIApp(manager)
-    has_waits = any(each.tool.waits for each in pipeline.actions.values())
+    mcp = Splicing(Exchanges(server, cancellations, StreamableHTTPASGIApp(manager)))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -60,13 +61,13 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
 
     return Starlette(
         routes=[
-            *(Route(path, cancellations if has_waits else cancellations.app) for path in MCP_PATHS),
+            *(Route(path, mcp) for path in MCP_PATHS),
             Route("/health", health),
             *api_routes(pipeline),
             *page_routes(pipeline),
         ],
         middleware=[Middleware(Access, exposure, pipeline)],
-        exception_handlers={404: not_found, 405: wrong_method},
+        exception_handlers={404: not_found, 405: wrong_method, StoreError: store_failed},
         lifespan=lifespan,
     )
 

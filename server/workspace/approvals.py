@@ -4,8 +4,9 @@ import hashlib
 from datetime import timedelta
 
 from troth.contract.manifest import CONFIRMATION_REQUIRED, Contract
-from troth.contract.values import JsonObject, compact
+from troth.contract.values import JsonObject, compact, same
 from troth.server.call import Call
+from troth.server.callers import Caller
 from troth.server.clock import timestamp
 from troth.server.collection import Collection
 from troth.server.failures import Denial, Refusal
@@ -47,6 +48,20 @@ def is_live(approval: JsonObject) -> bool:
 def waiting(approvals: Collection) -> list[JsonObject]:
     pending = (record for record in approvals.all() if record.value["status"] == "pending" and is_live(record.value))
     return [record.value for record in sorted(pending, key=lambda record: record.revision)]
+
+
+def is_waiting(approvals: Collection, caller: Caller, tool: str, arguments: JsonObject) -> bool:
+    return any(each["tool"] == tool and same(each["arguments"], arguments) for each in _asked_by(approvals, caller))
+
+
+def withdraw_all(approvals: Collection, caller: Caller) -> None:
+    for each in _asked_by(approvals, caller):
+        approvals.delete(each["id"])
+    approvals.save()
+
+
+def _asked_by(approvals: Collection, caller: Caller) -> list[JsonObject]:
+    return [each for each in waiting(approvals) if (each["caller"], each["token"]) == (caller.role, caller.token)]
 
 
 def decided(approval: JsonObject, *, approve: bool) -> JsonObject:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from troth.generated.activities import Create, Publish, Update
+from troth.generated.activities import Create, Update
 from troth.server import Refusal, guarantees
 from troth.server.activities import handlers, inbox
 from troth.server.pipeline import Pipeline
@@ -21,7 +21,7 @@ def forget(call, item_id, part):
     inbox.keep(call.collection(), record.value, {name: each for name, each in record.extra.items() if name != part})
 
 
-def publish_activities(request: Publish, call):
+def publish_activities(request, call):
     receipt = handlers.publish_activities(request, call)
     for item in call.items:
         if planted("publish-drops-edits"):

@@ -7,7 +7,6 @@ import pytest
 from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
 from tests.second.catalogue import DIALECTS
 from tests.support.processes import TROTH
-from troth.conformance import run_suite
 
 WARNINGS = {
     "blank-text-refused": {"state/unusual-text"},
@@ -35,13 +34,20 @@ def test_a_dialect_passes_every_check(names):
     assert report.exit_code == 0
 
 
-@pytest.mark.parametrize("flags", [(), ("--dialect", "protocol-2026-07-28")], ids=["handshake", "stateless"])
+@pytest.mark.parametrize(
+    "flags", [pytest.param(("--dialect", "protocol-2026-07-28"), id="stateless"), thorough((), id="handshake")]
+)
 def test_a_correct_server_passes_every_check_over_stdio(flags):
-    assert not_passed(run_suite(launched(*flags, stdio=True), allow_writes=True)) == {}
+    """By default, test_renamed_contract.py has the whole run after a handshake."""
+    assert not_passed(run_plan(launched(*flags, stdio=True))) == {}
 
 
 def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_is_left_alone(check, tmp_path):
-    done = check("--strict", env={"TROTH_DB": str(tmp_path / "mine.db"), "XDG_DATA_HOME": str(tmp_path / "data")})
+    done = check(
+        "--strict",
+        own_process=True,
+        env={"TROTH_DB": str(tmp_path / "mine.db"), "XDG_DATA_HOME": str(tmp_path / "data")},
+    )
 
     assert done.returncode == 0, done.stdout
     assert {name for name, status in done.statuses.items() if status != "pass" and "owner/" not in name} == {

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.conformance.second import launched, over_stdio
+from tests.conformance.second import launched, over_stdio, thorough
 from troth.conformance import run_suite
 
 FUZZ = "model/random-sequences"
@@ -34,7 +34,12 @@ def test_the_reference_server_passes(check):
 
 @pytest.mark.parametrize(
     ("fault", "writes"),
-    [("replay-rewrites", 3), ("task-may-become-reply", 2), ("validated-while-writing", 1), ("update-merges", 2)],
+    [
+        ("replay-rewrites", 3),
+        thorough("task-may-become-reply", 2),
+        ("validated-while-writing", 1),
+        thorough("update-merges", 2),
+    ],
 )
 def test_a_failure_shrinks_to_the_fewest_writes(fault, writes):
     result = fuzzed("--fault", fault, seconds=90)
@@ -47,7 +52,8 @@ def test_a_failure_shrinks_to_the_fewest_writes(fault, writes):
 def test_a_seed_repeats_a_run_and_its_failure_replays_from_a_file(check, tmp_path):
     faulty = over_stdio("--fault", "key-reuse-replays")
     for name in ("first.json", "second.json"):
-        assert check(*faulty, "--only", FUZZ, "--fuzz", 90, "--seed", 5, "--save-scenario", name).returncode == 1
+        flags = ("--only", FUZZ, "--fuzz", 90, "--seed", 5, "--save-scenario", name)
+        assert check(*faulty, *flags, own_process=True).returncode == 1
 
     assert json.loads((tmp_path / "first.json").read_text()) == json.loads((tmp_path / "second.json").read_text())
     assert check(*faulty, "--scenario", "first.json").statuses == {"model/first": "fail"}

@@ -24,7 +24,7 @@ def test_a_full_store_and_another_writer_raise_no_alarm_and_lose_nothing(check, 
         for _ in range(8):
             neighbour.publish(50)
         with neighbour.writing(per_second=5):
-            done = check(served.mcp_url, "--allow-writes")
+            done = check(served.mcp_url, "--allow-writes", own_process=True)
 
         assert done.returncode == 0, done.stdout
         assert len(neighbour.stored) > 410
@@ -59,33 +59,26 @@ def test_no_report_shows_other_peoples_data(check, tmp_path):
     }
 
 
-def test_without_consent_nothing_is_sent_and_the_question_says_what_stays(check, tmp_path):
+def test_a_run_asks_first_says_what_stays_and_uses_only_fresh_ids_and_keys_whatever_the_seed(check, tmp_path):
     with running("--call-log", tmp_path / "calls") as url:
         refused = check(url)
         assert (refused.returncode, calls_in(tmp_path / "calls")) == (2, [])
-        done = check(url, "--allow-writes")
-
-    assert "--allow-writes" in refused.stderr
-    assert "can lose other people's writes" in refused.stderr
-    estimate = int(re.search(r"Roughly (\d+) items", refused.stderr)[1])
-    left = done.report["leftBehind"]["items"]["activities"]
-    assert left / 1.5 <= estimate <= left * 1.5
-    assert f"{left} in activities" in done.stdout
-    assert done.statuses["durability/killed-in-mid-write"] == "skip"
-
-
-def test_every_id_and_key_is_the_runs_own_and_fresh_whatever_the_seed(tmp_path):
-    with running("--call-log", tmp_path / "calls") as url:
-        first, second = (run_suite(Target(url=url), allow_writes=True, seed=7) for _ in range(2))
+        first, second = (check(url, "--allow-writes", "--seed", 7) for _ in range(2))
         neighbour, stored, page = Neighbour(url), [], {"nextCursor": ""}
         while page["nextCursor"] is not None:
             page = neighbour.call("get_activity_context", limit=100, cursor=page["nextCursor"])
             stored += [each["id"] for each in page["activities"]]
 
-    assert (first.exit_code, second.exit_code) == (0, 0)
-    assert first.prefix != second.prefix
-    for report in (first, second):
-        assert sum(each.startswith(report.prefix) for each in stored) == report.left_behind["activities"]
+    assert "--allow-writes" in refused.stderr
+    assert "can lose other people's writes" in refused.stderr
+    estimate = int(re.search(r"Roughly (\d+) items", refused.stderr)[1])
+    assert first.report["leftBehind"]["prefix"] != second.report["leftBehind"]["prefix"]
+    for done in (first, second):
+        prefix, left = done.report["leftBehind"]["prefix"], done.report["leftBehind"]["items"]["activities"]
+        assert (done.returncode, done.statuses["durability/killed-in-mid-write"]) == (0, "skip")
+        assert left / 1.5 <= estimate <= left * 1.5
+        assert f"{left} in activities" in done.stdout
+        assert sum(each.startswith(prefix) for each in stored) == left
     arguments = [each["arguments"] or {} for each in calls_in(tmp_path / "calls")]
     names = [each.get("requestId") for each in arguments]
     names += [name for each in arguments if isinstance(each.get("activityIds"), list) for name in each["activityIds"]]

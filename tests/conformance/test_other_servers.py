@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.conformance.second import thorough
 from tests.support.processes import ROOT, troth
 from tests.support.programs import require
 from troth.conformance import Target, run_suite
@@ -33,6 +34,12 @@ CAUGHT_BY = {
     "list-has-old-etags": "state/reads-agree",
     "update-not-saved": "durability/killed-after-acknowledgement",
     "delete-not-saved": "durability/killed-after-acknowledgement",
+}
+# These get a default run: the first of each guarantee, and those that could lead the suite to someone else's notes.
+SAMPLE = {
+    *{each.partition("/")[0]: name for name, each in reversed(CAUGHT_BY.items())}.values(),
+    "wrong-id-returned",
+    "update-creates",
 }
 
 
@@ -63,7 +70,14 @@ def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     assert not [each for each in calls if str(each[1]) in THEIRS]
 
 
-@pytest.mark.parametrize("fault", CAUGHT_BY)
+@pytest.mark.parametrize("fault", [each for each in CAUGHT_BY if each not in SAMPLE])
+def test_a_fault_in_the_notes_server_is_caught_by_its_check(tmp_path, fault):
+    report, _, _ = check_notes(tmp_path, fault, only=[CAUGHT_BY[fault]])
+
+    assert {each.id for each in report.failures} == {CAUGHT_BY[fault]}
+
+
+@pytest.mark.parametrize("fault", [each if each in SAMPLE else thorough(each) for each in CAUGHT_BY])
 def test_a_fault_in_the_notes_server_is_caught_under_its_guarantee(tmp_path, fault):
     report, _, _ = check_notes(tmp_path, fault)
 
@@ -117,7 +131,7 @@ def test_a_create_that_overwrites_is_caught(tmp_path):
 
 
 def test_every_check_is_vouched_for_by_some_fault():
-    on_activities = {each.check.id for each in plan(load(), Options())}
+    on_activities = {each.check.id for each in plan(load(), Options(has_replicas=True))}
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
     in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
     in_problems = ["immutability/write-once"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conformance.second import thorough
 from tests.support.processes import serving
 from tests.support.wire import Api, http
 from troth.conformance import Target, run_suite
@@ -41,16 +42,17 @@ def test_a_fault_in_a_write_once_field_is_caught(faulty, switch, fault):
     assert any(fault.split()[1] in each.case for each in report.failures)
 
 
-def test_the_reference_server_passes_twice_on_a_store_that_is_at_its_cap_and_is_left_at_it(tmp_path, check):
+@pytest.mark.parametrize("again", [pytest.param("state/create", id="in part"), thorough("*", id="in full")])
+def test_the_reference_server_passes_twice_on_a_store_that_is_at_its_cap_and_is_left_at_it(tmp_path, check, again):
     with serving(tmp_path / "troth.db", "--contract", "problems") as served, http(served.url) as client:
         api = Api(client)
         while api.call("add_problem", {"title": "Of someone else's"})["ok"]:
             pass
         before = api.call("list_problems", {})
-        for _ in range(2):
-            done = check(served.mcp_url, "--contract", "problems", "--allow-writes")
+        for only in ("*", again):
+            done = check(served.mcp_url, "--contract", "problems", "--allow-writes", "--only", only)
 
             assert done.returncode == 0, done.stdout
             others = {each["guarantee"] for each in done.report["checks"] if each["status"] != "pass"}
-            assert others == {"protocol", "durability"}, done.stdout
+            assert others == ({"protocol", "durability"} if only == "*" else set()), done.stdout
         assert api.call("list_problems", {}) == before

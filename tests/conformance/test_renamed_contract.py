@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from tests.support.processes import ROOT, troth
+from tests.conformance.second import COMMAND
+from tests.support.processes import troth
 from troth.contract import load
 from troth.contract.schema import branches, fields
 
@@ -107,8 +108,8 @@ def test_validate_gives_each_example_its_verdict(renamed):
 @pytest.mark.parametrize(("flags", "failed"), [([], set()), (["--fault", "account-id-mutable"], {"immutability"})])
 def test_check_runs_the_same_checks_with_the_same_outcome(renamed, check, flags, failed):
     folder, names = renamed
-    second = [sys.executable, str(ROOT / "tests/second"), "--stdio", "--data", "{tmp}", *flags]
-    command = shlex.join([sys.executable, "-c", TRANSLATOR, json.dumps(names), *second])
+    second = [*COMMAND, "--stdio", "--data", "{tmp}", *flags]
+    command = shlex.join([sys.executable, "-S", "-c", TRANSLATOR, json.dumps(names), *second])
     done = check("--stdio", command, "--contract", folder, "--allow-writes")
 
     assert done.statuses.keys() == {line.split()[0] for line in troth("check", "--list").stdout.splitlines()}

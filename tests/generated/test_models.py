@@ -5,6 +5,7 @@ import importlib
 import pytest
 import schemathesis
 from hypothesis import assume, given, settings
+from pydantic import TypeAdapter
 
 from troth.contract import load
 from troth.contract.codegen import model_name, module_name
@@ -27,15 +28,16 @@ def values_of(schema):
     return cases.map(lambda case: case.body)
 
 
-@pytest.mark.parametrize(
-    ("contract", "schema"),
-    [
-        pytest.param(contract, schema, id=f"{contract.name}/{schema.file}")
-        for contract in CONTRACTS
-        for tool in contract.tools.values()
-        for schema in (tool.input, tool.output)
-    ],
-)
+# Callers choose what an input's model gets. A result's gets only what a handler gives it, as other tests do.
+SCHEMAS = {
+    f"{contract.name}/{schema.file}": pytest.param(contract, schema, marks=marks)
+    for contract in CONTRACTS
+    for tool in contract.tools.values()
+    for schema, marks in ((tool.output, pytest.mark.thorough), (tool.input, ()))
+}
+
+
+@pytest.mark.parametrize(("contract", "schema"), SCHEMAS.values(), ids=SCHEMAS)
 def test_a_model_takes_whatever_its_schema_accepts(contract, schema):
     model = model_of(contract, schema)
 
@@ -43,7 +45,10 @@ def test_a_model_takes_whatever_its_schema_accepts(contract, schema):
     @given(values_of(schema))
     def check(value):
         assume(schema.accepts(value))
-        assert as_model(model, normalized(value)).model_fields_set <= value.keys()
+        value = normalized(value)
+        # A union of results is an alias of its members' models.
+        made = as_model(model, value) if isinstance(model, type) else TypeAdapter(model).validate_python(value)
+        assert made.model_fields_set <= value.keys()
 
     check()
 

@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import delete
 
 from tests.pages.owner import WAIT_MS, new_link, running
-from tests.support.programs import require
+from tests.support.programs import require, require_node_package
 from troth.cli.common import in_store
 from troth.server.storage import tables
 
@@ -79,3 +79,8 @@ def page(stranger, served):
 @pytest.fixture
 def visit(page, served):
     return lambda route="/": page.goto(served.url + route)
+
+
+@pytest.fixture(scope="package")
+def axe():
+    return (require_node_package("axe-core", "run `make tools`") / "axe.min.js").read_text(encoding="utf-8")

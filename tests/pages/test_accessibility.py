@@ -3,30 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import FOCUS, PHONE, button, card, drafted, edit, field, scrolls_sideways, toast
+from tests.pages.accessibility import assert_usable
+from tests.pages.owner import FOCUS, PHONE, button, card, drafted, edit, field, toast
 from tests.support.activities import fresh, message, task
-from tests.support.programs import require_node_package
-
-_SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
-  .filter(({ impact }) => ["serious", "critical"].includes(impact))
-  .map(({ id, nodes }) => `${id}: ${nodes.map((node) => node.html).join(" | ")}`)"""
-
-
-@pytest.fixture(scope="module")
-def axe():
-    return (require_node_package("axe-core", "run `make tools`") / "axe.min.js").read_text(encoding="utf-8")
-
-
-def assert_usable(page, axe):
-    # Evaluated and not added as a script, so the Content-Security-Policy stays on.
-    page.evaluate(axe)
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        assert page.evaluate(_SERIOUS) == [], (page.url, scheme)
-    wide = page.viewport_size
-    page.set_viewport_size(PHONE)
-    assert not scrolls_sideways(page), page.url
-    page.set_viewport_size(wide)
 
 
 def test_every_page_passes_axe_in_light_and_dark_and_fits_320_pixels(page, visit, agent, axe):

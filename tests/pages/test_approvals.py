@@ -7,7 +7,12 @@ from playwright.sync_api import expect
 from tests.pages.owner import button, calls_of, toast
 from tests.support.activities import code, fresh
 
-# No bundled tool requires confirmation, so no page has such a button of its own.
+_CLICK_AGAIN = """() => document.addEventListener("redrawn", function again() {
+  if (document.querySelectorAll(".approval").length > 1) return;
+  document.removeEventListener("redrawn", again);
+  document.querySelector(".approval .primary").click();
+})"""
+# The gate has no page of its own.
 _ADD_BUTTON = """(given) => {
   const control = Object.assign(document.createElement("button"), { textContent: "Open the gate" });
   Object.assign(control.dataset, { action: "open_gate", arguments: given, done: "Opened" });
@@ -38,14 +43,27 @@ def test_a_denied_call_is_forbidden_and_the_others_wait_on(page, visit, agent):
     assert [code(agent.call("open_gate", each)) for each in (denied, waiting)] == ["forbidden", "confirmation-required"]
 
 
+def test_a_second_click_does_not_approve_the_call_that_slides_under_it(page, visit, agent):
+    first, second = ({"requestId": fresh(), "why": why} for why in ("For the van", "For the bins"))
+    for each in (first, second):
+        agent.call("open_gate", each)
+    visit()
+    decisions = calls_of(page, "approval_decide")
+    page.evaluate(_CLICK_AGAIN)
+    button(page.locator(".approval", has_text="the van"), "Approve").click()
+    expect(page.locator(".approval")).to_have_count(1)
+    expect(button(page, "Approve")).to_be_enabled()
+    assert (len(decisions), code(agent.call("open_gate", second))) == (1, "confirmation-required")
+
+
 def test_the_page_asks_the_owner_before_its_own_call(page, visit):
     visit()
-    calls, given = calls_of(page, "open_gate"), {"requestId": fresh(), "why": "For the van"}
+    calls, given = calls_of(page, "open_gate"), {"requestId": fresh(), "why": "For the van\u202e\U000e0041"}
     page.evaluate(_ADD_BUTTON, json.dumps(given))
     dialog = page.get_by_role("dialog", name="Go ahead with open_gate")
     for answer in ("Cancel", "Go ahead"):
         button(page, "Open the gate").click()
-        expect(dialog).to_contain_text("For the van")
+        expect(dialog).to_contain_text(r"For the van\u202e\udb40\udc41")
         expect(button(dialog, "Cancel")).to_be_focused()
         assert calls == []
         button(dialog, answer).click()

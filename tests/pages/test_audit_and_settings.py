@@ -52,3 +52,11 @@ def test_a_scope_is_withheld_and_granted_again_but_deciding_is_never_offered(pag
         switch.click()
         expect(switch).to_be_checked(checked=granted)
         assert code(agent.call(PUBLISH, agent.request(task()))) == outcome
+
+
+def test_without_credentials_the_assistants_panel_says_how_to_set_it_up(page, visit):
+    visit()
+    page.get_by_role("button", name="Assistant").click()
+    expect(page.locator("#chat")).to_contain_text("restart the server with ANTHROPIC_API_KEY set")
+    page.get_by_role("button", name="Assistant").click()
+    expect(page.locator("#chat")).to_be_hidden()

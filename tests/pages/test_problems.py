@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import delete
 
+from tests.pages.accessibility import assert_usable
 from tests.pages.owner import new_link
-from tests.pages.test_accessibility import assert_usable, axe  # noqa: F401
 from tests.problems.support import FLAGS, FUTURE, MANUAL, PAST, Agent, fill, lines_in, parked, problem, spark, waits
 from tests.support.owner import in_store
 from tests.support.processes import serving
@@ -35,7 +35,7 @@ def page(stranger, site):
     return stranger
 
 
-def test_problems_and_conditions_show_as_they_change(page, site, agent, axe):  # noqa: F811
+def test_problems_and_conditions_show_as_they_change(page, site, agent, axe):
     expect(page.get_by_text("No problem is open.")).to_be_visible()
     agent.add(HOSTILE, statement="w" * 2000, tags=[HOSTILE, "w" * 100])
     agent.add("Forecast the queue")
@@ -58,7 +58,7 @@ def test_problems_and_conditions_show_as_they_change(page, site, agent, axe):  #
     expect(page.get_by_role("link", name="2 are due another look")).to_be_visible()
 
 
-def test_the_plot_appears_with_the_tenth_forecast_and_puts_each_dot_at_its_figures(page, site, agent, axe):  # noqa: F811
+def test_the_plot_appears_with_the_tenth_forecast_and_puts_each_dot_at_its_figures(page, site, agent, axe):
     outcomes = [(0.25, "failed")] * 5 + [(0.75, "worked")] * 4 + [(0.75, "pending")]
     fill(site.db, [problem(1)], [spark(n, prior=prior, status=end) for n, (prior, end) in enumerate(outcomes, 1)])
     expect(page.locator("#calibration")).to_contain_text("So far: 9.")

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.pages.accessibility import assert_usable
 from tests.pages.owner import new_link
-from tests.pages.test_accessibility import assert_usable, axe  # noqa: F401
 from tests.rooms.agents import FLAGS, over_stdio
 from tests.support.processes import serving
 
@@ -29,7 +29,7 @@ def page(stranger, site):
     return stranger
 
 
-def test_a_room_shows_its_messages_and_waiters_as_they_come(page, agents, axe):  # noqa: F811
+def test_a_room_shows_its_messages_and_waiters_as_they_come(page, agents, axe):
     agents.call("create_room", roomName=(room := "w" * 50), description=HOSTILE)
     agents.call("enter_room", roomName=room, agentName="ann", profile={"role": HOSTILE[:50]})
     agents.call("enter_room", roomName=room, agentName="bob")

@@ -8,11 +8,6 @@ from troth.server.storage.store import Store
 
 
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "troth.db"
-
-
-@pytest.fixture
 def root(tmp_path):
     """The folder that may be read."""
     (folder := tmp_path / "allowed").mkdir()

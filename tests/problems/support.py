@@ -1,6 +1,8 @@
 """Callers of the problems tools and commands, and the records of a store.json."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
@@ -59,9 +61,10 @@ def store_of(problems=(), sparks=()):
 
 def importing(db, content):
     """`content` is a document, or the bytes of a file."""
-    file = db.with_name("store.json")
-    file.write_bytes(content if isinstance(content, bytes) else json.dumps(content, indent=2).encode())
-    return command(db, "import", file)
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "store.json")
+        file.write_bytes(content if isinstance(content, bytes) else json.dumps(content, indent=2).encode())
+        return command(db, "import", file)
 
 
 def fill(db, problems=(), sparks=()):

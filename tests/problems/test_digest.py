@@ -17,6 +17,10 @@ from tests.problems.support import (
 )
 from tests.support.owner import state
 from tests.support.processes import troth
+from tests.support.stores import only_on
+
+# These are about files and wording, which no engine changes.
+pytestmark = only_on("sqlite")
 
 OUTSIDE = "with links resolved, it is not in a folder that may be read; name one with --allow-read DIR"
 

@@ -9,7 +9,11 @@ import pytest
 from tests.problems.support import command, fill, importing, parked, problem, spark, sparks, store_of
 from tests.support.owner import state
 from tests.support.processes import troth
+from tests.support.stores import only_on
 from troth.contract.values import removed, replaced
+
+# These are about files and wording, which no engine changes.
+pytestmark = only_on("sqlite")
 
 FILE = Path(__file__).with_name("store.json")
 TEXT = FILE.read_text(encoding="utf-8")

@@ -7,11 +7,6 @@ from troth.server.storage.store import Store
 
 
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "troth.db"
-
-
-@pytest.fixture
 def agents(db):
     """A pipeline in this process, on a new store."""
     with Store(db) as store, asyncio.Runner() as runner:

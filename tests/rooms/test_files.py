@@ -9,9 +9,13 @@ from click.testing import CliRunner
 
 from tests.rooms.agents import texts, until
 from tests.support.processes import PATIENCE, TROTH, stop
+from tests.support.stores import only_on
 from troth.cli.main import main
 from troth.server.rooms.exporting import Export
-from troth.server.storage.store import Store
+from troth.server.storage.database import Database
+
+# These are about files and wording, which no engine changes.
+pytestmark = only_on("sqlite")
 
 TIME = "2025-03-02T09:15:04.120Z"
 TORN = b'{"id":"torn","agentName":"ann","mess'
@@ -174,7 +178,7 @@ def test_damaged_files_cost_only_what_they_held(run, agents, data):
 
 def test_a_large_import_is_many_bounded_transactions(run, agents, data, out, monkeypatch):
     content = lines(*map(message, range(2500)), *(message(f"big{n}", message="x" * 600_000) for n in range(4)))
-    totals, real = [0], Store.run
+    totals, real = [0], Database.run
 
     def counting(store, work, *, write):
         result = real(store, work, write=write)
@@ -182,7 +186,7 @@ def test_a_large_import_is_many_bounded_transactions(run, agents, data, out, mon
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "run", counting)
+        patch.setattr(Database, "run", counting)
         assert run("import", write(data, {"rooms/dev/messages.jsonl": content})).exit_code == 0
     assert sorted(set(totals)) == [0, 1000, 2000, 2502, 2504]
     run("export", out)

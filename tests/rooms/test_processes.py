@@ -5,6 +5,7 @@ import random
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -17,8 +18,8 @@ from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, http, tool_cal
 
 
 @pytest.fixture(scope="module")
-def web(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("rooms") / "troth.db", *FLAGS) as served:
+def web(new_db):
+    with serving(new_db(), *FLAGS) as served:
         yield served
 
 
@@ -127,7 +128,13 @@ def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first)
     assert received == [f"{turn}{part}" for turn in range(100) for part in "ab"]
 
 
-def test_a_cancellation_over_http_ends_the_wait_of_its_own_session_alone(web, first):
+@pytest.fixture(params=["the same replica", "another replica"])
+def notified(request, web):
+    with nullcontext(web) if "same" in request.param else serving(web.db, *FLAGS) as served:
+        yield served.mcp_url
+
+
+def test_a_cancellation_over_http_ends_the_wait_of_its_own_session_alone(web, first, notified):
     room, tool = first.room("ann", "bob", "cy"), PREFIX + "wait_for_messages"
     hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     with http(web.url, headers=JSON_HEADERS) as client, ThreadPoolExecutor() as threads:
@@ -139,12 +146,15 @@ def test_a_cancellation_over_http_ends_the_wait_of_its_own_session_alone(web, fi
             waits[name] = threads.submit(client.post, "/mcp", content=call, headers=sessions[name])
         until(lambda: leases(web.db, room) == 2)
         notice = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
-        assert client.post("/mcp", json=notice | {"params": []}, headers=sessions["cy"]).status_code < 500
-        assert client.post("/mcp", json=notice, headers=sessions["bob"]).status_code == 202
+        assert client.post(notified, json=notice | {"params": []}, headers=sessions["cy"]).status_code < 500
+        assert client.post(notified, json=notice, headers=sessions["bob"]).status_code == 202
         assert "cancelled" in waits["bob"].result().json()["error"]["message"]
         first.say(room, "ann", "After")
         assert texts(waits["cy"].result().json()["result"]["structuredContent"]) == ["After"]
-    assert texts(first.wait(room, "bob")) == ["After"]
+        # The notice is spent, though a careless client uses the same id again.
+        again = tool_call(tool, {"roomName": room, "agentName": "bob"}, number=7)
+        answer = client.post("/mcp", content=again, headers=sessions["bob"]).json()
+        assert texts(answer["result"]["structuredContent"]) == ["After"]
 
 
 @pytest.mark.parametrize("surface", ["api", LEGACY, MODERN])
@@ -163,7 +173,7 @@ def test_a_wait_whose_http_caller_hangs_up_consumes_nothing(web, first, surface)
     until(lambda: not leases(web.db, room))
     first.say(room, "ann", "After")
     assert texts(first.wait(room, "bob")) == ["After"]
-    assert "ERROR" not in web.log
+    assert "level=error" not in web.log
 
 
 def test_a_killed_waiter_raises_no_warning_and_consumes_nothing(web, first, mortal):

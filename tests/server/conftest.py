@@ -9,8 +9,8 @@ from tests.support.wire import LEGACY, MODERN, Api, McpHttp, http, serving_stdio
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("shared") / "troth.db") as running:
+def served(new_db):
+    with serving(new_db()) as running:
         yield running
 
 
@@ -44,9 +44,9 @@ def full_flags(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def full(tmp_path_factory, full_flags):
+def full(new_db, full_flags):
     """A second pair of processes, which serves every bundled contract and one that needs confirmation."""
-    with serving(tmp_path_factory.mktemp("full") / "troth.db", *full_flags) as running:
+    with serving(new_db(), *full_flags) as running:
         yield running
 
 

@@ -1,19 +1,17 @@
 import asyncio
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 from tests.support.activities import PUBLISH, READ, code, fresh, request, task
-from tests.support.owner import Trail, calling, new_token, signed_in, sql, state
+from tests.support.owner import Trail, calling, holding_the_lock, is_postgres, new_token, signed_in, sql, state
 from tests.support.post import SEND, letter
 from tests.support.processes import PATIENCE, serving
 from tests.support.wire import Api, McpHttp, http, serving_stdio
 from troth.server import audit
 from troth.server.callers import Caller
 from troth.server.clock import timestamp
-from troth.server.storage import sqlite
+from troth.server.storage import database
 from troth.server.storage.store import Store
 
 
@@ -76,13 +74,22 @@ def test_only_the_pages_own_reads_and_screen_reports_are_left_out(full, owner):
     trail.holds("action surface outcome", by_token + by_page)
 
 
-def test_a_write_and_its_row_commit_together_or_not_at_all(tmp_path):
-    with serving(db := tmp_path / "troth.db") as served, http(served.url) as client:
-        sql(db, "CREATE TRIGGER no_room BEFORE INSERT ON audit WHEN new.permanent BEGIN SELECT raise(ABORT, ''); END")
+NO_ROOM = (
+    (
+        "CREATE TRIGGER no_room BEFORE INSERT ON audit WHEN new.permanent BEGIN SELECT raise(ABORT, ''); END",
+        "DROP TRIGGER no_room",
+    ),
+    ("ALTER TABLE audit ADD CONSTRAINT no_room CHECK (NOT permanent)", "ALTER TABLE audit DROP CONSTRAINT no_room"),
+)
+
+
+def test_a_write_and_its_row_commit_together_or_not_at_all(db):
+    with serving(db) as served, http(served.url) as client:
+        sql(db, NO_ROOM[is_postgres(db)][0])
         before = state(db)
         assert code(Api(client).call(PUBLISH, sent := request(task("kept")))) == "internal-error"
         assert state(db) == before
-        sql(db, "DROP TRIGGER no_room")
+        sql(db, NO_ROOM[is_postgres(db)][1])
         assert code(Api(client).call(PUBLISH, sent)) is None
         served.process.kill()
     assert sql(db, "SELECT action, ids FROM audit WHERE outcome = 'ok'") == [{"action": PUBLISH, "ids": '["kept"]'}]
@@ -120,35 +127,47 @@ def actions_after(db, work):
     return [each["action"] for each in sql(db, "SELECT action FROM audit ORDER BY id")]
 
 
-def test_rows_last_thirty_days_and_those_of_writes_for_good(tmp_path):
+def test_rows_last_thirty_days_and_those_of_writes_for_good(db):
     async def work(log):
         for each in (row("old", days_old=31), row("recent", days_old=29), row("write", days_old=999, permanent=True)):
             log.record(each)
         await log.close()
 
-    assert actions_after(tmp_path / "troth.db", work) == ["recent", "write"]
+    assert actions_after(db, work) == ["recent", "write"]
 
 
-def test_a_batch_that_meets_a_locked_store_is_saved_later_and_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.1)
+def test_a_backlog_of_old_rows_goes_a_few_at_a_time(db, monkeypatch):
+    monkeypatch.setattr(audit, "_MOST_PRUNED", 2)
+
+    async def work(log):
+        for _ in range(5):
+            log.record(row("old", days_old=31))
+        for left in (3, 1, 0):
+            log.record(row("new"))
+            await log.flush()
+            assert len(sql(db, "SELECT id FROM audit WHERE action = 'old'")) == left
+
+    assert actions_after(db, work) == ["new"] * 3
+
+
+def test_a_batch_that_meets_a_locked_store_is_saved_later_and_once(db, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.1)
 
     async def work(log):
         log.record(row("first"))
-        with closing(sqlite3.connect(tmp_path / "troth.db", isolation_level=None)) as holder:
-            holder.execute("BEGIN IMMEDIATE")
+        with holding_the_lock(db):
             assert not await log.flush()
         monkeypatch.undo()
         log.record(row("second"))
         await log.close()
 
-    assert actions_after(tmp_path / "troth.db", work) == ["first", "second"]
+    assert actions_after(db, work) == ["first", "second"]
 
 
-def test_a_stop_waits_for_the_batch_in_hand(tmp_path):
+def test_a_stop_waits_for_the_batch_in_hand(db):
     async def work(log):
         log.record(row("only"))
-        with closing(sqlite3.connect(tmp_path / "troth.db", isolation_level=None)) as holder:
-            holder.execute("BEGIN IMMEDIATE")
+        with holding_the_lock(db):
             in_hand = asyncio.create_task(log.flush())
             await asyncio.sleep(0.01)
             in_hand.cancel()
@@ -156,7 +175,7 @@ def test_a_stop_waits_for_the_batch_in_hand(tmp_path):
             assert not (await asyncio.wait([stopping], timeout=0.1))[0]
         await stopping
 
-    assert actions_after(tmp_path / "troth.db", work) == ["only"]
+    assert actions_after(db, work) == ["only"]
 
 
 def test_rows_beyond_what_may_wait_are_counted_in_the_log(tmp_path, monkeypatch, caplog):
@@ -168,4 +187,4 @@ def test_rows_beyond_what_may_wait_are_counted_in_the_log(tmp_path, monkeypatch,
         await log.close()
 
     assert actions_after(tmp_path / "troth.db", work) == ["0", "1"]
-    assert "3 audit rows" in caplog.text
+    assert [(each.msg, each.fields) for each in caplog.records] == [("audit-rows-dropped", {"rows": 3})]

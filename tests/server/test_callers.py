@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.mail import letters
 from tests.rooms.agents import PREFIX
 from tests.support.activities import PUBLISH, READ, code, fresh, request, task
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, signed_in, state, waiting_for
@@ -18,11 +19,13 @@ from troth.server.handlers import handlers_for, run_file
 from troth.server.pipeline import Pipeline
 from troth.server.storage.store import Store
 
-CONFIRMED = {SEND, "send_copy"}
+CONFIRMED = {SEND, "send_copy", letters.REPLY}
+# These servers have no mail account, so a call that is let through ends in no-account.
+MAIL = {letters.SEARCH, letters.READ, letters.REPLY}
 ROOM_READS = {PREFIX + each for each in ("list_rooms", "list_room_users", "get_messages", "get_status")}
 ROOM_CHANGES = ("create_room", "enter_room", "leave_room", "send_message", "wait_for_messages", "clear_room_messages")
 PROBLEM_READS = {"list_problems", "get_problem", "evoke", "wake_status"}
-SHOWN = {PUBLISH, READ, "view_screen", "navigate", "count_letters", *CONFIRMED}
+SHOWN = {PUBLISH, READ, "view_screen", "navigate", "count_letters", *CONFIRMED, *MAIL}
 SHOWN |= ROOM_READS | {PREFIX + each for each in ROOM_CHANGES}
 SHOWN |= PROBLEM_READS | {"add_problem", "update_problem", "capture_spark", "update_spark"}
 OWNERS = {
@@ -86,6 +89,8 @@ class Walk:
             "approval_decide": {"id": self._approval, "approve": True},
             "scope_update": {"caller": "mcp", "scope": fresh(), "granted": False},
             **dict.fromkeys(CONFIRMED, letter()),
+            letters.READ: {"thread_id": "1-1"},
+            letters.REPLY: letters.answer(),
         }.get(tool, {})
 
     def every_tool(self, caller, role, *, from_page=False):
@@ -96,9 +101,10 @@ class Walk:
                 self._denied(caller, role, tool, arguments)
                 continue
             body, waits = caller.call(tool, arguments), role != "ui" and tool in CONFIRMED
-            assert code(body) == ("confirmation-required" if waits else None), (role, tool)
+            refusal = "confirmation-required" if waits else "no-account" if tool in MAIL else None
+            assert code(body) == refusal, (role, tool)
             if not (from_page and tool in LEFT_OUT_FOR_PAGES):
-                self._rows.append((tool, role, "refused" if waits else "ok"))
+                self._rows.append((tool, role, "refused" if refusal else "ok"))
             self._revision = body.get("revision", self._revision)
             if tool == "approval_decide":
                 self._approval = None
@@ -106,7 +112,7 @@ class Walk:
             self._cannot_approve_its_own(caller, role, tool)
 
     def _cannot_approve_its_own(self, caller, role, tool):
-        caller.call(tool, asked := letter())
+        caller.call(tool, asked := self._arguments(tool))
         [own] = waiting_for(self._db, asked)
         self._denied(caller, role, "approval_decide", {"id": own["id"], "approve": True})
         assert code(caller.call(tool, asked)) == "confirmation-required"

@@ -8,8 +8,12 @@ import pytest
 from tests.support.activities import PUBLISH, READ, code, fresh, reply, request, task
 from tests.support.codex import run_codex
 from tests.support.processes import serving, troth
+from tests.support.stores import only_on
 from troth.contract import load
 from troth.contract.values import walk
+
+# These are about the client, which never sees the engine.
+pytestmark = only_on("sqlite")
 
 TOOLS = {name: load().tools[name] for name in (PUBLISH, READ)}
 # Past this, Codex drops every description of an input schema.

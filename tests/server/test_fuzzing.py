@@ -20,6 +20,7 @@ from tests.support.activities import fresh, reply
 from tests.support.owner import new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
+from tests.support.stores import usually_on
 from tests.support.wire import Api, http
 from troth.contract import load, validate
 from troth.contract.export.openapi import ACTIONS_PATH
@@ -36,14 +37,16 @@ CHECKS = [
     response_schema_conformance,
     negative_data_rejection,
 ]
-CASES = 60
+few_or_many = pytest.mark.parametrize("cases", [30, pytest.param(60, marks=pytest.mark.thorough)])
+# The engine that refuses more: NUL, long keys, numbers out of range.
+pytestmark = usually_on("postgresql")
 
 
 @pytest.fixture(scope="module")
-def fuzzed(tmp_path_factory, full_flags):
-    with serving(tmp_path_factory.mktemp("fuzzed") / "troth.db", *full_flags) as running:
+def fuzzed(new_db, full_flags):
+    with serving(new_db(), *full_flags) as running:
         yield running
-        assert "ERROR" not in running.log
+        assert "level=error" not in running.log
 
 
 @pytest.fixture(scope="module")
@@ -163,9 +166,9 @@ def repaired(served, api, contract, variables, tool, arguments):
     return made_unique(arguments, tool.unique)
 
 
-def fuzz(operation, mode, attempt):
+def fuzz(operation, mode, attempt, cases):
     # No shrinking: the store has moved on by the time that a case is tried again.
-    @settings(max_examples=CASES, phases=[Phase.generate])
+    @settings(max_examples=cases, phases=[Phase.generate])
     @given(operation.as_strategy(mode))
     def each(case):
         attempt(case)
@@ -180,8 +183,9 @@ def test_the_document_has_one_operation_for_each_tool(document, full_flags):
     assert [each.ok().label for each in document.get_all_operations()] == [f"POST {ACTIONS_PATH}/{n}" for n in names]
 
 
+@few_or_many
 @pytest.mark.parametrize("name", TOOLS)
-def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fuzzed, document, as_owner, name):
+def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fuzzed, document, as_owner, name, cases):
     contract, tool = TOOLS[name]
     outcomes = Counter()
 
@@ -207,15 +211,16 @@ def test_valid_data_reaches_success_and_every_response_is_within_the_contract(fu
 
     with http(fuzzed.url, headers=as_owner) as client:
         variables = set_up(Api(client), contract)
-        fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.POSITIVE, attempt)
+        fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.POSITIVE, attempt, cases)
     # A tool without arguments has one valid case. A contract that stores nothing needs the outside world to succeed.
     reached = outcomes[None] if contract.collections else outcomes.total() - outcomes[contract.errors.invalid]
-    assert reached >= (CASES / 3 if tool.input.document["properties"] else 1), outcomes
+    assert reached >= (cases / 3 if tool.input.document["properties"] else 1), outcomes
     assert not tool.revision or outcomes[tool.revision.error], outcomes
 
 
+@few_or_many
 @pytest.mark.parametrize("name", TOOLS)
-def test_invalid_data_is_refused_within_the_contract(document, as_owner, name):
+def test_invalid_data_is_refused_within_the_contract(document, as_owner, name, cases):
     contract, tool = TOOLS[name]
     outcomes = Counter()
 
@@ -225,5 +230,5 @@ def test_invalid_data_is_refused_within_the_contract(document, as_owner, name):
         if response.status_code == 200:
             assert tool.input.accepts(json.loads(response.request.body or "{}"))
 
-    fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.NEGATIVE, attempt)
-    assert outcomes[contract.errors.invalid] >= CASES * 0.8, outcomes
+    fuzz(document[f"{ACTIONS_PATH}/{name}"]["POST"], GenerationMode.NEGATIVE, attempt, cases)
+    assert outcomes[contract.errors.invalid] >= cases * 0.8, outcomes

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import random
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
+from tests.support.owner import is_postgres
 from troth.contract import load, validate
 from troth.server.callers import Caller
 from troth.server.failures import SetupError
@@ -92,9 +94,9 @@ def loaded(tmp_path):
 
 
 @pytest.fixture
-def serve(loaded, tmp_path):
+def serve(loaded, db):
     """Gives a function that calls a tool, and returns its result or the code of its refusal."""
-    with Store(tmp_path / "troth.db") as store, asyncio.Runner() as runner:
+    with Store(db) as store, asyncio.Runner() as runner:
 
         def start(manifest):
             contract = loaded(manifest)
@@ -107,6 +109,14 @@ def serve(loaded, tmp_path):
             return call
 
         yield start
+
+
+def test_an_id_is_stored_whole_or_refused_as_too_long_for_the_engine(serve, db):
+    call, letters = serve(notes("counter")), random.Random(1)
+    for length, is_refused in ((2600, False), (20_000, is_postgres(db))):
+        long_id = letters.randbytes(length // 2).hex()
+        assert (call("add", id=long_id) == "invalid-input") is is_refused
+        assert (call("get", id=long_id) == "not-found") is is_refused
 
 
 @pytest.mark.parametrize(("revision", "kind"), [("opaque", str), ("counter", int)])

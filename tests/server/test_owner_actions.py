@@ -1,5 +1,7 @@
 """The rules of the owner's actions that the contract's scenarios leave out."""
 
+import json
+
 import pytest
 
 from tests.support.activities import PUBLISH, code, fresh, reply, task
@@ -80,8 +82,8 @@ def test_a_write_to_the_workspace_leaves_the_revision_of_the_activities_alone(ow
 def test_one_setting_can_change_without_the_other(full, owner):
     owner.call("workspace_settings_update", {"systemPrompt": "Be kind.", "extraInstructions": "Be long."})
     owner.call("workspace_settings_update", {"extraInstructions": ""})
-    query = "SELECT value ->> 'systemPrompt' AS a, value ->> 'extraInstructions' AS b FROM items WHERE collection = ?"
-    assert sql(full.db, query, "settings") == [{"a": "Be kind.", "b": ""}]
+    [stored] = [json.loads(each["value"]) for each in sql(full.db, "SELECT * FROM items WHERE collection = 'settings'")]
+    assert (stored["systemPrompt"], stored["extraInstructions"]) == ("Be kind.", "")
 
 
 def test_an_agent_sees_what_the_page_last_reported(owner, agent):

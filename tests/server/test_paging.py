@@ -80,11 +80,11 @@ def test_a_damaged_cursor_is_refused(api, ids):
         assert code(api.read(cursor=damaged)) == "invalid-input"
 
 
-def test_only_a_single_item_takes_an_mcp_page_past_page_bytes(tmp_path):
+def test_only_a_single_item_takes_an_mcp_page_past_page_bytes(db):
     # Long ids that need escapes make the cursor as large as it gets.
     items = [task(f"{n:02}" + "\1" * (n % 3 * 63), detail="é" * (n * 37 % 300)) for n in range(49)]
     items.insert(25, task("24z", detail="x" * 8000))
-    with serving(tmp_path / "troth.db", "--page-bytes", 6000) as served, http(served.url) as client:
+    with serving(db, "--page-bytes", 6000) as served, http(served.url) as client:
         Api(client).publish(*items)
         pages = McpHttp(client).pages()
         assert len(Api(client).pages()) == 1

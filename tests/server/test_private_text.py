@@ -11,8 +11,9 @@ from troth.contract.schema import Schema
 from troth.contract.values import replaced, walk
 
 MARKER = "PrivateWords"
-# The first that a field takes is used, so only times and hashes go without the marker.
+# The first that a field takes is used, so only times, hashes and numbers go without the marker.
 TEXTS = (MARKER, f"/?{MARKER}", "2026-03-14T09:30:00Z", "2026-03-14", "a" * 64)
+TEXTS += (f"{MARKER}@example.org", f"<{MARKER}@example.org>", "1-1", "1-1-1")
 # The names of rooms and agents are ids.
 ROOM = {"roomName": "private-text", "agentName": "ann"}
 SPARK = {"problemId": 1, "trick": MARKER, "idea": MARKER, "nextStep": MARKER, "prior": 1}
@@ -92,7 +93,8 @@ def test_a_marker_in_every_field_of_every_tool_is_never_repeated(full, full_stdi
             for shape in filled(tool.input.document):
                 arguments = made_current(tool, shape, full.db, owner, Api(stranger))
                 bodies += [each.call(tool.name, arguments) for each in reversed(callers)]
-                accepted |= None in (code(bodies[-1]), code(bodies[-3]), code(bodies[-5]))
+                # Without a mail account, that refusal is as far as a valid call gets.
+                accepted |= bool({None, "no-account"} & {code(bodies[-1]), code(bodies[-3]), code(bodies[-5])})
                 for number, each in enumerate(spoiled(tool, arguments)):
                     bodies.append(callers[number % 4].call(tool.name, each))
             assert accepted, tool.name

@@ -1,16 +1,23 @@
-"""What someone who can read a store's file can do: make credentials, and look at what is stored."""
+"""What someone who can read a store can do: make credentials, and look at what is stored."""
 
 import json
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from threading import Event
+
+import psycopg
+from psycopg.rows import dict_row
+from sqlalchemy import select
 
 from tests.support.activities import fresh
 from tests.support.processes import PATIENCE
 from tests.support.wire import http
 from troth.server.clock import timestamp
 from troth.server.storage import sign_ins, tokens
-from troth.server.storage.store import Store
+from troth.server.storage.store import Store, database_at
+from troth.server.storage.tables import metadata
 
 
 def in_store(db, work):
@@ -37,16 +44,47 @@ def signed_in(served):
         yield client
 
 
+def is_postgres(db):
+    return str(db).startswith("postgresql://")
+
+
 def sql(db, statement, *values):
+    """With ? for each value, on either engine."""
+    if is_postgres(db):
+        with psycopg.connect(db, row_factory=dict_row) as connection:
+            cursor = connection.execute(statement.replace("?", "%s"), values or None)
+            return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(db, timeout=PATIENCE, isolation_level=None)) as connection:
         connection.row_factory = sqlite3.Row
         return [dict(row) for row in connection.execute(statement, values)]
 
 
+def everything(db):
+    def rows(connection, table):
+        return [dict(row) for row in connection.execute(select(table).order_by(*table.primary_key)).mappings()]
+
+    with closing(database_at(db)) as database:
+        database.open()
+        return database.run(lambda each: {n: rows(each, table) for n, table in metadata.tables.items()}, write=False)
+
+
 def state(db):
     """All that is stored, but the audit log."""
-    names = [each["name"] for each in sql(db, "SELECT name FROM sqlite_master WHERE type = 'table'")]
-    return {name: sql(db, f"SELECT * FROM {name}") for name in names if name != "audit"}
+    return {name: rows for name, rows in everything(db).items() if name != "audit"}
+
+
+@contextmanager
+def holding_the_lock(db):
+    """As another process would, in the middle of a write."""
+    held, done = Event(), Event()
+    with ThreadPoolExecutor(1) as pool, Store(db) as store:
+        holding = pool.submit(store.database.run_upkeep, lambda _: (held.set(), done.wait(PATIENCE)), write=True)
+        try:
+            assert held.wait(PATIENCE)
+            yield
+        finally:
+            done.set()
+            holding.result()
 
 
 def approvals(db):

@@ -40,7 +40,7 @@ def free_port():
 @dataclass
 class Served:
     url: str
-    db: Path
+    db: Path | str
     process: subprocess.Popen
     log_file: Path
 
@@ -61,9 +61,9 @@ def serving(db, *flags, command=TROTH):
         arguments = [*command, "serve", "--port", "0", "--db", db, *map(str, flags)]
         process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=scratch)
         try:
-            served = Served("", Path(db), process, Path(log.name))
+            served = Served("", db, process, Path(log.name))
             deadline = time.monotonic() + PATIENCE
-            while not (ready := re.search(r" at (http://\S+)/mcp\n", served.log)):
+            while not (ready := re.search(r'(http://\S+)/mcp["\n]', served.log)):
                 assert process.poll() is None, f"The server exited:\n{served.log}"
                 assert time.monotonic() < deadline, f"The server did not start:\n{served.log}"
                 time.sleep(0.02)

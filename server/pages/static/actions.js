@@ -83,7 +83,7 @@ export function submit(form) {
     if (!holdsUnsaved(form)) return closeEditor(form);
     const { action, arguments: given = "{}", into, fresh, done } = form.dataset;
     const sent = fieldsOf(form).filter((field) => fresh || isTyped(field)).map((field) => [field, field.value]);
-    const values = Object.fromEntries(sent.map(([field, value]) => [field.name, value]));
+    const values = Object.fromEntries(sent.map(([field]) => [field.name, valueOf(field)]));
     const fallbacks = JSON.parse(form.querySelector("[data-fallback]")?.dataset.fallback ?? "{}");
     for (const [name, other] of Object.entries(fallbacks)) values[name] ||= values[other];
     if (fresh) values[fresh] = idFor(form, values);
@@ -101,6 +101,13 @@ export function submit(form) {
       outcomeOf(form).replaceChildren(element("p", { className: "refusal" }, explain(body.error, form)));
     }
   });
+}
+
+/** A number is respelled as the server will draw it, or 3.50 would still look unsaved beside 3.5. */
+function valueOf(field) {
+  if (field.type !== "number") return field.value;
+  field.value = String(field.valueAsNumber);
+  return field.valueAsNumber;
 }
 
 function idFor(form, values) {

@@ -7,16 +7,26 @@ const RESEND_AFTER_MS = [300, 1500];
 export const freshId = () =>
   [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
+export const call = (action, input) => post(`/api/actions/${action}`, input);
+
 /** The result or the refusal. When the outcome is unknown, the same request is sent again. */
-export async function call(action, input) {
+export async function post(path, input = {}) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(input) };
   for (const pause of [0, ...RESEND_AFTER_MS]) {
     await sleep(pause);
-    const response = await fetch(`/api/actions/${action}`, request).catch(() => null);
+    const response = await fetch(path, request).catch(() => null);
+    if (response?.status === 401) return { ok: false, error: { code: "unauthorized", message: "" } };
     const body = response && response.status < 500 && (await response.json().catch(() => null));
     if (body) return body;
   }
   return { ok: false, error: { code: "unreachable", message: "The server did not answer. Try again." } };
+}
+
+/** JSON in which nothing is invisible, and nothing reorders the text around it. */
+function exactly(value) {
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const unprintable = /(?![ \n])[\p{C}\p{Z}]/gu;
+  return JSON.stringify(value, null, 2).replace(unprintable, (each) => each.split("").map(escaped).join(""));
 }
 
 /** Tools that others need approval for ask the owner too. */
@@ -24,7 +34,7 @@ export function confirmed(action, input) {
   if (!JSON.parse(document.querySelector("main").dataset.confirmed).includes(action)) return Promise.resolve(true);
   const dialog = document.getElementById("confirm");
   dialog.querySelector("code").textContent = action;
-  dialog.querySelector("pre").textContent = JSON.stringify(input, null, 2);
+  dialog.querySelector("pre").textContent = exactly(input);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {

@@ -7,6 +7,8 @@ const RETRY_MS = 3000;
 const PAUSE_MS = 150;
 // What is marked data-lapses can stop being true without a commit, as when a waiter is killed.
 const LAPSE_MS = 4000;
+// No commit changes what comes from outside the store, so the server leaves that out and marks it data-unchanged.
+const LIVE_UPDATE = { "Troth-Live-Update": "1" };
 
 const status = document.getElementById("connection");
 let events = null;
@@ -15,8 +17,8 @@ let outdated = false;
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function fetchPage(address) {
-  const response = await fetch(address);
+async function fetchPage(address, headers = LIVE_UPDATE) {
+  const response = await fetch(address, { headers });
   if (response.status === 401) status.textContent = "Signed out. Run troth open.";
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return new DOMParser().parseFromString(await response.text(), "text/html");
@@ -51,6 +53,7 @@ async function drawWhileOutdated() {
     applied(() => {
       holdInPlace(old, fresh);
       morph(old, fresh);
+      morph(document.getElementById("chat"), page.getElementById("chat"));
     });
     if (outdated) await sleep(PAUSE_MS);
   }
@@ -58,7 +61,7 @@ async function drawWhileOutdated() {
 
 /** Read one part of the page again, wherever it now belongs. */
 export async function reread(part) {
-  const fresh = (await fetchPage(part.dataset.source)).getElementById(part.id);
+  const fresh = (await fetchPage(part.dataset.source, {})).getElementById(part.id);
   if (fresh) applied(() => morph(part, fresh));
 }
 

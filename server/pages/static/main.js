@@ -1,6 +1,8 @@
 // Wire the page's events to what they do.
 
 import { closeEditor, press, submit } from "./actions.js";
+import { watchApprovals } from "./approvals.js";
+import { chatCommands, watchChat } from "./chat.js";
 import { fieldsOf, holdsUnsaved } from "./fields.js";
 import { listen, redraw } from "./live.js";
 import { toast } from "./notices.js";
@@ -13,6 +15,7 @@ function cancel(form) {
 }
 
 const COMMANDS = {
+  ...chatCommands,
   stay,
   cancel: (button) => cancel(button.form),
   edit(button) {
@@ -39,7 +42,7 @@ document.addEventListener("click", (event) => {
   if (!control) return;
   event.preventDefault();
   // By the second click of a double click, Undo or the next approval may be under the pointer.
-  if (event.detail > 1) return;
+  if (event.detail > 1 || control.ariaDisabled) return;
   if (control.dataset.command) COMMANDS[control.dataset.command](control);
   else press(control);
 });
@@ -70,3 +73,5 @@ document.addEventListener("visibilitychange", listen);
 
 listen();
 watchScreen();
+watchChat();
+watchApprovals();

@@ -12,6 +12,7 @@ export function morph(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
+  if (fresh.hasAttribute("data-unchanged")) return;
   // Two requests can cross, and the older answer must not win.
   if (old.hasAttribute("data-scripted") || Number(fresh.dataset.revision) < Number(old.dataset.revision)) return;
   if (isField(old)) setStored(old, drawnValue(fresh));

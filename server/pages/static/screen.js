@@ -5,6 +5,11 @@ import { holdsUnsaved } from "./fields.js";
 
 const HEARTBEAT_MS = 60000;
 const LONGEST_ROUTE = 2000;
+const LED = "led-by-an-agent";
+
+/** Whether an agent brought this page up, and not the owner. */
+export const wasLed = Boolean(sessionStorage.getItem(LED));
+sessionStorage.removeItem(LED);
 
 let selected = null;
 let taken = null;
@@ -36,7 +41,9 @@ async function followNavigation() {
   const { id, route } = notice.dataset;
   taken = id;
   // The server gives it to one page only.
-  if ((await report(id)).follow && !holdsUnsaved(document.body)) location.assign(route);
+  if (!(await report(id)).follow || holdsUnsaved(document.body)) return;
+  sessionStorage.setItem(LED, "yes");
+  location.assign(route);
 }
 
 export function stay() {

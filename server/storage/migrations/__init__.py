@@ -9,11 +9,11 @@ from troth.server.storage.tables import metadata
 FOLDER = Path(__file__).parent
 # A migration's file name starts with its revision, so that only an upgrade has to import Alembic.
 VERSIONS = sorted(path.name.partition("_")[0] for path in FOLDER.glob("versions/[0-9]*.py"))
-_VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
+VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 def version_of(connection: Connection) -> str | None:
-    return connection.scalar(_VERSION.select()) if inspect(connection).has_table(_VERSION.name) else None
+    return connection.scalar(VERSION.select()) if inspect(connection).has_table(VERSION.name) else None
 
 
 def bring_up_to_date(connection: Connection) -> None:
@@ -22,8 +22,8 @@ def bring_up_to_date(connection: Connection) -> None:
         upgrade(connection)
         return
     metadata.create_all(connection)
-    _VERSION.create(connection)
-    connection.execute(_VERSION.insert().values(version_num=VERSIONS[-1]))
+    VERSION.create(connection)
+    connection.execute(VERSION.insert().values(version_num=VERSIONS[-1]))
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:

@@ -1,0 +1,1 @@
+"""The store on both engines: opening, migrating, failing, and its upkeep."""

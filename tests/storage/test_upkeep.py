@@ -1,0 +1,175 @@
+"""troth db backup, check and copy"""
+
+import shutil
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from tests.storage.record import EARLIER
+from tests.support.activities import code, task
+from tests.support.owner import everything, holding_the_lock, in_store, sql
+from tests.support.processes import serving
+from tests.support.wire import Api, http
+from troth.server.storage import copying, tokens
+
+
+@pytest.fixture
+def sample(tmp_path):
+    """It has rows in every table."""
+    return Path(shutil.copy(EARLIER / "0002.sqlite", tmp_path / "sample.db"))
+
+
+@pytest.fixture
+def filled(db, sample, run):
+    assert run("db", "copy", db, "--db", sample).exit_code == 0
+    return db
+
+
+def test_a_copy_and_a_backup_of_it_hold_every_row(filled, sample, run, tmp_path):
+    with holding_the_lock(filled):
+        done = run("db", "backup", "kept.db", "--db", filled)
+    assert (done.exit_code, sorted(each.name for each in tmp_path.iterdir())) == (0, ["kept.db", "sample.db"])
+    assert stat.S_IMODE((tmp_path / "kept.db").stat().st_mode) == 0o600
+    assert all(everything(sample).values())
+    assert everything(tmp_path / "kept.db") == everything(filled) == everything(sample)
+
+
+def test_a_backup_under_writes_is_one_snapshot_with_all_that_was_acknowledged(db, run, tmp_path):
+    receipts, enough = [], Event()
+
+    def write(api):
+        while not enough.is_set() and len(receipts) < 2000:
+            receipts.append(api.publish(*(task() for _ in range(5))))
+
+    with serving(db) as served, http(served.url) as client, ThreadPoolExecutor(1) as pool:
+        receipts.append(Api(client).publish(*(task() for _ in range(5))))
+        writing = pool.submit(write, Api(client))
+        try:
+            for number in range(5):
+                acknowledged = len(receipts)
+                file = tmp_path / f"{number}.db"
+                assert run("db", "backup", file, "--db", db).exit_code == 0
+                kept = everything(file)
+                [revision] = [each["revision"] for each in kept["revisions"]]
+                assert len(kept["items"]) / 5 == len(kept["receipts"]) == revision >= acknowledged
+                assert run("db", "check", "--db", file).exit_code == run("db", "check", "--db", db).exit_code == 0
+        finally:
+            enough.set()
+        writing.result()
+    assert len(receipts) > 1
+    assert {code(each) for each in receipts} == {None}
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("sample.db", "exists"), ("absent/kept.db", "No such file"), ("left.db", "-wal"), ("postgres://a/b", "is a file")],
+)
+def test_a_backup_that_cannot_be_saved_changes_nothing(sample, run, tmp_path, file, cause):
+    (tmp_path / "left.db-wal").touch()
+    before = {each: each.read_bytes() for each in tmp_path.iterdir()}
+    done = run("db", "backup", file, "--db", sample)
+    assert (done.exit_code, {each: each.read_bytes() for each in tmp_path.iterdir()}) == (2, before)
+    assert cause in done.stderr
+
+
+def test_a_copy_never_goes_into_a_store_that_holds_anything(db, sample, run):
+    in_store(db, lambda connection: tokens.add(connection, "mine", "mcp"))
+    before = everything(db)
+    for source in (sample, db):
+        done = run("db", "copy", source, db)
+        assert (done.exit_code, everything(db)) == (2, before)
+        assert "is not empty" in done.stderr
+
+
+def test_a_copy_that_fails_late_or_reads_back_differently_leaves_nothing(cluster, sample, run):
+    everything(db := cluster.new_schema())
+    for change, cause in (
+        ("ADD CONSTRAINT none CHECK (id < 0)", "Cannot use the store postgresql://"),
+        ("DROP CONSTRAINT none, ALTER duration_ms TYPE integer", "audit read back differently"),
+    ):
+        sql(db, f"ALTER TABLE audit {change}")
+        done = run("db", "copy", sample, db)
+        assert (done.exit_code, any(everything(db).values())) == (2, False)
+        assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    "write", ["UPDATE revisions SET revision = 99", "DELETE FROM tokens", "UPDATE receipts SET result = '{}'"]
+)
+def test_a_copy_says_when_its_source_has_moved_on(sample, run, monkeypatch, write):
+    def then_written(source, target, copy=copying.copy):
+        counts = copy(source, target)
+        sql(sample, write)
+        return counts
+
+    monkeypatch.setattr(copying, "copy", then_written)
+    done = run("db", "copy", sample, "new.db")
+    assert done.exit_code == 1
+    assert "was written to meanwhile" in done.stderr
+
+
+def test_an_empty_file_is_no_sound_store(run, tmp_path):
+    (tmp_path / "cut.db").touch()
+    done = run("db", "check", "--db", "cut.db")
+    assert (done.exit_code, (tmp_path / "cut.db").read_bytes()) == (2, b"")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["copy", "sample.db", "postgresql:/troth:s3cret@127.0.0.1/troth"],
+        ["copy", "sample.db", "host=127.0.0.1 password=s3cret"],
+        ["copy", "sample.db", "~no-such-user/troth.db"],
+        ["check", "postgresql://troth:s3cret@127.0.0.1/troth"],
+        ["backup", "new.db", "postgresql://127.0.0.1/troth?password=s3cret"],
+    ],
+)
+def test_a_slip_in_naming_a_store_makes_no_file_and_shows_no_password(sample, run, tmp_path, arguments):
+    done = run("db", *arguments)
+    assert (done.exit_code, list(tmp_path.iterdir())) == (2, [sample])
+    assert "s3cret" not in done.output
+
+
+def test_a_session_that_may_only_read_can_back_up_and_check(cluster, sample, run):
+    db = cluster.new_schema()
+    assert run("db", "copy", sample, db).exit_code == 0
+    read_only = f"{db}%20-cdefault_transaction_read_only%3Don"
+    assert [run("db", *each, "--db", read_only).exit_code for each in (["check"], ["backup", "kept.db"])] == [0, 0]
+
+
+DAMAGE = {
+    "UPDATE items SET value = '{' WHERE contract = 'activities'": 'the item "nul\\u0000 é 😀" is not a JSON object',
+    "UPDATE items SET tags = '7'": "has tags that are not a JSON array",
+    "UPDATE revisions SET revision = 2 WHERE contract = 'activities'": '"hose" has revision 3, and its collection 2',
+    "DELETE FROM items WHERE contract = 'activities' AND created = revision": "its lists do not match",
+    "UPDATE tags SET created = created + 1": "its lists do not match",
+    "UPDATE receipts SET result = ''": 'activities: the receipt "first" is not a JSON object',
+    "DELETE FROM revisions WHERE collection = 'messages/plot'": "is past the end of its log",
+    "DELETE FROM entries WHERE position = 1": "names no entry at 1",
+    "UPDATE entries SET value = '[]'": "messages/plot: the entry",
+    "UPDATE log_totals SET bytes = bytes + 1": "rooms/messages/plot: its totals do not match",
+    "DROP INDEX entries_by_id": "the index entries_by_id is missing",
+    "DROP TABLE receipts": "the table receipts is missing",
+}
+
+
+@pytest.mark.parametrize("statement", DAMAGE)
+def test_the_check_names_what_is_wrong(filled, run, statement):
+    assert run("db", "check", "--db", filled).stdout.endswith(" is sound.\n")
+    sql(filled, statement)
+    done = run("db", "check", "--db", filled)
+    assert done.exit_code == 1
+    assert DAMAGE[statement] in done.stdout
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda data: data[:20_000], lambda data: data[:12_288] + bytes(4096) + data[16_384:]]
+)
+def test_the_check_finds_damaged_pages_and_writes_nothing(sample, run, spoil):
+    sample.write_bytes(damaged := spoil(sample.read_bytes()))
+    done = run("db", "check", "--db", sample)
+    assert (done.exit_code, sample.read_bytes()) == (1, damaged)
+    assert done.stdout.endswith(" is damaged.\n")
