@@ -1,0 +1,1 @@
+"""Mail and the assistant, against real mail servers and a scripted model, all on loopback."""

@@ -1,0 +1,56 @@
+"""Everything outside Troth that mail needs, and a server that is pointed at it."""
+
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pytest
+
+from tests.mail.dovecot import Dovecot, Mailbox, running_dovecot
+from tests.mail.model import Model, running_model
+from tests.mail.smtp import Smtp, running_smtp
+from tests.support.processes import PATIENCE, serving
+
+
+@dataclass(frozen=True)
+class World:
+    dovecot: Dovecot
+    mailbox: Mailbox
+    smtp: Smtp
+    model: Model
+
+    def environment(self):
+        return self.mailbox.environment(self.smtp.port) | self.model.environment()
+
+    @contextmanager
+    def serving(self, db, *flags):
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in self.environment().items():
+                patch.setenv(name, value)
+            with serving(db, "--contract", "mail", "--contract", "workspace", *flags) as served:
+                # Other tests' servers are to have no account.
+                patch.undo()
+                yield served
+
+    @contextmanager
+    def for_one_test(self):
+        self.mailbox.empty()
+        self.smtp.reset()
+        self.model.reset()
+        yield self
+        self.smtp.released.set()
+        assert self.model.faults == []
+
+
+def eventually(find):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := find()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def running_world():
+    with running_dovecot() as dovecot, dovecot.mailbox() as mailbox, running_smtp() as smtp, running_model() as model:
+        yield World(dovecot, mailbox, smtp, model)
