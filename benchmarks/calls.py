@@ -1,0 +1,60 @@
+"""What a call costs Troth, and each of its peers."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks import environment
+from benchmarks.fairness import require_same_work, warm_up
+from benchmarks.servers import LEGACY, MODERN, peak_megabytes, peer_server, troth_server
+from benchmarks.tables import judged, print_table
+from benchmarks.workloads import COLUMNS, Agent, Workload, in_turns
+
+WORKLOADS = (
+    Workload("Publish 1", 100, lambda agent: agent.publish(new=agent.revision % 2, revised=1 - agent.revision % 2)),
+    Workload("Publish 50", 25, lambda agent: agent.publish(new=25, revised=25)),
+    Workload("Page of 50", 40, Agent.read),
+)
+TARGETS = {"FastMCP": 3, "SDK": 2, "Node": 1}
+CEILING = "ASGI"
+
+
+def run(scratch: Path, options: Namespace) -> None:
+    commands = environment.peer_commands(options.peer or environment.PEERS)
+    with ExitStack() as stack:
+        agents = {"Troth": Agent(stack.enter_context(troth_server(scratch / "Troth.db")))}
+        for name, command in commands.items():
+            agents[name] = Agent(stack.enter_context(peer_server(command, scratch / f"{name}.db")))
+        for agent in agents.values():
+            agent.fill()
+        require_same_work({name: agent for name, agent in agents.items() if name != CEILING})
+        if "Node" in agents:
+            warm_up(agents["Node"])
+        # The bare handler ignores the era.
+        eras = {name: (LEGACY,) if name == CEILING else (LEGACY, MODERN) for name in agents}
+        costs = in_turns(agents, eras, WORKLOADS, options.rounds)
+        memory = {name: f"{peak_megabytes(agent.server.pid):.0f}" for name, agent in agents.items()}
+
+    rows = [(work.name, era, name) for work in WORKLOADS for era in (LEGACY, MODERN) for name in agents]
+    print_table(
+        ("Work", "Era", "Server", *COLUMNS, "Peak MB"),
+        (
+            (work, era[:4], name, *costs[work, era, name].cells(), memory[name])
+            for work, era, name in rows
+            if era in eras[name]
+        ),
+    )
+
+    def advantage(work: str, era: str, peer: str) -> str:
+        ratio = costs[work, era, peer].times(costs[work, era, "Troth"])
+        return judged(f"{ratio:.2f}", met=ratio >= TARGETS[peer])
+
+    targets = {peer: least for peer, least in TARGETS.items() if peer in agents}
+    print_table(
+        ("Peer's CPU ÷ Troth's", "Era", *(f"{peer} (target {least})" for peer, least in targets.items())),
+        (
+            (work.name, era[:4], *(advantage(work.name, era, peer) for peer in targets))
+            for work in WORKLOADS
+            for era in (LEGACY, MODERN)
+        ),
+    )

@@ -1,0 +1,82 @@
+"""Start a server on loopback, call it, and read what it costs. Linux only."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+
+from benchmarks.environment import QUIET
+from tests.support.processes import PATIENCE, free_port, serving, stop
+from troth.contract.values import JsonObject
+
+LEGACY, MODERN = "2025-11-25", "2026-07-28"
+_ENVELOPE = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all the threads of a process, in the kernel too. The clock is the one that clock_getcpuclockid gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
+
+
+class Refused(RuntimeError):
+    pass
+
+
+class Server:
+    def __init__(self, process: subprocess.Popen[bytes], port: int) -> None:
+        self.pid = process.pid
+        self.connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+
+    def call(self, era: str, tool: str, arguments: JsonObject) -> tuple[JsonObject, float]:
+        """The result, and the seconds from sending the request to having the reply's last byte."""
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        headers["MCP-Protocol-Version"], params = era, {"name": tool, "arguments": arguments}
+        if era == MODERN:
+            headers |= {"Mcp-Method": "tools/call", "Mcp-Name": tool}
+            params["_meta"] = _ENVELOPE
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, ensure_ascii=False)
+        body, started = request.encode(), time.perf_counter()
+        self.connection.request("POST", "/mcp", body, headers)
+        reply = self.connection.getresponse().read()
+        seconds, result = time.perf_counter() - started, json.loads(reply).get("result", {})
+        if not (result.get("structuredContent", {}).get("ok") and result["content"]):
+            raise Refused(f"{tool} failed: {reply[:500]!r}")
+        return result["structuredContent"], seconds
+
+
+@contextmanager
+def troth_server(store: Path, *flags: object) -> Iterator[Server]:
+    # With its usual byte budget, a page would end before its 50th item.
+    with serving(store, "--page-bytes", 0, *flags) as served:
+        yield Server(served.process, int(served.url.rpartition(":")[2]))
+
+
+@contextmanager
+def peer_server(command: Sequence[Path], store: Path) -> Iterator[Server]:
+    port, deadline = free_port(), time.monotonic() + PATIENCE
+    with (log := store.with_suffix(".log")).open("wb") as printed:
+        arguments = [*command, str(port), store]
+        process = subprocess.Popen(arguments, env=os.environ | QUIET, cwd=store.parent, stdout=printed, stderr=printed)
+    try:
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[-1]} did not start:\n{log.read_text()}")
+            time.sleep(0.05)
+        yield Server(process, port)
+    finally:
+        stop(process)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,45 @@
+"""The benchmark's workloads still run against Troth. Nothing is timed, and no peer is installed."""
+
+import sqlite3
+from argparse import Namespace
+from contextlib import closing
+
+import pytest
+
+from benchmarks import calls, commands, scale
+from benchmarks.fairness import require_same_work
+from benchmarks.payloads import BLOCK
+from benchmarks.servers import LEGACY, MODERN, troth_server
+from benchmarks.workloads import Agent, in_turns
+
+pytestmark = pytest.mark.skipif("sys.platform != 'linux'", reason="the benchmark reads costs from Linux's /proc")
+
+
+def _twice_each(workloads):
+    return [each._replace(calls=2) for each in workloads]
+
+
+def _stored(store):
+    with closing(sqlite3.connect(store)) as db:
+        return db.execute("SELECT count(*) FROM items").fetchone()[0]
+
+
+def test_the_calls_run_in_both_eras(tmp_path):
+    with troth_server(tmp_path / "store.db") as server:
+        (agent := Agent(server)).fill()
+        require_same_work({"Troth": agent})
+        costs = in_turns({"Troth": agent}, {"Troth": (LEGACY, MODERN)}, _twice_each(calls.WORKLOADS), rounds=1)
+    assert set(costs) == {(each.name, era, "Troth") for each in calls.WORKLOADS for era in (LEGACY, MODERN)}
+    assert all(len(each.latencies) == 2 and each.cells() for each in costs.values())
+
+
+def test_the_calls_run_on_a_store_that_was_made_by_copying(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(scale, "WORKLOADS", _twice_each(scale.WORKLOADS))
+    scale.run(tmp_path, Namespace(stored=2 * BLOCK, rounds=1))
+    assert capsys.readouterr().out.count("| 2,000 |") == len(scale.WORKLOADS)
+    # Revising a copied activity would have added one, had the server not found it.
+    assert _stored(tmp_path / "large.db") - _stored(tmp_path / "small.db") == BLOCK
+
+
+def test_the_first_tool_list_is_reached(tmp_path):
+    assert commands.first_tool_list(tmp_path / "store.db").megabytes > 0
