@@ -18,6 +18,8 @@ from troth.conformance.targets.target import NoReply, Target, TimedOut, Unreacha
 from troth.contract.values import JsonObject
 
 _LONGEST_BACKOFF_SECONDS = 120
+# Servers close an idle connection after as little as 2 s, and a call that crosses the closing is lost.
+_REUSE_SECONDS = 1
 _LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 _HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json", "User-Agent": "troth"}
 
@@ -36,7 +38,13 @@ class HttpTransport:
         self._target, self._url = target, urlsplit(target.url)
         self._headers = _HEADERS | basic_credentials(self._url, "Authorization") | target.http_headers
         self._session: dict[str, str] = {}
-        self._idle: list[Connection] = []
+        self._idle: list[tuple[Connection, float]] = []
+
+    async def prepare(self) -> None:
+        # If this fails, the request that follows will say why.
+        with contextlib.suppress(NoReply, Unreachable, TimeoutError):
+            async with asyncio.timeout(_REUSE_SECONDS):
+                self._idle.append(self._idle_within(_REUSE_SECONDS / 2) or (await self._open(), time.monotonic()))
 
     async def request(self, message: Message) -> JsonObject:
         waited, redirected = 0.0, False
@@ -63,7 +71,8 @@ class HttpTransport:
                 async with self._sent("DELETE", Message(None, b""), timeout=0.5) as connection:
                     await connection.response()
         while self._idle:
-            self._idle.pop().close()
+            connection, _ = self._idle.pop()
+            connection.close()
 
     @contextlib.asynccontextmanager
     async def _sent(self, method: str, message: Message, timeout: float | None = None) -> AsyncIterator[Connection]:
@@ -71,7 +80,7 @@ class HttpTransport:
         connection = None
         try:
             async with asyncio.timeout(timeout or self._target.timeout):
-                connection = await self._connection()
+                connection = idle[0] if (idle := self._idle_within(_REUSE_SECONDS)) else await self._open()
                 # A server that refuses a large body may answer, and close, before it has all been sent.
                 with contextlib.suppress(ConnectionError):
                     await connection.send(
@@ -84,15 +93,19 @@ class HttpTransport:
             raise NoReply("the connection ended without an HTTP response") from None
         finally:
             if connection and connection.make_ready():
-                self._idle.append(connection)
+                self._idle.append((connection, time.monotonic()))
             elif connection:
                 connection.close()
 
-    async def _connection(self) -> Connection:
+    def _idle_within(self, seconds: float) -> tuple[Connection, float] | None:
         while self._idle:
-            if (connection := self._idle.pop()).make_ready():
-                return connection
+            connection, idle_since = self._idle.pop()
+            if time.monotonic() - idle_since < seconds and connection.make_ready():
+                return connection, idle_since
             connection.close()
+        return None
+
+    async def _open(self) -> Connection:
         try:
             return await Connection.open(self._url)
         except ssl.SSLError as error:

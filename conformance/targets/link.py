@@ -70,6 +70,8 @@ class Link:
                     await replica.session(count - 1)
                 except NoReply as error:
                     raise Unreachable(f"The server stopped answering: {error}.") from None
+        sessions = [await replica.session(lane) for replica in self.replicas for lane in range(count)]
+        await asyncio.gather(*(each.prepare() for each in sessions))
 
     def unused_lane(self) -> int:
         return max(each.lanes for each in self.replicas)

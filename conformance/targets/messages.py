@@ -18,6 +18,9 @@ class Message:
 
 
 class Transport(Protocol):
+    async def prepare(self) -> None:
+        """See that a request which is sent straight away need not connect first."""
+
     async def request(self, message: Message) -> JsonObject:
         """Send a message and return its response, or {} for a notification."""
 

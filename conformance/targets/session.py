@@ -41,6 +41,9 @@ class Session:
         how = f"answered HTTP {status}" if status != 200 else "accepted neither initialize nor server/discover"
         raise Unreachable(f"{self._target.label} {how}. Is it an MCP endpoint?")
 
+    async def prepare(self) -> None:
+        await self._transport.prepare()
+
     async def close(self) -> None:
         await self._transport.close()
 

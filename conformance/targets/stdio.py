@@ -19,6 +19,9 @@ class StdioTransport:
         self._waiting: dict[int, asyncio.Future[JsonObject | None]] = {}
         self._reader = asyncio.create_task(self._read())
 
+    async def prepare(self) -> None:
+        """The pipes are always open."""
+
     async def request(self, message: Message) -> JsonObject:
         if self._reader.done():
             raise NoReply("the server closed its output")

@@ -28,6 +28,8 @@ from troth.server.surfaces.mcp import mcp_server
 from troth.server.surfaces.splicing import Splicing
 
 _STOP_WAIT_SECONDS = 10
+# A call is lost if it is sent while its connection is being closed. So leave the closing to clients and balancers.
+_IDLE_SECONDS = 120
 
 
 def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> Starlette:
@@ -102,6 +104,7 @@ def serve_http(app: Starlette, listener: socket.socket, on_stop: Callable[[], No
         server_header=False,
         proxy_headers=False,
         ws="none",
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_STOP_WAIT_SECONDS,
     )
     server = Server(config)

@@ -2,8 +2,10 @@ import re
 import signal
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -54,6 +56,14 @@ def test_stdio_ends_quietly_when_its_client_stops_reading(served):
         process.stdin.write(tool_call(READ, {}, MODERN) + b"\n")
         process.stdin.flush()
         assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
+
+
+def test_an_idle_connection_outlasts_the_five_seconds_for_which_the_sdks_client_keeps_it(served):
+    with closing(HTTPConnection(urlsplit(served.url).netloc, timeout=PATIENCE)) as connection:
+        for pause in (0, 6):
+            time.sleep(pause)
+            connection.request("GET", "/health")
+            assert b'"ok":true' in connection.getresponse().read()
 
 
 def test_a_busy_port_is_one_line_and_makes_no_store(served, tmp_path):
