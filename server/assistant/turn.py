@@ -89,7 +89,8 @@ class Turn:
             outcome = _failure("unknown-tool", "No such tool is offered to you.")
         else:
             outcome = await self._pipeline.call(action, use["input"], AGENT)
-            if outcome.error == CONFIRMATION_REQUIRED:
+            # The repeat asks anew if the turn ended just before it, and that request has to be withdrawn too.
+            while outcome.error == CONFIRMATION_REQUIRED:
                 outcome = await self._after_decision(action, use["input"])
         await self._change(lambda chat: chat.add_result(answer, use, outcome.body, outcome.error))
 

@@ -51,23 +51,30 @@ def waiting(approvals: Collection) -> list[JsonObject]:
 
 
 def is_waiting(approvals: Collection, caller: Caller, tool: str, arguments: JsonObject) -> bool:
-    return any(each["tool"] == tool and same(each["arguments"], arguments) for each in _asked_by(approvals, caller))
+    asked = (each for each in waiting(approvals) if _is_for(each, caller))
+    return any(each["tool"] == tool and same(each["arguments"], arguments) for each in asked)
 
 
 def withdraw_all(approvals: Collection, caller: Caller) -> None:
-    for each in _asked_by(approvals, caller):
-        approvals.delete(each["id"])
+    """Its requests, and the approvals that it has not used. A denial stands."""
+    for record in approvals.all():
+        if record.value["status"] != "denied" and _is_for(record.value, caller):
+            approvals.delete(record.id)
     approvals.save()
 
 
-def _asked_by(approvals: Collection, caller: Caller) -> list[JsonObject]:
-    return [each for each in waiting(approvals) if (each["caller"], each["token"]) == (caller.role, caller.token)]
+def _is_for(approval: JsonObject, caller: Caller) -> bool:
+    # A decision that an earlier release stored names nobody.
+    return (approval.get("caller"), approval.get("token")) == (caller.role, caller.token)
 
 
 def decided(approval: JsonObject, *, approve: bool) -> JsonObject:
     # The arguments were there only to be shown.
     status, life = ("approved", APPROVAL_LIFE) if approve else ("denied", REQUEST_LIFE)
-    return {"id": approval["id"], "status": status, "expiresAt": timestamp(life)}
+    return {name: approval[name] for name in ("id", "caller", "token")} | {
+        "status": status,
+        "expiresAt": timestamp(life),
+    }
 
 
 def _request(approvals: Collection, approval_id: str, call: Call) -> None:

@@ -1,5 +1,6 @@
 """The tool loop: a real server and the real SDK, in front of a scripted model."""
 
+import asyncio
 import html
 import re
 import threading
@@ -18,10 +19,13 @@ from tests.support.processes import PATIENCE, stop
 from tests.support.stores import usually_on
 from tests.support.wire import http
 from troth.contract import load
-from troth.server.assistant import usage
+from troth.server.assistant import AGENT, usage
 from troth.server.assistant.chat import Chat
 from troth.server.assistant.preferences import DEFAULT_PROMPT
 from troth.server.clock import timestamp
+from troth.server.handlers import handlers_for
+from troth.server.pipeline import Pipeline
+from troth.server.storage.store import Store
 
 # The browser's tests of the assistant run on SQLite.
 pytestmark = usually_on("postgresql")
@@ -199,6 +203,34 @@ def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, 
         doomed.process.kill()
     panel.post("stop")
     assert approvals(served.db) == []
+
+
+@pytest.mark.parametrize("ending", ["stop", "clear", "ask"])
+def test_an_approval_that_was_never_used_ends_with_its_turn(served, panel, owner, agent, model, smtp, ending):
+    def killed_while_it_waits(connection):
+        Chat(connection, load("workspace")).begin(fresh(), "Reply to Ann")
+
+    async def request():
+        with Store(served.db) as store:
+            pipeline = Pipeline(store, [(mail := load("mail"), handlers_for(mail))])
+            await pipeline.call(pipeline.actions[REPLY], arguments, AGENT)
+            await pipeline.close()
+
+    arguments, another_agents = answer(), answer()
+    in_store(served.db, killed_while_it_waits)
+    asyncio.run(request())
+    agent.call(REPLY, another_agents)
+    for each in (arguments, another_agents):
+        owner.call("approval_decide", {"id": waiting_for(served.db, each)[0]["id"], "approve": True})
+
+    model.script += [[use(REPLY, **arguments)]]
+    panel.post(ending, id=fresh(), text="Did it go?")
+    if ending != "ask":
+        panel.start("Did it go?")
+    eventually(lambda: waiting_for(served.db, arguments) or smtp.sign_ins)
+    assert smtp.sign_ins == []
+    assert agent.call(REPLY, another_agents)["status"] == "sent"
+    panel.post("stop")
 
 
 def test_a_request_is_withdrawn_when_nobody_decides_in_time(world, tmp_path):
