@@ -10,6 +10,7 @@ _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 # These become plain blocks, so that mail adds no landmark or control to the page.
 _OTHER_BLOCKS = {"address", "article", "aside", "caption", "center", "details", "fieldset", "figcaption", "figure"}
 _OTHER_BLOCKS |= {"footer", "form", "header", "main", "nav", "section", "summary"}
+_STAND_INS = dict.fromkeys(_OTHER_BLOCKS, "div") | {"del": "s", "strike": "s"}
 _INLINE = {"a", "b", "br", "code", "em", "i", "s", "strong", "sub", "sup", "tbody", "td", "th", "thead", "u"}
 _MOST_TAGS, _MOST_CHARS = 8000, 500_000
 _ATTRIBUTES = r"""(?:="[^"<]{0,2000}"|='[^'<]{0,2000}'|[^<>])*+"""
@@ -31,12 +32,15 @@ def sanitised(html: str) -> tuple[str, bool]:
 
 def _bare(tag: re.Match[str]) -> str:
     name, attributes = tag[1].lower(), tag[2]
+    if attributes.endswith("--"):
+        # It may be the end of a comment, which would otherwise run on over the text that follows.
+        return f"<{name} -->"
     if name == "a" and (link := _HREF.search(attributes)):
         return f"<a href={link[1]} title={link[1]}>"
     if name == "img" and (alt := _ALT.search(attributes)) and (words := alt[1].strip("\"' ")):
         return f" [{words}] "
-    if name.lstrip("/") in _OTHER_BLOCKS:
-        return "</div>" if name.startswith("/") else "<div>"
+    if stand_in := _STAND_INS.get(name.lstrip("/")):
+        return f"</{stand_in}>" if name.startswith("/") else f"<{stand_in}>"
     return f"<{name}>"
 
 
@@ -71,6 +75,8 @@ class _Reader(HTMLParser):
         self._preformatted += tag == "pre"
         if tag == "a":
             self._link = dict(attrs).get("href")
+        elif tag == "s":
+            self.pieces.append("~~")
         elif tag == "br" or (tag in _BLOCKS and self.pieces[-1] != "\n"):
             self.pieces.append("\n")
 
@@ -78,6 +84,8 @@ class _Reader(HTMLParser):
         self._preformatted -= tag == "pre"
         if tag == "a" and self._link and self._link != self.pieces[-1]:
             self.pieces.append(f" <{self._link}>")
+        elif tag == "s":
+            self.pieces.append("~~")
         elif tag in ("td", "th"):
             self.pieces.append("\t")
         elif tag in _BLOCKS and self.pieces[-1] != "\n":

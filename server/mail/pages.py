@@ -61,10 +61,13 @@ def _reply_to(thread: Thread, thread_id: str) -> JsonObject:
     headers = last.headers
     subject = headers.subject if headers.subject.lower().startswith("re:") else f"Re: {headers.subject}".strip()
     own = configured_account().address.mailbox.lower()
-    is_own = last.folder != INBOX or [each.mailbox.lower() for each in parse_addresses(headers.sender)] == [own]
+    # A web form often writes in the owner's name, and gives the real author as Reply-To.
+    authors = ([each.mailbox.lower() for each in parse_addresses(text)] for text in (headers.sender, headers.reply_to))
+    is_own = last.folder != INBOX or all(each == [own] for each in authors)
     return {
         # After the owner's own message, the next goes to the same people.
         "to": headers.to if is_own else headers.reply_to,
+        "cc": headers.cc if is_own else "",
         "subject": subject[:_LONGEST_SUBJECT],
         "arguments": {"thread_id": thread_id} | ({"in_reply_to": headers.message_id} if headers.message_id else {}),
     }

@@ -16,6 +16,7 @@ from typing import NamedTuple, cast
 
 from troth.server.mail.addresses import Address
 from troth.server.mail.charsets import decoded
+from troth.server.mail.flowed import unflowed
 from troth.server.mail.markup import as_text, sanitised
 
 HEADERS = "FROM REPLY-TO TO CC SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
@@ -110,6 +111,9 @@ def _texts(part: Message) -> list[_Text]:
     if _is_body(part):
         content = _content(part)
         return [_Text(content, part.get_content_subtype() == "html")] if content.strip() else []
+    if part.get_content_type() == "message/delivery-status":
+        # A bounce says who was not reached, and why, in blocks of headers.
+        return [_Text("\n".join(f"{name}: {value}" for each in _children(part) for name, value in each.items()), False)]
     found = [texts for each in _children(part) if (texts := _texts(each))]
     if part.get_content_type() == "message/rfc822" and found:
         # Its words are not those of whoever forwarded it.
@@ -141,7 +145,10 @@ def _is_body(part: Message) -> bool:
 def _content(part: Message) -> str:
     data = cast("bytes", part.get_payload(decode=True))
     in_meta_tag = _charset_named_in(data[:_META_BYTES]) if part.get_content_subtype() == "html" else None
-    return decoded(data, part.get_content_charset(), guess=in_meta_tag)
+    text = decoded(data, part.get_content_charset(), guess=in_meta_tag)
+    form, delsp = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
+    is_flowed = (part.get_content_subtype(), form) == ("plain", "flowed")
+    return unflowed(text, added_spaces=delsp == "yes") if is_flowed else text
 
 
 def _charset_named_in(data: bytes) -> str | None:

@@ -158,6 +158,39 @@ FORMS = {
         multipart("mixed", part("See below"), part(letter("in", "Pay me.", From="bob@example.org"), "message/rfc822")),
         {"text": "See below\n\n--- Forwarded message from bob@example.org ---\n\nPay me."},
     ),
+    "a comment that ends inside a tag": (
+        {"body": "<p>one</p><!-- <td class=x --><p>two</p><!-- <img alt=no --><p>three</p>", "Content_Type": HTML},
+        {"text": "one\ntwo\nthree"},
+    ),
+    "words that are struck out": (
+        {"body": "Meet <del>Monday</del> <STRIKE>Tuesday</STRIKE> <s>Thursday</s> Friday", "Content_Type": HTML},
+        {"text": "Meet ~~Monday~~ ~~Tuesday~~ ~~Thursday~~ Friday"},
+    ),
+    "flowed lines": (
+        {
+            "body": "> Is it \r\n> Sunday? \r\nYes, at \r\nnine.\r\n From me \r\n-- \r\nAnn",
+            "Content_Type": "text/plain; format=Flowed",
+        },
+        {"text": "> Is it Sunday? \nYes, at nine.\nFrom me \n-- \nAnn"},
+    ),
+    "flowed lines that were broken inside a word": (
+        {"body": "https://example.org/a \r\nb and  \r\nmore", "Content_Type": "text/plain; format=flowed; DelSp=Yes"},
+        {"text": "https://example.org/ab and more"},
+    ),
+    "a bounce": (
+        multipart(
+            "report",
+            part("It failed."),
+            part(
+                "Reporting-MTA: dns; example.org\r\n\r\nFinal-Recipient: rfc822; bob@example.org\r\nStatus: 5.1.1\r\n",
+                "message/delivery-status",
+            ),
+        ),
+        {
+            "text": "It failed.\n\nReporting-MTA: dns; example.org\n"
+            "Final-Recipient: rfc822; bob@example.org\nStatus: 5.1.1"
+        },
+    ),
     "no headers to speak of": (
         dict.fromkeys(("From", "To", "Subject", "Message_ID", "Content_Type")),
         {"message_id": None, "subject": "", "sender": "", "text": "Is Sunday fine?"},
@@ -208,10 +241,19 @@ def test_a_long_chain_without_references_says_what_it_left_out(agent, mailbox):
     assert (len(thread["messages"]), thread["omitted"]) == (25, 15)
 
 
-def test_the_reply_to_ones_own_copy_in_the_inbox_goes_to_its_recipients(agent, owner, mailbox):
-    mailbox.add(letter("copy", From="Olive <Olive@example.org>", To="bob@example.org"))
+@pytest.mark.parametrize(
+    ("headers", "to", "cc"),
+    [
+        ({"Cc": "cy@example.org", "From": "bob@example.org"}, "bob@example.org", ""),
+        ({"Cc": "cy@example.org", "To": "bob@example.org"}, "bob@example.org", "cy@example.org"),
+        ({"Reply_To": "bob@example.org"}, "bob@example.org", ""),
+    ],
+    ids=["another's mail", "one's own copy", "a web form that writes in the owner's name"],
+)
+def test_the_page_addresses_a_reply(agent, owner, mailbox, headers, to, cc):
+    mailbox.add(letter("only", **{"From": "Olive <Olive@example.org>"} | headers))
     page = owner.client.get("/mail", params={"thread": newest(agent)["thread_id"]}).text
-    assert re.search(r'name="to"[^>]*(value="|>\s*)bob@example.org', page)
+    assert re.findall(r'name="(to|cc)" value="([^"]*)"', page) == [("to", to), ("cc", cc)]
 
 
 def test_a_thread_of_very_long_ids_fits_the_servers_limit_on_a_command(agent, mailbox):

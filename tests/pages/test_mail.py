@@ -224,6 +224,51 @@ def test_a_reply_in_doubt_keeps_its_text_and_another_press_sends_no_second_messa
     field(page, "Message").clear()
 
 
+def test_a_draft_that_fails_does_not_make_a_reply_in_doubt_new_again(page, open_thread, world):
+    open_thread()
+    field(page, "Message").fill("Yes.")
+    world.smtp.answers["DATA"] = CUT
+    go_ahead(page, "Send")
+    expect(outcome := page.locator("#reply-outcome")).to_contain_text("has not confirmed")
+    world.smtp.answers["DATA"] = "250 OK"
+    failure = {"ok": True, "status": "not_sent", "reason": "The mail server is down."}
+    page.route(f"**/{REPLY}", lambda route: route.fulfill(json=failure), times=1)
+    go_ahead(page, "Save draft")
+    expect(outcome).to_contain_text("The mail server is down.")
+    after_the_draft = outcome.inner_text()
+    with page.expect_response(f"**/{REPLY}"):
+        go_ahead(page, "Send")
+    field(page, "Message").clear()
+    assert len(world.smtp.envelopes) == 1
+    assert after_the_draft.startswith("Not saved.")
+
+
+def test_a_refresh_that_was_under_way_when_typing_began_does_not_change_the_recipient(page, open_thread, world):
+    name, held = open_thread(), []
+    field(page, "Message").fill("First")
+    world.mailbox.add(letter(fresh(), after=[name], From="Bob <bob@example.org>"))
+
+    def hold_the_refresh(route):
+        if "troth-live-update" in route.request.headers:
+            route.continue_()
+        else:
+            held.append(route)
+
+    page.route(same_page := re.compile(re.escape(page.url)), hold_the_refresh)
+    go_ahead(page, "Save draft")
+    until(page, lambda: held)
+    field(page, "Message").fill("Dear Ann")
+    with page.expect_request_finished(lambda each: each == held[0].request):
+        held[0].continue_()
+    page.unroute(same_page)
+    # The chat is drawn after the refresh would have been.
+    world.model.script += [[say("Hello")]]
+    ask(page, "Hi")
+    expect(page.locator("#chat-log p")).to_have_text(["Hi", "Hello"])
+    field(page, "Message").clear()
+    expect(field(page, "To")).to_have_value("Ann <ann@example.org>")
+
+
 def test_a_live_update_neither_asks_the_mail_server_nor_disturbs_a_reply(page, open_thread, world):
     open_thread()
     field(page, "Message").fill("Half a thought")

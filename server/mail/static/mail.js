@@ -8,16 +8,18 @@ import { wasLed } from "/static/screen.js";
 
 const REFRESH_MS = 60000;
 const DONE = { sent: "Sent", drafted: "Draft saved" };
+const NOT_DONE = { send: "Not sent.", draft: "Not saved." };
 
 const part = document.querySelector("#thread, #listing");
-// The last reply whose outcome is not known. While its text stays, another press repeats it and cannot send it twice.
-let inDoubt = null;
+// The replies whose outcome is not known, by their text. Another press repeats one, and so cannot send it twice.
+const inDoubt = new Map();
 let busy = false;
 let lastSend = newestSendInChat();
 
 /** Never under a reply that is being written: newer mail would change whom it goes to. */
 async function refresh() {
-  if (part && !holdsUnsaved(part)) await reread(part).catch(() => {});
+  const isUntouched = () => !holdsUnsaved(part);
+  if (part && isUntouched()) await reread(part, isUntouched).catch(() => {});
 }
 
 function newestSendInChat() {
@@ -57,20 +59,21 @@ async function reply(form, action) {
   const values = Object.fromEntries(typed.filter(([, value]) => value).map(([field, value]) => [field.name, value]));
   const text = JSON.stringify([action, values]);
   const fresh = { action, ...values, ...JSON.parse(form.dataset.arguments), requestId: freshId() };
-  const input = inDoubt?.text === text ? inDoubt.input : fresh;
+  const input = inDoubt.get(text) ?? fresh;
   if (!(await confirmed(form.dataset.action, input))) return;
 
   outcome.replaceChildren(element("p", { className: "muted" }, action === "send" ? "Sending…" : "Saving…"));
   const body = await call(form.dataset.action, input);
-  if (body.status === "unknown" || body.error?.code === "unreachable") inDoubt = { text, input };
-  else if (body.ok) inDoubt = null;
+  if (body.status === "unknown" || body.error?.code === "unreachable") inDoubt.set(text, input);
+  else if (body.ok) inDoubt.delete(text);
   if (body.status in DONE) {
     for (const [field, value] of typed) if (field.value === value) discard(field);
     outcome.replaceChildren();
     toast(body.copy_saved === false ? "Sent, but no copy could be kept" : DONE[body.status]);
     refresh();
   } else {
-    const reason = body.ok ? `${body.status === "unknown" ? "" : "Not sent. "}${body.reason}` : explain(body.error, form);
+    const verdict = body.status === "unknown" ? "" : `${NOT_DONE[action]} `;
+    const reason = body.ok ? verdict + body.reason : explain(body.error, form);
     outcome.replaceChildren(element("p", { className: "refusal" }, reason));
   }
 }

@@ -60,9 +60,9 @@ async function drawWhileOutdated() {
 }
 
 /** Read one part of the page again, wherever it now belongs. */
-export async function reread(part) {
+export async function reread(part, isStillWanted = () => true) {
   const fresh = (await fetchPage(part.dataset.source, {})).getElementById(part.id);
-  if (fresh) applied(() => morph(part, fresh));
+  if (fresh && isStillWanted()) applied(() => morph(part, fresh));
 }
 
 setInterval(() => events && document.querySelector("[data-lapses]") && redraw(), LAPSE_MS);
