@@ -41,6 +41,9 @@ class HttpTransport:
         self._idle: list[tuple[Connection, float]] = []
 
     async def prepare(self) -> None:
+        if not self._idle:
+            # A server that keeps no connection may serve one at a time, and would wait on a silent one.
+            return
         # If this fails, the request that follows will say why.
         with contextlib.suppress(NoReply, Unreachable, TimeoutError):
             async with asyncio.timeout(_REUSE_SECONDS):

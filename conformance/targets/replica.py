@@ -12,10 +12,11 @@ from troth.conformance.targets.messages import Transport
 from troth.conformance.targets.process import Process
 from troth.conformance.targets.session import Session
 from troth.conformance.targets.stdio import StdioTransport
-from troth.conformance.targets.target import NoReply, Target, Unreachable
+from troth.conformance.targets.target import NoReply, Target, TimedOut, Unreachable
 from troth.contract.values import JsonObject
 
 _POLL_SECONDS = 0.01
+_EXIT_SECONDS = 5
 
 
 class Replica:
@@ -51,7 +52,8 @@ class Replica:
         try:
             self.tools = await (await self.session()).tools()
         except NoReply as error:
-            await self._require_running(within=0.5)
+            # A server may take its port, find that it cannot start, and be slow to exit.
+            await self._require_running(within=0.5 if isinstance(error, TimedOut) else _EXIT_SECONDS)
             verb = "connect to" if isinstance(error, Refused) else "talk to"
             raise Unreachable(f"Cannot {verb} {self.target.label}: {error}.") from None
 

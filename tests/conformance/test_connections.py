@@ -13,7 +13,7 @@ PAUSE = 1.5
 
 
 @asynccontextmanager
-async def counted():
+async def counted(connection=b"keep-alive"):
     """A transport, and how many requests its server has had on each connection."""
     requests = {}
 
@@ -22,7 +22,7 @@ async def counted():
         while line := await reader.readline():
             if line == b"\r\n":
                 requests[writer] += 1
-                writer.write(b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n")
+                writer.write(b"HTTP/1.1 202 Accepted\r\nConnection: %s\r\nContent-Length: 0\r\n\r\n" % connection)
         writer.close()
 
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
@@ -58,3 +58,16 @@ def test_a_racer_whose_connection_has_gone_stale_connects_before_the_race():
             return list(requests)
 
     assert asyncio.run(run()) == [1, 1]
+
+
+def test_a_server_that_keeps_no_connection_is_left_with_no_silent_one():
+    """It may serve one at a time, and would wait on that one for good."""
+
+    async def run():
+        async with counted(b"close") as (transport, requests):
+            await transport.request(Message(None, b""))
+            await transport.prepare()
+            await asyncio.sleep(0.1)
+            return list(requests)
+
+    assert asyncio.run(run()) == [1]

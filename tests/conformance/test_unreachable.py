@@ -58,6 +58,13 @@ def test_a_command_that_gives_no_server_is_explained(check, command, words):
     assert_one_line(check("--stdio", command, "--allow-writes", "--timeout", 2, own_process=True), words)
 
 
+def test_a_server_that_listens_and_is_then_slow_to_give_up_is_quoted(check):
+    listens = f"socket.create_server(('127.0.0.1', {(port := free_port())}))"
+    script = f"import socket, time; s = {listens}; s.accept(); s.accept(); s.close(); time.sleep(1); exit('no store')"
+    launch = shlex.join([sys.executable, "-c", script])
+    assert_one_line(check(f"http://127.0.0.1:{port}/mcp", "--launch", launch, "--allow-writes"), "it said: no store")
+
+
 def test_launch_never_adopts_a_server_that_was_there_before(check):
     with running() as url:
         assert_one_line(check(url, "--launch", shlex.join(COMMAND), "--allow-writes"), "already listens")
