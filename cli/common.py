@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote
 
 import click
 
@@ -54,7 +55,7 @@ def store_location(given: str | None) -> "Location":
         return f"postgresql://{given[url.end() :]}"
     location = given.removeprefix("sqlite:///")
     # A slip in a URL, or libpq's other syntax, would make a file with a password in its name.
-    if re.search(r"://|^postgres(ql)?:|(^| )(host|dbname|password)=|^(:memory:)?$", location):
+    if re.search(r"://|^postgres(ql)?:|^[^/\\]*:[^/\\]*@|(^| )(host|dbname|password)=|^(:memory:)?$", location):
         raise CannotDo("--db takes the path of a SQLite file, sqlite:///PATH, or postgresql://USER@HOST/DATABASE.")
     with reported(RuntimeError):
         return Path(location).expanduser()
@@ -65,7 +66,7 @@ def store_argument(db: str | None) -> str:
     location = store_location(db)
     if isinstance(location, Path):
         return str(location.absolute())
-    if re.search(r"^\w+://[^/@]*:[^/]*@|[?&](ssl)?password=", location):
+    if re.match(r"\w+://[^/@]*:[^/]*@", location) or re.search(r"[?&](ssl)?password=", unquote(location)):
         raise CannotDo("The database's password would go into a configuration file. Keep it in ~/.pgpass instead.")
     return location
 

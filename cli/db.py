@@ -71,6 +71,7 @@ def copy(places: tuple[str, ...], db: str | None) -> None:
     source_db, target_db = (db, *places)[-2:]
     require_store(source_db)
     with unopened_store(store_location(source_db)) as source, ExitStack() as stack:
+        copying.refuse_damage(source.name, source.damage())
         current = stack.enter_context(copying.in_current_layout(source))
         target = stack.enter_context(opened_store(target_db)).database
         counts = copying.copy(current, target)

@@ -33,6 +33,8 @@ def _missing_parts(connection: Connection) -> Iterator[str]:
         if not found.has_table(name):
             yield f"the table {name} is missing"
             continue
+        columns = {each["name"] for each in found.get_columns(name)}
+        yield from (f"the column {name}.{each.name} is missing" for each in table.columns if each.name not in columns)
         indexes = {each["name"] for each in found.get_indexes(name)}
         yield from (f"the index {each.name} is missing" for each in table.indexes if each.name not in indexes)
 

@@ -70,6 +70,11 @@ def in_current_layout(store: Database) -> Iterator[Database]:
         yield migrated
 
 
+def refuse_damage(name: str, damage: list[str]) -> None:
+    if damage:
+        raise SetupError(f"{name} is damaged, so nothing was written. `troth db check` says how.")
+
+
 def back_up(source: Database, file: Path) -> None:
     """The file is a SQLite store, whichever the engine. It appears whole and synced, or not at all."""
     if os.path.lexists(file):
@@ -85,6 +90,9 @@ def back_up(source: Database, file: Path) -> None:
                 with in_current_layout(source) as current, closing(SqliteFile(partial)) as target:
                     target.open()
                     copy(current, target)
+            with closing(SqliteFile(partial)) as saved:
+                refuse_damage(source.name, saved.damage())
+                saved.leave_wal_mode()
             _sync(partial)
             partial.rename(file)
         if os.name == "posix":

@@ -50,7 +50,7 @@ class Database(ABC):
 
     @abstractmethod
     def damage(self) -> list[str]:
-        """What the engine itself finds wrong with its pages and indexes."""
+        """What the engine itself finds wrong with its pages and indexes, and any value that its column cannot hold."""
 
     @abstractmethod
     def _connect(self, *, write: bool) -> Connection: ...

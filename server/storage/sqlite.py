@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from troth.server.failures import SetupError, StoreError
 from troth.server.storage import database, migrations
+from troth.server.storage.sqlite_damage import UNREADABLE_SCHEMA, damage_in
 
 _LOCK_TRY_MS = 2
 _POLL_SECONDS = 0.02
@@ -44,8 +45,11 @@ class SqliteFile(database.Database):
 
     def is_up_to_date(self) -> bool:
         self._claim()
-        self._refuse_newer_with_log()
-        return self.run(self._is_current, write=False)
+        try:
+            self._refuse_newer_with_log()
+            return self.run(self._is_current, write=False)
+        except UnicodeDecodeError:
+            raise StoreError(self.name, "SQLITE_CORRUPT", UNREADABLE_SCHEMA) from None
 
     def open(self) -> None:
         # Look without the lock first: a store that is up to date opens even while another process writes.
@@ -72,12 +76,12 @@ class SqliteFile(database.Database):
 
     def damage(self) -> list[str]:
         with self._on_its_own() as own:
-            try:
-                return [line for (line,) in own.execute("PRAGMA integrity_check") if line != "ok"]
-            except sqlite3.Error as error:
-                if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                    raise
-                return [str(error)]
+            return damage_in(own)
+
+    def leave_wal_mode(self) -> None:
+        """For a file at rest, which can then be read from a folder that nobody may write to. `open` goes back."""
+        with self._on_its_own() as own:
+            own.execute("PRAGMA journal_mode = DELETE")
 
     def copy_file(self, target: Path) -> None:
         """One snapshot, page for page and in whatever layout the store has, while writers go on."""

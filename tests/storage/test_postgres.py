@@ -124,7 +124,7 @@ def test_a_client_s_configuration_gets_a_url_but_no_password(run):
     plain = "postgresql://troth@127.0.0.1:5432/troth"
     configured = json.loads(run("connect", "claude", "--stdio", "--db", plain).stdout)
     assert configured["mcpServers"]["troth"]["args"][-2:] == ["--db", plain]
-    for each in (plain.replace("@", ":secret@"), f"{plain}?password=secret"):
+    for each in (plain.replace("@", ":secret@"), f"{plain}?password=secret", f"{plain}?pass%77ord=secret"):
         done = run("connect", "claude", "--stdio", "--db", each)
         assert (done.exit_code, done.stdout) == (2, "")
         assert ".pgpass" in done.stderr

@@ -1,8 +1,10 @@
 """troth db backup, check and copy"""
 
 import shutil
+import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from threading import Event
 
@@ -121,6 +123,7 @@ def test_an_empty_file_is_no_sound_store(run, tmp_path):
     "arguments",
     [
         ["copy", "sample.db", "postgresql:/troth:s3cret@127.0.0.1/troth"],
+        ["copy", "sample.db", "troth:s3cret@127.0.0.1:5432/troth"],
         ["copy", "sample.db", "host=127.0.0.1 password=s3cret"],
         ["copy", "sample.db", "~no-such-user/troth.db"],
         ["check", "postgresql://troth:s3cret@127.0.0.1/troth"],
@@ -152,6 +155,7 @@ DAMAGE = {
     "UPDATE entries SET value = '[]'": "messages/plot: the entry",
     "UPDATE log_totals SET bytes = bytes + 1": "rooms/messages/plot: its totals do not match",
     "DROP INDEX entries_by_id": "the index entries_by_id is missing",
+    "ALTER TABLE tokens DROP COLUMN caller": "the column tokens.caller is missing",
     "DROP TABLE receipts": "the table receipts is missing",
 }
 
@@ -165,11 +169,52 @@ def test_the_check_names_what_is_wrong(filled, run, statement):
     assert DAMAGE[statement] in done.stdout
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda data: data[:20_000], lambda data: data[:12_288] + bytes(4096) + data[16_384:]]
-)
-def test_the_check_finds_damaged_pages_and_writes_nothing(sample, run, spoil):
-    sample.write_bytes(damaged := spoil(sample.read_bytes()))
+def in_bytes(change):
+    return lambda file: file.write_bytes(change(file.read_bytes()))
+
+
+def by_sql(statement):
+    def spoil(file):
+        with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+            connection.execute(statement)
+
+    return spoil
+
+
+SPOILED = {
+    "cut short": in_bytes(lambda data: data[:20_000]),
+    "a blank page": in_bytes(lambda data: data[:12_288] + bytes(4096) + data[16_384:]),
+    "a byte in the schema": in_bytes(lambda data: data.replace(b"CREATE TABLE items", b"CREATE T\xffBLE items")),
+    "a byte in an item": by_sql("UPDATE items SET value = 'private' || CAST(x'ff' AS TEXT)"),
+    "text for a number": by_sql("UPDATE items SET revision = 'private'"),
+    "text for bytes": by_sql("UPDATE tokens SET digest = 'private'"),
+    "no layout": by_sql("DELETE FROM alembic_version"),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILED.values(), ids=SPOILED)
+def test_a_damaged_file_is_found_and_neither_written_to_nor_passed_on(sample, run, tmp_path, spoil):
+    spoil(sample)
+    damaged = sample.read_bytes()
     done = run("db", "check", "--db", sample)
     assert (done.exit_code, sample.read_bytes()) == (1, damaged)
     assert done.stdout.endswith(" is damaged.\n")
+    assert "private" not in done.output
+    for command in ("backup", "copy"):
+        done = run("db", command, "new.db", "--db", sample)
+        assert (done.exit_code, list(tmp_path.iterdir()), sample.read_bytes()) == (2, [sample], damaged)
+        assert "sample.db" in done.stderr
+
+
+def test_a_store_whose_schema_is_not_text_is_refused_in_one_line(sample, run):
+    SPOILED["a byte in the schema"](sample)
+    done = run("token", "list", "--db", sample)
+    assert (done.exit_code, done.stderr) == (2, f"Error: Cannot use the store {sample}: its schema is damaged.\n")
+
+
+def test_a_backup_can_be_read_where_nothing_may_be_written(filled, run, tmp_path):
+    assert run("db", "backup", "kept.db", "--db", filled).exit_code == 0
+    # Permissions would not hold root back. In WAL mode even a reader makes two files beside the store.
+    with closing(sqlite3.connect(f"{(tmp_path / 'kept.db').as_uri()}?mode=ro", uri=True)) as reader:
+        assert reader.execute("SELECT count(*) FROM items").fetchone()[0]
+        assert [each.name for each in tmp_path.glob("kept.db*")] == ["kept.db"]
