@@ -10,13 +10,15 @@ from troth.server.storage.tables import metadata
 
 # The driver raises UnicodeDecodeError when SQLite's own message quotes bytes of the schema that are not text.
 UNREADABLE_SCHEMA = "its schema is damaged"
+# Stands for text that is not UTF-8. Its type fits no column.
+_NOT_TEXT = object()
 
 
 def damage_in(connection: sqlite3.Connection) -> list[str]:
     connection.text_factory = _text
     try:
-        found = [line or UNREADABLE_SCHEMA for (line,) in connection.execute("PRAGMA integrity_check") if line != "ok"]
-        return found or list(_in_rows(connection))
+        lines = [line for (line,) in connection.execute("PRAGMA integrity_check") if line != "ok"]
+        return [UNREADABLE_SCHEMA if each is _NOT_TEXT else each for each in lines] or list(_in_rows(connection))
     except UnicodeDecodeError:
         return [UNREADABLE_SCHEMA]
     except sqlite3.Error as error:
@@ -47,9 +49,8 @@ def _misfits(connection: sqlite3.Connection, table: Table) -> list[str]:
     return found
 
 
-def _text(data: bytes) -> str | tuple[()]:
-    """What is not UTF-8 comes as a value that fits no column."""
+def _text(data: bytes) -> object:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return ()
+        return _NOT_TEXT

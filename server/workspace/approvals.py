@@ -71,10 +71,8 @@ def _is_for(approval: JsonObject, caller: Caller) -> bool:
 def decided(approval: JsonObject, *, approve: bool) -> JsonObject:
     # The arguments were there only to be shown.
     status, life = ("approved", APPROVAL_LIFE) if approve else ("denied", REQUEST_LIFE)
-    return {name: approval[name] for name in ("id", "caller", "token")} | {
-        "status": status,
-        "expiresAt": timestamp(life),
-    }
+    who = {"caller": approval["caller"], "token": approval["token"]}
+    return {"id": approval["id"], "status": status, "expiresAt": timestamp(life), **who}
 
 
 def _request(approvals: Collection, approval_id: str, call: Call) -> None:
