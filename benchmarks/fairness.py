@@ -6,7 +6,7 @@ from benchmarks.payloads import activity, publication
 from benchmarks.servers import LEGACY, MODERN, Refused
 from benchmarks.workloads import PAGE, Agent
 from tests.support.activities import PUBLISH, READ
-from troth.contract.values import JsonObject, Location, replaced, same
+from troth.contract.documents.values import JsonObject, Location, replaced, same
 
 _DEFECTS: dict[str, tuple[Location, object]] = {
     "an empty title": (("title",), ""),

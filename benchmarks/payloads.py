@@ -1,6 +1,6 @@
 """The activities that every server gets: tasks and replies in turn, of about 900 bytes each."""
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 BLOCK = 1000
 """Activities are numbered. Those a block apart differ only in their ids, so a large store can be made by copying."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.environment import QUIET
 from tests.support.processes import PATIENCE, free_port, serving, stop
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 _ENVELOPE = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from troth.cli.common import DEFAULT_CONTRACT
 from troth.cli.reaching import reach, secret_in
+from troth.conformance.client.deployment import Deployment
+from troth.conformance.client.target import Target
 from troth.conformance.fuzz import FUZZ
 from troth.conformance.plan import Options
 from troth.conformance.reports.baseline import read_baseline
-from troth.conformance.targets.deployment import Deployment
-from troth.conformance.targets.target import Target
 from troth.contract import Contract
-from troth.contract.scenarios import load_scenario
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
+from troth.contract.format.scenarios import load_scenario
 
 
 def _variable(text: str) -> tuple[str, Json]:

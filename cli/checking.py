@@ -13,6 +13,8 @@ import click
 
 from troth.cli.check_request import CheckRequest
 from troth.cli.common import CannotDo, load_contract, reported
+from troth.conformance.client.deployment import Deployment
+from troth.conformance.client.target import Unreachable
 from troth.conformance.plan import Planned, items_left, plan
 from troth.conformance.reports.baseline import as_baseline
 from troth.conformance.reports.json_report import as_json
@@ -20,8 +22,6 @@ from troth.conformance.reports.junit import as_junit
 from troth.conformance.reports.terminal import Terminal
 from troth.conformance.results import Report
 from troth.conformance.runner import Runner
-from troth.conformance.targets.deployment import Deployment
-from troth.conformance.targets.target import Unreachable
 from troth.contract import ContractError
 from troth.contract.terminal import printable
 

@@ -13,8 +13,8 @@ from troth.cli.common import load_contract
 
 if TYPE_CHECKING:
     from troth.contract.diff.contracts import ContractChange
-    from troth.contract.schema import Schema
-    from troth.contract.values import Json
+    from troth.contract.documents.schema import Schema
+    from troth.contract.documents.values import Json
 
 _WIDEST = 600
 _EXIT_CODES = {"breaking": 1, "unknown": 2, "compatible": 0}
@@ -53,8 +53,8 @@ def _samples(schema: "Schema") -> "list[Json]":
 
 
 def _show(change: "ContractChange") -> None:
+    from troth.contract.documents.values import compact
     from troth.contract.terminal import printable
-    from troth.contract.values import compact
 
     print(printable(f"{change.verdict}: {change.where}{f' {change.path}' if change.path else ''}: {change.message}"))
     if change.verdict == "unknown":

@@ -14,8 +14,8 @@ from troth.cli.common import load_contract, reported
 def generate(contract_name: str | None, check: bool) -> None:
     """Write pydantic models from a contract's schemas: to troth.generated, or to models.py in its folder."""
     from troth.contract import ContractError
-    from troth.contract.codegen import models_file, models_source
-    from troth.contract.loader import bundled_names
+    from troth.contract.export.codegen import models_file, models_source
+    from troth.contract.format.loader import bundled_names
 
     drifted: list[Path] = []
     for contract in map(load_contract, [contract_name] if contract_name else bundled_names()):

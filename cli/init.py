@@ -10,8 +10,8 @@ import click
 from troth.cli.common import CannotDo, load_contract, reaching_options, reported
 
 if TYPE_CHECKING:
-    from troth.conformance.targets.target import Target
-    from troth.contract.values import JsonObject
+    from troth.conformance.client.target import Target
+    from troth.contract.documents.values import JsonObject
 
 TEMPLATE = Path(__file__).with_name("template")
 
@@ -72,7 +72,7 @@ def _start_from_template(folder: Path) -> None:
 def _start_from_server(folder: Path, target: "Target", target_words: list[str]) -> None:
     import asyncio
 
-    from troth.conformance.targets.target import Unreachable
+    from troth.conformance.client.target import Unreachable
     from troth.contract import ContractError
     from troth.contract.draft.files import draft
     from troth.contract.draft.review import review
@@ -93,7 +93,7 @@ def _start_from_server(folder: Path, target: "Target", target_words: list[str]) 
 
 
 async def _advertised(target: "Target") -> "dict[str, JsonObject]":
-    from troth.conformance.targets.link import Link
+    from troth.conformance.client.link import Link
 
     async with Link(target) as link:
         return link.tools
@@ -101,7 +101,7 @@ async def _advertised(target: "Target") -> "dict[str, JsonObject]":
 
 def _as_argument(folder: Path) -> str:
     """A bare name could be taken for a bundled contract, or for a flag."""
-    from troth.contract.loader import bundled_names
+    from troth.contract.format.loader import bundled_names
 
     return f"./{folder}" if str(folder) in bundled_names() or str(folder).startswith("-") else str(folder)
 

@@ -13,8 +13,8 @@ from troth.cli.common import CannotDo
 
 if TYPE_CHECKING:
     from troth.contract import Contract
+    from troth.contract.documents.values import Location
     from troth.contract.lint.findings import Finding, Note
-    from troth.contract.values import Location
 
 
 @click.command()

@@ -13,7 +13,7 @@ import click
 from troth.cli.common import CannotDo, data_folder, db_option, in_store, missing_store, reported
 
 if TYPE_CHECKING:
-    from troth.contract.values import JsonObject
+    from troth.contract.documents.values import JsonObject
     from troth.server.problems.analysis.ledger import Ledger
     from troth.server.problems.analysis.noise import NoiseModel
     from troth.server.problems.notebook import Notebook

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from troth.conformance.targets.target import Target
+from troth.conformance.client.target import Target
 
 
 def reach(

@@ -12,7 +12,7 @@ import click
 from troth.cli.common import contract_option, load_contract, reported
 
 if TYPE_CHECKING:
-    from troth.contract.payloads import Finding
+    from troth.contract.validation.payloads import Finding
 
 
 @click.command()
@@ -27,9 +27,9 @@ def validate(tool_name: str, files: tuple[str, ...], contract_name: str, results
     A FILE is JSON or JSON Lines, and - is standard input. A payload may be a whole tools/call request.
     """
     from troth.contract import ContractError
-    from troth.contract.jsonfiles import Unreadable
-    from troth.contract.payloads import judge_file
+    from troth.contract.documents.jsonfiles import Unreadable
     from troth.contract.terminal import printable
+    from troth.contract.validation.payloads import judge_file
 
     contract = load_contract(contract_name)
     with reported(ContractError):

@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from troth.conformance.client.target import Target, Unreachable
     from troth.conformance.results import CheckResult, Report
     from troth.conformance.runner import run_suite
-    from troth.conformance.targets.target import Target, Unreachable
 
 __all__ = ["CheckResult", "Report", "Target", "Unreachable", "run_suite"]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from troth.conformance.targets.messages import decode
-from troth.conformance.targets.replica import Replica
-from troth.conformance.targets.session import result_of
-from troth.contract.manifest import Errors, Tool
-from troth.contract.schema import declared_part
-from troth.contract.values import Json, JsonObject
+from troth.conformance.client.messages import decode
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.session import result_of
+from troth.contract.documents.schema import declared_part
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Errors, Tool
 
 
 @dataclass(eq=False)

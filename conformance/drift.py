@@ -3,9 +3,9 @@
 import jsonschema_rs
 
 from troth.contract.diff.schemas import schema_changes
-from troth.contract.manifest import Tool
-from troth.contract.schema import branches
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.schema import branches
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Tool
 
 
 def drift(tool: Tool, listed: JsonObject) -> list[str]:

@@ -13,7 +13,7 @@ from troth.conformance.run import OWNER, Run
 from troth.conformance.settle import settled
 from troth.conformance.steps import set_up
 from troth.conformance.store import Store
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
 
 _STATUSES: dict[type[Finding], Status] = {Breach: "fail", Caution: "warn"}
 _MOST_BREACHES = 6

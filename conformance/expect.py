@@ -2,8 +2,8 @@
 
 from troth.conformance.calls import Call
 from troth.conformance.findings import Breach
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import Json, Location, path_text, same
+from troth.contract.documents.values import Json, Location, path_text, same
+from troth.contract.format.manifest import Contract, Tool
 
 NOTHING = "(nothing)"
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from troth.conformance.calls import Call
-from troth.conformance.targets.replica import Replica
-from troth.contract.values import Json, JsonObject
+from troth.conformance.client.replica import Replica
+from troth.contract.documents.values import Json, JsonObject
 
 
 class Finding(Exception):

@@ -17,9 +17,9 @@ from troth.conformance.scenarios import play
 from troth.conformance.sequences import SLOTS, Look, Move, Publish, Put, Resend, Script, Turn, shapes
 from troth.conformance.settle import settled
 from troth.conformance.store import Store
-from troth.contract.manifest import Scenario
-from troth.contract.scenarios import parse_step
-from troth.contract.values import JsonObject, canonical
+from troth.contract.documents.values import JsonObject, canonical
+from troth.contract.format.manifest import Scenario
+from troth.contract.format.scenarios import parse_step
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -7,7 +7,7 @@ from troth.conformance.model import Event, Model, Read, State, Written
 from troth.conformance.races import race_breach
 from troth.conformance.reading import next_position
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, canonical
+from troth.contract.documents.values import JsonObject, canonical
 
 _SEARCH_SECONDS = 5
 _CALLS_BEFORE = 6

@@ -5,8 +5,8 @@ from itertools import islice
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import written_values
-from troth.contract.manifest import Collection
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.documents.values import Json, JsonObject, compact
+from troth.contract.format.manifest import Collection
 
 
 @dataclass

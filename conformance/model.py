@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from troth.conformance.cases.changes import touches_immutable
 from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.subject import Subject
-from troth.contract.values import JsonObject, canonical
-from troth.contract.verdict import judge
+from troth.contract.documents.values import JsonObject, canonical
+from troth.contract.validation.verdict import judge
 
 
 @dataclass(frozen=True)

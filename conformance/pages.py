@@ -7,7 +7,7 @@ from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.reading import next_position
 from troth.conformance.store import Store
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
 
 
 @dataclass(frozen=True)

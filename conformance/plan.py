@@ -17,9 +17,9 @@ from troth.conformance.registry import CHECKS, Check
 from troth.conformance.scenarios import scenario_check
 from troth.conformance.steps import setup_steps
 from troth.conformance.tidy import deleters
-from troth.contract.features import without
-from troth.contract.manifest import Contract, Scenario
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
+from troth.contract.format.features import without
+from troth.contract.format.manifest import Contract, Scenario
 
 NEEDS_REPLICAS = "it needs the URLs of several replicas"
 

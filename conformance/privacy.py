@@ -5,8 +5,8 @@ import re
 from troth.conformance.calls import Call
 from troth.conformance.reading import as_written
 from troth.conformance.run import Run
-from troth.contract.schema import declared_part
-from troth.contract.values import Json, compact, replaced, walk
+from troth.contract.documents.schema import declared_part
+from troth.contract.documents.values import Json, compact, replaced, walk
 
 _SOMEONE_ELSES = "(someone else's item)"
 _HIDDEN_CURSOR = "(a cursor)"

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from troth.conformance.client.deployment import Targets
     from troth.conformance.plan import Planned
     from troth.conformance.results import Report
-    from troth.conformance.targets.deployment import Targets
 
 _FIXTURE = "troth_check"
 

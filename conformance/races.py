@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from troth.conformance.findings import Breach, Finding
 from troth.conformance.store import Store
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
 
 T = TypeVar("T")
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import id_places
 from troth.conformance.cases.subject import Subject
+from troth.conformance.client.messages import Spelling
 from troth.conformance.expect import assert_succeeded, difference
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.ledger import Ledger
 from troth.conformance.run import Run
-from troth.conformance.targets.messages import Spelling
-from troth.contract.manifest import Reads, Tool
-from troth.contract.paths import Field
-from troth.contract.scenarios import substituted, variables_in
-from troth.contract.schema import declared_part, fields, schema_at
-from troth.contract.values import Json, JsonObject, canonical, compact, replaced, same, value_at
+from troth.contract.documents.paths import Field
+from troth.contract.documents.schema import declared_part, fields, schema_at
+from troth.contract.documents.values import Json, JsonObject, canonical, compact, replaced, same, value_at
+from troth.contract.format.manifest import Reads, Tool
+from troth.contract.format.scenarios import substituted, variables_in
 
 _MOST_PAGES_SEARCHED = 30
 

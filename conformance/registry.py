@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.subject import Subject
-from troth.contract.manifest import Scenario
+from troth.contract.format.manifest import Scenario
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[None]])
 Applies = Callable[[Subject], object]

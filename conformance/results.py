@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
 
 Status = Literal["pass", "fail", "warn", "skip"]
 

@@ -10,17 +10,17 @@ from functools import partial
 
 from troth.conformance.calls import Call
 from troth.conformance.cases.roles import reason_not_to_call
+from troth.conformance.client.link import Link
+from troth.conformance.client.messages import Spelling
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.findings import Crashed, Undecided
 from troth.conformance.ledger import Ledger
 from troth.conformance.names import PREFIX
 from troth.conformance.spread import Spread
-from troth.conformance.targets.link import Link
-from troth.conformance.targets.messages import Spelling
-from troth.conformance.targets.replica import Replica
-from troth.conformance.targets.target import NoReply, Unreachable
 from troth.conformance.watch import Watch
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import Json, compact
+from troth.contract.documents.values import Json, compact
+from troth.contract.format.manifest import Contract, Tool
 
 OWNER = -1
 """The lane of calls that are made as the owner."""

@@ -11,6 +11,9 @@ from dataclasses import replace
 from troth.conformance.checks.delivery import BACKLOG
 from troth.conformance.checks.lifecycle import DELETE
 from troth.conformance.checks.protocol import TOOL_LISTED
+from troth.conformance.client.deployment import Deployment, Targets
+from troth.conformance.client.link import Link
+from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.events import CheckFinished, CheckStarted, Listener, RunFinished, RunStarted
 from troth.conformance.execute import Found, described, execute, is_own
 from troth.conformance.findings import Breach, Undecided
@@ -18,13 +21,10 @@ from troth.conformance.plan import Options, Planned, narrowed, plan, rank
 from troth.conformance.results import CheckResult, Report
 from troth.conformance.run import Run
 from troth.conformance.strangers import require_one_deployment
-from troth.conformance.targets.deployment import Deployment, Targets
-from troth.conformance.targets.link import Link
-from troth.conformance.targets.target import NoReply, Unreachable
 from troth.conformance.tidy import tidy_up
 from troth.contract import Contract, load
-from troth.contract.features import unadvertised, without
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
+from troth.contract.format.features import unadvertised, without
 
 if sys.platform == "win32":
     from asyncio import new_event_loop

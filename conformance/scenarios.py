@@ -7,9 +7,9 @@ from troth.conformance.privacy import visible_body
 from troth.conformance.registry import Check
 from troth.conformance.steps import captured, send_step
 from troth.conformance.store import Store
-from troth.contract.manifest import Contract, Scenario, Step
-from troth.contract.scenarios import substituted
-from troth.contract.values import Json, same
+from troth.contract.documents.values import Json, same
+from troth.contract.format.manifest import Contract, Scenario, Step
+from troth.contract.format.scenarios import substituted
 
 
 def scenario_check(contract: Contract, scenario: Scenario) -> Check:

@@ -10,9 +10,9 @@ from troth.conformance.cases.roles import id_places, needs_stored_items, written
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Caution
 from troth.conformance.store import Request, Store
-from troth.contract.manifest import Level
-from troth.contract.values import Json, JsonObject, canonical, replaced
-from troth.contract.verdict import judge
+from troth.contract.documents.values import Json, JsonObject, canonical, replaced
+from troth.contract.format.manifest import Level
+from troth.contract.validation.verdict import judge
 
 
 @contextmanager

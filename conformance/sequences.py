@@ -7,8 +7,8 @@ from functools import cache
 from troth.conformance.cases import changes, invalid
 from troth.conformance.cases.subject import Subject
 from troth.conformance.model import Model, State, Written
-from troth.contract.schema import described, fields
-from troth.contract.values import Json, JsonObject, canonical, path_text
+from troth.contract.documents.schema import described, fields
+from troth.contract.documents.values import Json, JsonObject, canonical, path_text
 
 SLOTS = 4
 _FAR_AHEAD = 10**15

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from troth.conformance.calls import Call
-from troth.conformance.targets.replica import Replica
-from troth.contract.manifest import Tool
-from troth.contract.values import Json, compact
+from troth.conformance.client.replica import Replica
+from troth.contract.documents.values import Json, compact
+from troth.contract.format.manifest import Tool
 
 
 class Spread:

@@ -9,9 +9,9 @@ from troth.conformance.expect import NOTHING, assert_succeeded
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.run import OWNER, Run
 from troth.conformance.store import Request, Store
-from troth.contract.manifest import Contract, Step, Tool
-from troth.contract.scenarios import substituted, variables_in
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Contract, Step, Tool
+from troth.contract.format.scenarios import substituted, variables_in
 
 
 async def send_step(run: Run, step: Step, variables: Mapping[str, Json], trail: list[Call]) -> Call:

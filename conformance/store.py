@@ -10,14 +10,14 @@ from troth.conformance.calls import Call
 from troth.conformance.cases.changes import successors
 from troth.conformance.cases.roles import with_revision, written_values
 from troth.conformance.cases.subject import Subject
+from troth.conformance.client.messages import Spelling
+from troth.conformance.client.replica import Replica
 from troth.conformance.expect import assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.reading import Reader
 from troth.conformance.run import Run
-from troth.conformance.targets.messages import Spelling
-from troth.conformance.targets.replica import Replica
-from troth.contract.manifest import Tool
-from troth.contract.values import Json, JsonObject, compact, same
+from troth.contract.documents.values import Json, JsonObject, compact, same
+from troth.contract.format.manifest import Tool
 
 _TRIES_AGAINST_OTHER_WRITERS = 8
 

@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import Unreachable
 from troth.conformance.findings import Breach, Crashed, Finding
 from troth.conformance.plan import Planned
 from troth.conformance.run import Run
 from troth.conformance.steps import set_up
 from troth.conformance.store import Store
-from troth.conformance.targets.replica import Replica
-from troth.conformance.targets.target import Unreachable
-from troth.contract.values import canonical
+from troth.contract.documents.values import canonical
 
 # A replica that only lags behind is left to the checks.
 _PATIENCE_SECONDS = 2

@@ -5,12 +5,12 @@ from itertools import groupby
 
 from troth.conformance.cases.roles import reason_not_to_call
 from troth.conformance.cases.subject import Subject
+from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.findings import Crashed, Finding
 from troth.conformance.run import Run
 from troth.conformance.steps import send_step
 from troth.conformance.store import Store
-from troth.conformance.targets.target import NoReply, Unreachable
-from troth.contract.manifest import Contract, Tool
+from troth.contract.format.manifest import Contract, Tool
 
 
 def deleters(contract: Contract) -> list[Tool]:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from troth.conformance.calls import Call
 from troth.conformance.findings import Breach, Undecided
-from troth.contract.explain import schema_problems
-from troth.contract.manifest import Tool
-from troth.contract.schema import Schema, declared_part
-from troth.contract.values import same
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.schema import Schema, declared_part
+from troth.contract.documents.values import same
+from troth.contract.format.manifest import Tool
 
 
 class Watch:

@@ -10,7 +10,7 @@ from troth.conformance.plan import Options, plan, rank
 from troth.conformance.registry import CHECKS
 from troth.contract import load
 from troth.contract.export.markdown import markdown
-from troth.contract.loader import bundled_names
+from troth.contract.format.loader import bundled_names
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `make docs`. Edit docs/generate.py or the code that it reads. -->"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract, Reads, Tool
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Contract, Reads, Tool
 from troth.server.callers import Caller
 from troth.server.clock import timestamp
 from troth.server.collection import Collection, key_of

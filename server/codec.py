@@ -7,7 +7,7 @@ import json
 
 import msgspec
 
-from troth.contract.values import Json, compact, is_plain
+from troth.contract.documents.values import Json, compact, is_plain
 
 encoded = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode

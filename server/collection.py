@@ -5,9 +5,9 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from troth.contract import manifest
-from troth.contract.paths import Field
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.paths import Field
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format import manifest
 from troth.server.storage.collections import Record, StoredCollection, inside
 
 _PLAIN_ID = Field("$.id")

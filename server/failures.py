@@ -1,6 +1,6 @@
 """The ways in which a call, or the server itself, does not go ahead."""
 
-from troth.contract.manifest import FORBIDDEN
+from troth.contract.format.manifest import FORBIDDEN
 
 
 class Refusal(Exception):

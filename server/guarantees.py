@@ -5,8 +5,8 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from troth.contract.rules import immutable_changes, item_problems
-from troth.contract.values import JsonObject, canonical, path_text, same
+from troth.contract.documents.values import JsonObject, canonical, path_text, same
+from troth.contract.validation.rules import immutable_changes, item_problems
 from troth.server.call import Call
 from troth.server.failures import Refusal
 from troth.server.storage import receipts

@@ -15,9 +15,9 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection
 
-from troth.contract.codegen import module_name
-from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject, normalized
+from troth.contract.documents.values import JsonObject, normalized
+from troth.contract.export.codegen import module_name
+from troth.contract.format.manifest import Contract
 from troth.server.call import Call
 from troth.server.failures import SetupError
 from troth.server.servable import require_servable

@@ -9,8 +9,8 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
-from troth.contract.manifest import Contract, Paging, Tool
-from troth.contract.values import Json, JsonObject, byte_size, compact
+from troth.contract.documents.values import Json, JsonObject, byte_size, compact
+from troth.contract.format.manifest import Contract, Paging, Tool
 from troth.server.codec import encoded
 from troth.server.collection import Collection, key_of
 from troth.server.failures import Refusal

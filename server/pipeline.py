@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from troth.contract import load
-from troth.contract.explain import schema_problems
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import Json, JsonObject
-from troth.contract.verdict import Judgement, judge
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Contract, Tool
+from troth.contract.validation.verdict import Judgement, judge
 from troth.server import guarantees, logs
 from troth.server.audit import AuditLog, Entry, record_with
 from troth.server.call import Call

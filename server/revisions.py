@@ -1,7 +1,7 @@
 """Revisions as callers see them, and their places in a result."""
 
-from troth.contract.manifest import Reads
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Reads
 from troth.server.call import Call
 from troth.server.collection import key_of
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from troth.contract.manifest import Contract, Tool
-from troth.contract.schema import schema_at
-from troth.contract.values import Location
+from troth.contract.documents.schema import schema_at
+from troth.contract.documents.values import Location
+from troth.contract.format.manifest import Contract, Tool
 from troth.server.failures import SetupError
 
 _TEXT, _ID = ("string",), ("string", "integer")

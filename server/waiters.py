@@ -5,7 +5,7 @@ import secrets
 import socket
 from datetime import timedelta
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.clock import timestamp
 from troth.server.collection import Collection
 

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Tool
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Tool
 from troth.server.call import Call, Wait
 from troth.server.changes import Changes
 from troth.server.collection import Collection

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from troth.contract.manifest import Tool, Writes
-from troth.contract.values import Json, JsonObject, Location
+from troth.contract.documents.values import Json, JsonObject, Location
+from troth.contract.format.manifest import Tool, Writes
 from troth.server.collection import Collection, key_of
 
 

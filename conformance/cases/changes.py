@@ -12,10 +12,10 @@ from troth.conformance.cases.samples import other_value
 from troth.conformance.cases.sites import edited, optional_places
 from troth.conformance.cases.subject import Subject
 from troth.conformance.names import STEM
-from troth.contract.manifest import Level
-from troth.contract.rules import immutable_changes
-from troth.contract.schema import described
-from troth.contract.values import Json, JsonObject, Location, path_text, removed, replaced, same, walk
+from troth.contract.documents.schema import described
+from troth.contract.documents.values import Json, JsonObject, Location, path_text, removed, replaced, same, walk
+from troth.contract.format.manifest import Level
+from troth.contract.validation.rules import immutable_changes
 
 
 @dataclass(frozen=True)

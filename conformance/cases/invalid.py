@@ -14,10 +14,10 @@ from troth.conformance.cases.sites import Site, edited, grown, sites
 from troth.conformance.cases.subject import Subject
 from troth.conformance.cases.valid import FOUR_BYTES, arrays, filled, texts
 from troth.conformance.names import STEM
-from troth.contract.manifest import Level
-from troth.contract.schema import schema_at
-from troth.contract.values import Json, JsonObject, Location, compact, removed, replaced, value_at, walk
-from troth.contract.verdict import judge
+from troth.contract.documents.schema import schema_at
+from troth.contract.documents.values import Json, JsonObject, Location, compact, removed, replaced, value_at, walk
+from troth.contract.format.manifest import Level
+from troth.contract.validation.verdict import judge
 
 Cases = Iterator[Case[Payload]]
 

@@ -8,8 +8,8 @@ from troth.conformance.cases.roles import with_revision
 from troth.conformance.cases.sites import Site, edited
 from troth.conformance.cases.subject import Subject
 from troth.conformance.names import STEM
-from troth.contract.manifest import Level, Tool
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.manifest import Level, Tool
 
 
 def unchanged(revision: Json) -> Json:

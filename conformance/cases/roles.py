@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from troth.conformance.findings import Undecided
-from troth.contract.manifest import Collection, Contract, Reads, Tool, Writes
-from troth.contract.paths import Field
-from troth.contract.scenarios import variables_in
-from troth.contract.schema import fields, schema_at
-from troth.contract.values import Json, JsonObject, Location, removed
+from troth.contract.documents.paths import Field
+from troth.contract.documents.schema import fields, schema_at
+from troth.contract.documents.values import Json, JsonObject, Location, removed
+from troth.contract.format.manifest import Collection, Contract, Reads, Tool, Writes
+from troth.contract.format.scenarios import variables_in
 
 
 def reason_not_to_call(tool: Tool) -> str | None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from troth.contract.schema import Schema, branches, fields
-from troth.contract.values import Json, JsonObject, same
+from troth.contract.documents.schema import Schema, branches, fields
+from troth.contract.documents.values import Json, JsonObject, same
 
 _BY_FORMAT = {
     "date-time": ["2026-01-31T09:30:00Z", "2026-02-01T10:45:00Z"],

@@ -8,9 +8,9 @@ from typing import Literal
 from troth.conformance.cases.roles import id_places, needs_stored_items
 from troth.conformance.cases.subject import Subject
 from troth.conformance.names import STEM
-from troth.contract.manifest import Tool
-from troth.contract.schema import branch_for, branches, described, discriminator, fields
-from troth.contract.values import Json, JsonObject, Location, replaced, value_at, walk
+from troth.contract.documents.schema import branch_for, branches, described, discriminator, fields
+from troth.contract.documents.values import Json, JsonObject, Location, replaced, value_at, walk
+from troth.contract.format.manifest import Tool
 
 Role = Literal["name", "lookup", "revision", "cursor", "data"]
 

@@ -3,8 +3,8 @@
 from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Undecided
-from troth.contract.schema import described
-from troth.contract.values import JsonObject, Location, byte_size, replaced, value_at
+from troth.contract.documents.schema import described
+from troth.contract.documents.values import JsonObject, Location, byte_size, replaced, value_at
 
 _SAYS_NOTHING = {"type", "title", "description", "examples", "default"}
 

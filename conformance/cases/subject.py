@@ -9,10 +9,20 @@ from troth.conformance.cases.roles import Roles, derivable, id_places, request_f
 from troth.conformance.cases.samples import is_free_text, sample
 from troth.conformance.findings import Undecided
 from troth.conformance.names import PREFIX, STEM
-from troth.contract.manifest import Tool
-from troth.contract.schema import branch_for, branches, described, fields
-from troth.contract.values import Json, JsonObject, Location, byte_size, canonical, compact, removed, replaced, value_at
-from troth.contract.verdict import judge
+from troth.contract.documents.schema import branch_for, branches, described, fields
+from troth.contract.documents.values import (
+    Json,
+    JsonObject,
+    Location,
+    byte_size,
+    canonical,
+    compact,
+    removed,
+    replaced,
+    value_at,
+)
+from troth.contract.format.manifest import Tool
+from troth.contract.validation.verdict import judge
 
 _SAMPLED_ALTERNATIVES = 8
 _LARGEST_BATCH = 100

@@ -9,8 +9,8 @@ from troth.conformance.cases.samples import is_free_text
 from troth.conformance.cases.sites import Site, grown, sites
 from troth.conformance.cases.subject import Subject
 from troth.conformance.names import STEM
-from troth.contract.manifest import Level
-from troth.contract.values import JsonObject, removed
+from troth.contract.documents.values import JsonObject, removed
+from troth.contract.format.manifest import Level
 
 Cases = Iterator[Case[Payload]]
 

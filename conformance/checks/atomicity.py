@@ -12,7 +12,7 @@ from troth.conformance.expect import assert_code
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.registry import check, creator
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, value_at, walk
+from troth.contract.documents.values import JsonObject, value_at, walk
 
 SMALL = "atomicity/small-batch"
 

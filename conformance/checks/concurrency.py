@@ -14,7 +14,7 @@ from troth.conformance.model import is_modelled
 from troth.conformance.races import LANES, race_breach, raced, together
 from troth.conformance.registry import check, creator, writer
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject, canonical
+from troth.contract.documents.values import JsonObject, canonical
 
 ONE_WINNER = "concurrency/one-winner"
 

@@ -14,7 +14,7 @@ from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.pages import Page, all_ids, page, unfinished, walk
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.contract.values import Json, JsonObject, canonical
+from troth.contract.documents.values import Json, JsonObject, canonical
 
 WALK = "cursor/walk"
 STALE = "cursor/stale-after-write"

@@ -10,7 +10,7 @@ from troth.conformance.findings import Breach, Caution, Undecided
 from troth.conformance.races import LANES, together
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
 
 BACKLOG = "delivery/backlog"
 WAKES = "delivery/wakes"

@@ -10,12 +10,12 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.concurrency import current_revision
 from troth.conformance.checks.idempotency import key_of
 from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
+from troth.conformance.client.replica import Replica
 from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.conformance.targets.replica import Replica
-from troth.contract.values import JsonObject, same
+from troth.contract.documents.values import JsonObject, same
 
 AFTER_ACK = "durability/killed-after-acknowledgement"
 

@@ -13,7 +13,7 @@ from troth.conformance.registry import any_tool, check, creator
 from troth.conformance.sending import request_for
 from troth.conformance.store import Store
 from troth.conformance.watch import wrong_form
-from troth.contract.values import JsonObject, compact, replaced
+from troth.contract.documents.values import JsonObject, compact, replaced
 
 _MARKER = "zq7marker"
 

@@ -11,12 +11,12 @@ from troth.conformance.cases import changes, invalid, sizes
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.subject import Subject
 from troth.conformance.checks.state import similar_names
+from troth.conformance.client.messages import Spelling
 from troth.conformance.expect import assert_code, assert_same_result, assert_succeeded
 from troth.conformance.findings import Breach, Caution, Interference, Undecided
 from troth.conformance.registry import check, creator, writer
 from troth.conformance.store import Store
-from troth.conformance.targets.messages import Spelling
-from troth.contract.values import Json, JsonObject, compact, replaced, value_at
+from troth.contract.documents.values import Json, JsonObject, compact, replaced, value_at
 
 REPLAY = "idempotency/replay"
 REUSE = "idempotency/key-reuse"

@@ -11,7 +11,7 @@ from troth.conformance.findings import Breach
 from troth.conformance.registry import check, updater
 from troth.conformance.sending import at_level
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 REFUSED = "immutability/change-refused"
 

@@ -7,13 +7,13 @@ from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.roles import written_values
 from troth.conformance.cases.subject import Subject
+from troth.conformance.client.target import TimedOut
 from troth.conformance.expect import assert_succeeded
 from troth.conformance.findings import Breach, Caution
 from troth.conformance.registry import any_tool, check, creator, upserter
 from troth.conformance.sending import assert_taken, assert_turned_down
 from troth.conformance.store import Request, Store
-from troth.conformance.targets.target import TimedOut
-from troth.contract.values import JsonObject, same
+from troth.contract.documents.values import JsonObject, same
 
 AT_LIMITS = "input/at-limits"
 

@@ -4,7 +4,7 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.contract.values import Json, JsonObject, same
+from troth.contract.documents.values import Json, JsonObject, same
 
 STALE = "revision/stale-view"
 RENEWED = "revision/renewed"

@@ -8,7 +8,7 @@ from troth.conformance.expect import assert_code, assert_succeeded, difference
 from troth.conformance.findings import Breach
 from troth.conformance.registry import check
 from troth.conformance.store import Request, Store
-from troth.contract.values import JsonObject, removed, same
+from troth.contract.documents.values import JsonObject, removed, same
 
 DELETE = "state/delete"
 _CREATE = "state/create"

@@ -8,7 +8,7 @@ from troth.conformance.findings import Breach, Undecided
 from troth.conformance.pages import Page, all_ids, page, walk
 from troth.conformance.registry import check, creator
 from troth.conformance.store import Store
-from troth.contract.values import Json, same
+from troth.contract.documents.values import Json, same
 
 LOG_ORDER = "cursor/log-order"
 

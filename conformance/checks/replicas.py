@@ -13,13 +13,13 @@ from troth.conformance.checks.durability import (
     works_before_a_kill,
 )
 from troth.conformance.checks.idempotency import assert_replays
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import Unreachable
 from troth.conformance.expect import assert_same_result
 from troth.conformance.findings import Breach, Interference, Undecided
 from troth.conformance.registry import check, creator, writer
 from troth.conformance.store import Store
-from troth.conformance.targets.replica import Replica
-from troth.conformance.targets.target import Unreachable
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 # When to kill, as a share of the time that the write before took.
 _MOMENTS = (0.6, 0.5, 0.8, 0.75, 0.35, 0.3, 0.9, 0.9, 0.5, 0.6)

@@ -10,7 +10,7 @@ from troth.conformance.cases.subject import Subject
 from troth.conformance.findings import Breach, Undecided
 from troth.conformance.registry import check
 from troth.conformance.store import Store
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 PAST = "revision/past"
 RISES = "revision/rises"

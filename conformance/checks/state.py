@@ -11,8 +11,8 @@ from troth.conformance.names import STEM
 from troth.conformance.registry import any_tool, check, creator, updater, writer
 from troth.conformance.sending import assert_taken
 from troth.conformance.store import Store
-from troth.contract.schema import schema_at
-from troth.contract.values import JsonObject, canonical
+from troth.contract.documents.schema import schema_at
+from troth.contract.documents.values import JsonObject, canonical
 
 CREATE = "state/create"
 UPDATE = "state/update"

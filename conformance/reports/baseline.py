@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from troth.conformance.results import Report
-from troth.contract.jsonfiles import read_json
-from troth.contract.schema import Schema
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.schema import Schema
 
 Baseline = Mapping[tuple[str, str], bool]
 """Whether each known failure, by check and tool, is flaky."""

@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from troth.conformance.reports import wording
 from troth.conformance.results import CheckResult, Report, ShownCall
+from troth.contract.documents.values import Json
 from troth.contract.terminal import printable
-from troth.contract.values import Json
 
 
 @dataclass(frozen=True)

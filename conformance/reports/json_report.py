@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from troth.conformance.results import CheckResult, Report
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 
 
 def as_json(report: Report) -> str:

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import groupby
 
 from troth.conformance.results import CheckResult, Report, ShownCall, Status
+from troth.contract.documents.values import Json
 from troth.contract.terminal import printable
-from troth.contract.values import Json
 
 _WORDS: dict[Status, str] = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 from troth.contract.diff.forms import OPAQUE, SIZES, accepts, alternatives, covers, kind, overlaps, tags
 from troth.contract.diff.witnesses import ABSENT, Route, sized, values_of
-from troth.contract.schema import fields
-from troth.contract.values import Json, JsonObject, canonical, compact
+from troth.contract.documents.schema import fields
+from troth.contract.documents.values import Json, JsonObject, canonical, compact
 
 Trail = tuple[tuple[JsonObject, JsonObject, str | int], ...]
 OTHER_FIELD = "some other field"

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from troth.contract.diff.declarations import Declared, declaration_changes
 from troth.contract.diff.schemas import Direction, Verdict, schema_changes
-from troth.contract.jsonfiles import read_json
-from troth.contract.manifest import Contract, Scenario, Tool
-from troth.contract.rules import changes_at, immutable_changes
-from troth.contract.schema import Schema
-from troth.contract.values import Json, canonical, replaced, walk
-from troth.contract.verdict import validate
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, canonical, replaced, walk
+from troth.contract.format.manifest import Contract, Scenario, Tool
+from troth.contract.validation.rules import changes_at, immutable_changes
+from troth.contract.validation.verdict import validate
 
 Sampler = Callable[[Schema], Sequence[Json]]
 _MOST_PADDING = 2**20

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import jsonpath_rfc9535
 
 from troth.contract.diff.schemas import Verdict
-from troth.contract.values import Json, JsonObject, compact, same
+from troth.contract.documents.values import Json, JsonObject, compact, same
 
 _PROSE_AND_FILES = {"$schema", "troth", "version", "description", "instructions", "input", "output", "schema", "audit"}
 _FOR_THE_SUITE = {"setup", "pinned", "scenarioOnly", "tidy", "variable", "advertised"}

@@ -2,9 +2,9 @@
 
 import jsonschema_rs
 
-from troth.contract.folder import map_subschemas
-from troth.contract.schema import Schema, fields
-from troth.contract.values import Json, JsonObject, canonical
+from troth.contract.documents.schema import Schema, fields
+from troth.contract.documents.values import Json, JsonObject, canonical
+from troth.contract.format.folder import map_subschemas
 
 # These are compared only as wholes.
 OPAQUE = (

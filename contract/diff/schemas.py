@@ -7,8 +7,8 @@ from typing import Literal
 from troth.contract.diff.compare import OTHER_FIELD, Difference, differences
 from troth.contract.diff.forms import bare
 from troth.contract.diff.witnesses import witness
-from troth.contract.schema import Schema, branches, fields
-from troth.contract.values import Json, JsonObject, canonical, path_text
+from troth.contract.documents.schema import Schema, branches, fields
+from troth.contract.documents.values import Json, JsonObject, canonical, path_text
 
 Direction = Literal["input", "output"]
 Verdict = Literal["breaking", "compatible", "unknown"]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from troth.contract.diff.forms import accepts, alternatives
-from troth.contract.schema import fields
-from troth.contract.values import Json, JsonObject, removed, replaced, walk
+from troth.contract.documents.schema import fields
+from troth.contract.documents.values import Json, JsonObject, removed, replaced, walk
 
 ABSENT = object()
 """As a probe: leave the field out."""

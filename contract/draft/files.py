@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.values import Json, JsonObject
 from troth.contract.draft.guesses import guesses
 from troth.contract.draft.offers import Offer, words
 from troth.contract.draft.schemas import DIALECT, adopted, open_to_additions
-from troth.contract.loader import FORMAT
-from troth.contract.problem import ContractError
-from troth.contract.values import Json, JsonObject
+from troth.contract.format.loader import FORMAT
 
 ALWAYS_GUESSED = ("effect", "input", "output")
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from troth.contract.documents.values import Json, JsonObject
 from troth.contract.draft.offers import Offer, element, kind, named, own_fields, plural, singular, words
-from troth.contract.values import Json, JsonObject
 
 _KEYS = ("idempotencykey", "requestid", "clientrequestid", "clienttoken", "operationid", "dedupekey")
 _REVISIONS = ("revision", "etag", "version", "rev")

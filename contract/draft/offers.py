@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from troth.contract.schema import branches, fields
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.schema import branches, fields
+from troth.contract.documents.values import Json, JsonObject
 
 _VERBS = {
     "read": "get list read search find fetch query open show view lookup describe",

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from troth.contract.documents.values import JsonObject
 from troth.contract.draft.files import Draft
-from troth.contract.values import JsonObject
 
 _ADVICE = """\
 To confirm a guess, correct it in contract.json and take its word out of the tool's "guessed".

@@ -5,10 +5,10 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
-from troth.contract.dialects import older_draft, restated
-from troth.contract.folder import map_subschemas
-from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, normalized
+from troth.contract.documents.dialects import older_draft, restated
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, JsonObject, normalized
+from troth.contract.format.folder import map_subschemas
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 

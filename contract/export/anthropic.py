@@ -1,7 +1,7 @@
 """A contract's tools as the Anthropic Messages API takes them."""
 
-from troth.contract.manifest import Tool
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Tool
 
 
 def anthropic_tool(tool: Tool) -> JsonObject:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from troth.contract.documents.schema import branches, discriminator, fields
+from troth.contract.documents.values import Json, JsonObject, compact, path_text
 from troth.contract.export.promises import Code, Phrase, of_collection, of_contract, of_tool
-from troth.contract.manifest import Contract, Tool
-from troth.contract.schema import branches, discriminator, fields
+from troth.contract.format.manifest import Contract, Tool
 from troth.contract.terminal import printable
-from troth.contract.values import Json, JsonObject, compact, path_text
 
 # Markup, HTML, and what a renderer would turn into a link, a formula or a heading's underline.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")

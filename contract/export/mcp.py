@@ -1,8 +1,8 @@
 """A contract's tools as `tools/list` gives them."""
 
 from troth.contract.diff.forms import overlaps
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract, Tool
 
 
 def mcp_tool(contract: Contract, tool: Tool) -> JsonObject:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract, Tool
 
 ACTIONS_PATH = "/api/actions"
 

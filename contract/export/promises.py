@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from troth.contract.manifest import Collection, Contract, Paging, Reads, Tool, Writes
+from troth.contract.format.manifest import Collection, Contract, Paging, Reads, Tool, Writes
 
 Code = Sequence[object]
 """Names from the contract, kept apart from Troth's own words so that they can be escaped."""

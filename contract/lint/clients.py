@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from troth.contract.folder import Folder, map_subschemas
+from troth.contract.documents.schema import Schema, fields
+from troth.contract.documents.values import Json, JsonObject, Location, byte_size, compact, value_at
+from troth.contract.format.folder import Folder, map_subschemas
+from troth.contract.format.manifest import Contract, Tool
 from troth.contract.lint.findings import MANIFEST, Note, source_of
-from troth.contract.manifest import Contract, Tool
-from troth.contract.schema import Schema, fields
-from troth.contract.values import Json, JsonObject, Location, byte_size, compact, value_at
 
 CODEX_BUDGET = 5000
 FIRST_LINE = 250

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from troth.contract.explain import schema_problems
-from troth.contract.folder import Folder
-from troth.contract.jsonfiles import read_json
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.schema import Schema, schema_at
+from troth.contract.documents.values import path_text, same
+from troth.contract.format.folder import Folder
+from troth.contract.format.manifest import Change, Contract, Example
 from troth.contract.lint.findings import Note, Place
-from troth.contract.manifest import Change, Contract, Example
-from troth.contract.rules import immutable_changes
-from troth.contract.schema import Schema, schema_at
-from troth.contract.values import path_text, same
-from troth.contract.verdict import validate, validate_result
+from troth.contract.validation.rules import immutable_changes
+from troth.contract.validation.verdict import validate, validate_result
 
 
 def mislabelled(contract: Contract, folder: Folder) -> Iterator[Note]:

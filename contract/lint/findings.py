@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from troth.contract.folder import Folder
-from troth.contract.jsonfiles import Document, read_documents
-from troth.contract.problem import ContractError
-from troth.contract.schema import Schema
-from troth.contract.values import Location
+from troth.contract.documents.jsonfiles import Document, read_documents
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Location
+from troth.contract.format.folder import Folder
 
 MANIFEST = "contract.json"
 ERRORS = ("load", "dead-path", "undeclared-code", "example-label", "change-label", "root-object")

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from troth.contract.documents.values import Json, JsonObject, Location, walk
+from troth.contract.format.manifest import Contract, Tool
 from troth.contract.lint.findings import MANIFEST, Note, Place
 from troth.contract.lint.reach import Dead, Shapes, reach
-from troth.contract.manifest import Contract, Tool
-from troth.contract.values import Json, JsonObject, Location, walk
 
 _IN_ARGUMENTS = {
     *(("unique",), ("idempotency", "key"), ("revision", "expected"), ("reads", "byIds"), ("reads", "byId")),

@@ -8,8 +8,8 @@ from jsonpath_rfc9535 import filter_expressions as f
 from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
 from jsonpath_rfc9535.selectors import FilterSelector, JSONPathSelector, NameSelector, WildcardSelector
 
-from troth.contract.schema import Schema, branches, fields
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.documents.schema import Schema, branches, fields
+from troth.contract.documents.values import Json, JsonObject, compact
 
 Shapes = list[JsonObject]
 """The schemas that a value may fit."""

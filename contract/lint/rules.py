@@ -1,13 +1,13 @@
 """Every rule that needs only the contract."""
 
-from troth.contract.folder import Folder
-from troth.contract.jsonfiles import read_json
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.format.folder import Folder
+from troth.contract.format.manifest import Contract
 from troth.contract.lint.clients import client_notes
 from troth.contract.lint.examples import mislabelled
 from troth.contract.lint.findings import MANIFEST, Note
 from troth.contract.lint.paths import dead_paths
 from troth.contract.lint.words import guesses, undeclared_codes
-from troth.contract.manifest import Contract
 
 
 def notes_on(contract: Contract) -> list[Note]:

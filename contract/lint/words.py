@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from troth.contract.documents.values import JsonObject, walk
+from troth.contract.format.manifest import CONFIRMATION_REQUIRED, FORBIDDEN, Contract
 from troth.contract.lint.findings import MANIFEST, Note, Place
-from troth.contract.manifest import CONFIRMATION_REQUIRED, FORBIDDEN, Contract
-from troth.contract.values import JsonObject, walk
 
 
 def undeclared_codes(contract: Contract, manifest: JsonObject) -> Iterator[Note]:

@@ -1,6 +1,6 @@
 """The tools of the activities contract."""
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.generated.activities import Create, Query, Receipt, Update
 from troth.server.activities import inbox
 from troth.server.call import Call

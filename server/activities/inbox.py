@@ -2,7 +2,7 @@
 
 import hashlib
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.codec import encoded
 from troth.server.collection import Collection
 from troth.server.storage.collections import Record

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.documents.values import JsonObject, compact
 from troth.server.activities import inbox
 from troth.server.pages.page import Page, View
 from troth.server.storage.collections import Record, StoredCollection

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject, compact
+from troth.contract.documents.values import JsonObject, compact
+from troth.contract.format.manifest import Contract
 from troth.server.assistant import AGENT
 from troth.server.assistant.model import tool_uses
 from troth.server.clock import timestamp

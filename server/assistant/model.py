@@ -5,7 +5,7 @@ import json
 import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.documents.values import JsonObject, compact
 from troth.server.assistant import usage
 from troth.server.assistant.provider import provider
 from troth.server.pipeline import Pipeline

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from troth.contract.documents.values import JsonObject
 from troth.contract.export.anthropic import anthropic_tool
-from troth.contract.manifest import CONFIRMATION_REQUIRED
-from troth.contract.values import JsonObject
+from troth.contract.format.manifest import CONFIRMATION_REQUIRED
 from troth.server.assistant import AGENT
 from troth.server.assistant.chat import Chat
 from troth.server.assistant.model import ModelFailed, ask_model, tool_uses

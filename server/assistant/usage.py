@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.assistant.preferences import preferences
 from troth.server.clock import timestamp
 from troth.server.storage.logs import Log

@@ -8,7 +8,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server import outside
 from troth.server.assistant.model import ModelFailed
 from troth.server.failures import Refusal

@@ -5,8 +5,8 @@ import hashlib
 
 from sqlalchemy import Connection
 
-from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, JsonObject, compact
 from troth.server.assistant import AGENT
 from troth.server.assistant.model import ModelFailed, ask_model, tool_uses
 from troth.server.assistant.preferences import preferences

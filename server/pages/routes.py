@@ -15,7 +15,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from troth.contract.codegen import module_name
+from troth.contract.export.codegen import module_name
 from troth.server import outside
 from troth.server.assistant.panel import Panel
 from troth.server.audit import Entry, record_with

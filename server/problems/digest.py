@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from troth.contract.documents.values import JsonObject
 from troth.contract.terminal import printable
-from troth.contract.values import JsonObject
 from troth.server.problems.notebook import Notebook
 from troth.server.problems.track_record import TrackRecord
 from troth.server.problems.wake import percent

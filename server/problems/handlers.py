@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract
 from troth.generated.problems import (
     AddProblem,
     CaptureSpark,

@@ -5,7 +5,7 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.storage.collections import StoredCollection
 
 CONTRACT = "problems"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.pages.page import Page, View
 from troth.server.problems import wake
 from troth.server.problems.analysis.reliability import MINIMUM_PAIRS, reliability

@@ -5,8 +5,8 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract
 from troth.server.collection import Collection
 from troth.server.problems.notebook import PROBLEM_DEFAULTS, SPARK_DEFAULTS
 

@@ -5,13 +5,13 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from troth.contract.explain import schema_problems
-from troth.contract.folder import BUNDLED, Folder
-from troth.contract.jsonfiles import read_checked
-from troth.contract.problem import Problem
-from troth.contract.schema import Schema, fields
-from troth.contract.values import Json, JsonObject, path_text
-from troth.contract.verdict import outside_json
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsonfiles import read_checked
+from troth.contract.documents.problem import Problem
+from troth.contract.documents.schema import Schema, fields
+from troth.contract.documents.values import Json, JsonObject, path_text
+from troth.contract.format.folder import BUNDLED, Folder
+from troth.contract.validation.verdict import outside_json
 from troth.server.problems.notebook import CONTRACT
 from troth.server.problems.shelves import NEXT_ID
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract
-from troth.contract.values import JsonObject, same
+from troth.contract.documents.values import JsonObject, same
+from troth.contract.format.manifest import Contract
 from troth.server.collection import Collection, key_of
 from troth.server.problems import wording
 from troth.server.problems.shelves import DEFAULTS, NEXT_ID, Shelves

@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 from sqlalchemy import Connection
 
-from troth.contract.jsonfiles import Document, encoding_of
-from troth.contract.values import compact
+from troth.contract.documents.jsonfiles import Document, encoding_of
+from troth.contract.documents.values import compact
 from troth.server.rooms import room
 from troth.server.rooms.layout import LOG, Report, Unusable, file_in, folder_of, passed_over, read_log
 from troth.server.storage.collections import all_revisions, inside

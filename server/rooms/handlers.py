@@ -2,7 +2,7 @@
 
 import uuid
 
-from troth.contract.values import JsonObject, byte_size
+from troth.contract.documents.values import JsonObject, byte_size
 from troth.generated.rooms import Clear, Create, Enter, Leave, MessagesQuery, Nothing, Send, UsersQuery, Wait
 from troth.server.call import Call
 from troth.server.failures import NotYet, Refusal

@@ -10,11 +10,11 @@ from typing import TypeGuard
 from sqlalchemy import Connection
 
 from troth.contract import load, validate
-from troth.contract.explain import schema_problems
-from troth.contract.jsonfiles import Document, read_json
-from troth.contract.jsontext import NotJson
-from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, same
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsonfiles import Document, read_json
+from troth.contract.documents.jsontext import NotJson
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, JsonObject, same
 from troth.server.clock import timestamp
 from troth.server.collection import Collection
 from troth.server.failures import SetupError

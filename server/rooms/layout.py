@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from troth.contract.jsonfiles import Document, Unreadable, documents_in, numbered_lines
-from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.problem import ContractError
+from troth.contract.documents.jsonfiles import Document, Unreadable, documents_in, numbered_lines
+from troth.contract.documents.jsontext import JsonText, NotJson
+from troth.contract.documents.problem import ContractError
 
 LOG = "messages.jsonl"
 

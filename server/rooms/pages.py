@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.collection import Collection
 from troth.server.pages.page import PAGE_SIZE, Page, View
 from troth.server.rooms import room

@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import Connection
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.storage.collections import Record, StoredCollection, inside
 from troth.server.storage.logs import Log
 

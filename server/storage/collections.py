@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.codec import encoded, from_stored, to_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import items, revisions, tags

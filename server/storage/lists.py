@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from troth.contract.values import compact
+from troth.contract.documents.values import compact
 from troth.server.storage.collections import RECORD, Record, as_record
 from troth.server.storage.tables import items, tags
 

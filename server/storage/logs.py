@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Table, bindparam, delete, exists, insert, select
 
-from troth.contract.values import JsonObject, compact
+from troth.contract.documents.values import JsonObject, compact
 from troth.server.codec import from_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import entries, entry_tags, log_totals, revisions

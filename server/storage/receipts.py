@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.codec import from_stored, to_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import receipts

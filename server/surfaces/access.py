@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from troth.contract.export.openapi import ACTIONS_PATH
-from troth.contract.manifest import FORBIDDEN
+from troth.contract.format.manifest import FORBIDDEN
 from troth.server.audit import Entry
 from troth.server.callers import Caller, Role, Surface
 from troth.server.failures import StoreError

@@ -4,9 +4,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from troth.contract.documents.jsontext import JsonText, NotJson
+from troth.contract.documents.values import Json
 from troth.contract.export.openapi import ACTIONS_PATH, openapi
-from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.values import Json
 from troth.server.codec import encoded
 from troth.server.failures import Refusal
 from troth.server.pipeline import Action, Pipeline

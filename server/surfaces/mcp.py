@@ -16,8 +16,8 @@ from mcp_types import (
     Tool,
 )
 
+from troth.contract.documents.values import JsonObject, compact
 from troth.contract.export.mcp import mcp_tool
-from troth.contract.values import JsonObject, compact
 from troth.server.callers import Caller
 from troth.server.codec import encoded
 from troth.server.pipeline import CannotList, Pipeline

@@ -3,8 +3,8 @@
 import hashlib
 from datetime import timedelta
 
-from troth.contract.manifest import CONFIRMATION_REQUIRED, Contract
-from troth.contract.values import JsonObject, compact, same
+from troth.contract.documents.values import JsonObject, compact, same
+from troth.contract.format.manifest import CONFIRMATION_REQUIRED, Contract
 from troth.server.call import Call
 from troth.server.callers import Caller
 from troth.server.clock import timestamp

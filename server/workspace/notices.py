@@ -4,8 +4,8 @@ import hashlib
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Contract
-from troth.contract.values import compact
+from troth.contract.documents.values import compact
+from troth.contract.format.manifest import Contract
 from troth.server.collection import Collection
 
 _NOTICES = "cancellations"

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from sqlalchemy import select, tuple_
 
-from troth.contract.values import compact
+from troth.contract.documents.values import compact
 from troth.server.assistant import usage
 from troth.server.assistant.preferences import DEFAULT_PROMPT, preferences
 from troth.server.audit import RETENTION, Result

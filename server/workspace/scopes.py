@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 from sqlalchemy import Connection
 
-from troth.contract.manifest import Scope, Tool
+from troth.contract.format.manifest import Scope, Tool
 from troth.server.callers import AGENTS, Caller, Role
 from troth.server.failures import Denial, SetupError
 from troth.server.storage.collections import StoredCollection

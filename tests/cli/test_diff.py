@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.contracts import copy_of_activities, edit
 from troth.contract import load, validate
-from troth.contract.values import removed
+from troth.contract.documents.values import removed
 
 MANIFEST, QUERY = "contract.json", "schemas/query.json"
 PUBLISH, READ = ("tools", "publish_activities"), ("tools", "get_activity_context")

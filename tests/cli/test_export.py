@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.contracts import copy_of_activities, edit
 from troth.contract import load
-from troth.contract.schema import Schema
+from troth.contract.documents.schema import Schema
 
 
 @pytest.fixture

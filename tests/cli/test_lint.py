@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.contracts import copy_of_activities, edit
 from troth.contract import load
+from troth.contract.format.loader import bundled_names
 from troth.contract.lint.clients import codex_size
 from troth.contract.lint.findings import ERRORS, WARNINGS
-from troth.contract.loader import bundled_names
 
 MANIFEST, QUERY = "contract.json", "schemas/query.json"
 PUBLISH, READ = ("tools", "publish_activities"), ("tools", "get_activity_context")

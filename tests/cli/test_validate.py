@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.activities import PUBLISH, READ, reply, request, task
 from tests.support.processes import troth
-from troth.contract.jsonfiles import MAX_CHARACTERS
+from troth.contract.documents.jsonfiles import MAX_CHARACTERS
 
 GOOD = request(task("a", title="Café {😀\u2028"), key="k")
 BAD = request(task("a", title="Café"), task("b", title=""), key="k")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from troth.contract.rules import immutable_changes
+from troth.contract.validation.rules import immutable_changes
 from troth.server import guarantees
 
 

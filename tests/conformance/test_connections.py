@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 from tests.support.processes import PATIENCE
 from troth.conformance import Target
-from troth.conformance.targets.http import HttpTransport
-from troth.conformance.targets.messages import Message
+from troth.conformance.client.http import HttpTransport
+from troth.conformance.client.messages import Message
 
 # Past the time for which a connection is reused, and short of any server's usual idle time-out.
 PAUSE = 1.5

@@ -12,7 +12,7 @@ import pytest
 from tests.conformance.second import COMMAND
 from tests.support.processes import troth
 from troth.contract import load
-from troth.contract.schema import branches, fields
+from troth.contract.documents.schema import branches, fields
 
 # It gives the second implementation the new names on its way in and out.
 TRANSLATOR = """

@@ -6,7 +6,7 @@ import pytest
 from troth.contract import load
 from troth.contract.export.anthropic import anthropic_tool
 from troth.contract.export.mcp import mcp_tool
-from troth.contract.loader import bundled_names
+from troth.contract.format.loader import bundled_names
 
 TOOLS = {name: (contract, tool) for contract in map(load, bundled_names()) for name, tool in contract.tools.items()}
 

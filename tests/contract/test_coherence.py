@@ -8,8 +8,8 @@ import pytest
 from tests.support.contracts import edit
 from troth.contract import ContractError, load, validate
 from troth.contract.diff.contracts import contract_changes
-from troth.contract.features import unadvertised, without
-from troth.contract.values import removed
+from troth.contract.documents.values import removed
+from troth.contract.format.features import unadvertised, without
 
 SEND, GET, WAIT, CLEAR = (
     f"agent_communication_{each}"

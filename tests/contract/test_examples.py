@@ -6,9 +6,9 @@ import pytest
 from tests.support.activities import PUBLISH
 from tests.support.processes import ROOT
 from troth.contract import load, validate, validate_result
-from troth.contract.folder import BUNDLED
-from troth.contract.loader import bundled_names
-from troth.contract.rules import immutable_changes
+from troth.contract.format.folder import BUNDLED
+from troth.contract.format.loader import bundled_names
+from troth.contract.validation.rules import immutable_changes
 
 CONTRACTS = [load(name) for name in bundled_names()]
 SCHEMA_FILES = sorted([*BUNDLED.glob("meta/*.json"), *BUNDLED.glob("*/schemas/*.json")])

@@ -16,15 +16,24 @@ from hypothesis import strategies as st
 from tests.support.activities import PUBLISH, request, task
 from tests.support.processes import troth
 from troth.contract import load, validate
-from troth.contract.jsonfiles import Unreadable, read_documents
-from troth.contract.jsontext import NotJson
-from troth.contract.manifest import ByteLimit
-from troth.contract.paths import Field, Query
-from troth.contract.payloads import judge_file
-from troth.contract.rules import item_problems, rule_problems
-from troth.contract.schema import Schema
-from troth.contract.segments import common_segments
-from troth.contract.values import MAX_DEPTH, TooDeep, byte_size, canonical, compact, normalized, replaced, walk
+from troth.contract.documents.jsonfiles import Unreadable, read_documents
+from troth.contract.documents.jsontext import NotJson
+from troth.contract.documents.paths import Field, Query
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.segments import common_segments
+from troth.contract.documents.values import (
+    MAX_DEPTH,
+    TooDeep,
+    byte_size,
+    canonical,
+    compact,
+    normalized,
+    replaced,
+    walk,
+)
+from troth.contract.format.manifest import ByteLimit
+from troth.contract.validation.payloads import judge_file
+from troth.contract.validation.rules import item_problems, rule_problems
 
 
 def json_values(leaves, names, most=12):

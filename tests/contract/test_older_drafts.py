@@ -3,8 +3,8 @@ import json
 import pytest
 
 from troth.contract import ContractError, load
+from troth.contract.documents.schema import Schema
 from troth.contract.draft.schemas import adopted
-from troth.contract.schema import Schema
 
 DRAFT_4, DRAFT_6, DRAFT_7 = (f"http://json-schema.org/draft-0{each}/schema#" for each in (4, 6, 7))
 DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support.activities import PUBLISH, READ, message, reply, request, task
 from troth.contract import load, validate, validate_result
-from troth.contract.explain import schema_problems
-from troth.contract.schema import Schema
-from troth.contract.values import removed, replaced, walk
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import removed, replaced, walk
 
 CONTRACT = load()
 SECRET = "Zq81"

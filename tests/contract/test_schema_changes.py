@@ -2,8 +2,8 @@ import pytest
 
 from troth.contract import load
 from troth.contract.diff.schemas import schema_changes
-from troth.contract.schema import Schema
-from troth.contract.values import replaced, walk
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import replaced, walk
 
 TEXT, NUMBER, WHOLE = {"type": "string"}, {"type": "number"}, {"type": "integer"}
 

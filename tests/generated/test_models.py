@@ -8,9 +8,9 @@ from hypothesis import assume, given, settings
 from pydantic import TypeAdapter
 
 from troth.contract import load
-from troth.contract.codegen import model_name, module_name
-from troth.contract.loader import bundled_names
-from troth.contract.values import normalized
+from troth.contract.documents.values import normalized
+from troth.contract.export.codegen import model_name, module_name
+from troth.contract.format.loader import bundled_names
 from troth.server.handlers import as_model
 
 CONTRACTS = [load(name) for name in bundled_names()]

@@ -10,7 +10,7 @@ from tests.problems.support import command, fill, importing, parked, problem, sp
 from tests.support.owner import state
 from tests.support.processes import troth
 from tests.support.stores import only_on
-from troth.contract.values import removed, replaced
+from troth.contract.documents.values import removed, replaced
 
 # These are about files and wording, which no engine changes.
 pytestmark = only_on("sqlite")

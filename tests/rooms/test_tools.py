@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from tests.rooms.agents import PREFIX, ROOMS, code, texts
-from troth.contract.scenarios import substituted
-from troth.contract.values import byte_size
+from troth.contract.documents.values import byte_size
+from troth.contract.format.scenarios import substituted
 from troth.server.collection import Collection
 from troth.server.waiters import WAITERS, waiting
 

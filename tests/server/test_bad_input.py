@@ -10,7 +10,7 @@ import pytest
 from tests.support.activities import PUBLISH, READ, code, message, reply, request, task
 from tests.support.processes import PATIENCE
 from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, encoded, tool_call
-from troth.contract.values import replaced, walk
+from troth.contract.documents.values import replaced, walk
 
 SECRET = "the gate code is 4471"
 PROTOCOL_REFUSALS = {-32700, -32600, -32601, -32602}

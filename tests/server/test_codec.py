@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from troth.contract.values import compact
+from troth.contract.documents.values import compact
 from troth.server.codec import encoded, from_stored, to_stored
 
 VALUES = st.recursive(

@@ -10,7 +10,7 @@ from tests.support.codex import run_codex
 from tests.support.processes import serving, troth
 from tests.support.stores import only_on
 from troth.contract import load
-from troth.contract.values import walk
+from troth.contract.documents.values import walk
 
 # These are about the client, which never sees the engine.
 pytestmark = only_on("sqlite")

@@ -23,10 +23,10 @@ from tests.support.processes import serving
 from tests.support.stores import usually_on
 from tests.support.wire import Api, http
 from troth.contract import load, validate
+from troth.contract.documents.values import replaced, value_at
 from troth.contract.export.openapi import ACTIONS_PATH
-from troth.contract.loader import bundled_names
-from troth.contract.scenarios import substituted
-from troth.contract.values import replaced, value_at
+from troth.contract.format.loader import bundled_names
+from troth.contract.format.scenarios import substituted
 
 CONTRACTS = [load(name) for name in bundled_names()]
 TOOLS = {name: (contract, tool) for contract in CONTRACTS for name, tool in contract.tools.items()}

@@ -4,7 +4,7 @@ import json
 import shutil
 
 from troth.contract import load
-from troth.contract.values import replaced
+from troth.contract.documents.values import replaced
 
 
 def copy_of_activities(parent):

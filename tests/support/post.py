@@ -5,7 +5,7 @@ import shutil
 
 from tests.support.activities import fresh
 from troth.contract import load
-from troth.contract.loader import bundled_names
+from troth.contract.format.loader import bundled_names
 
 SEND = "send_letter"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
 from troth.server.problems.analysis.bets import Standing
 from troth.server.problems.analysis.calibration import Calibration, Comparison, Figures, Period
 from troth.server.problems.analysis.fits import Platt

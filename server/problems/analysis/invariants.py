@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from troth.contract.values import JsonObject
+from troth.contract.documents.values import JsonObject
 from troth.server.problems.analysis.bets import Bet, Standing, bets_of
 from troth.server.problems.analysis.ledger import Ledger
 from troth.server.problems.analysis.noise import NoiseModel

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from troth.contract.explain import schema_problems
-from troth.contract.jsonfiles import Document, Unreadable, read_documents
-from troth.contract.jsontext import NotJson
-from troth.contract.schema import Schema
-from troth.contract.values import Json, JsonObject, path_text
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsonfiles import Document, Unreadable, read_documents
+from troth.contract.documents.jsontext import NotJson
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, JsonObject, path_text
 
 SCORES = {"cleared": 1, "failed": 0, "refuted-by-run": 0}
 RELABEL = "relabel"

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from troth.contract.explain import schema_problems
-from troth.contract.jsonfiles import read_json
-from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.problem import ContractError
-from troth.contract.schema import Schema
-from troth.contract.values import Json
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.jsontext import JsonText, NotJson
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json
 from troth.server.problems.analysis.ledger import Entry
 
 # Above this, a number in a criterion is more likely a sample size or a year.

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from troth.contract.folder import meta_schema
-from troth.contract.jsonfiles import read_json
-from troth.contract.manifest import Scenario, Step, Tool
-from troth.contract.paths import Query
-from troth.contract.problem import ContractError
-from troth.contract.values import Json, JsonObject, compact
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.paths import Query
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.values import Json, JsonObject, compact
+from troth.contract.format.folder import meta_schema
+from troth.contract.format.manifest import Scenario, Step, Tool
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z][A-Za-z0-9]*)\}")
 

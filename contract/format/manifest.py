@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from troth.contract.folder import BUNDLED
-from troth.contract.paths import Field, Items, Query
-from troth.contract.problem import ContractError
-from troth.contract.schema import Schema, fields, schema_at
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.paths import Field, Items, Query
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.schema import Schema, fields, schema_at
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.folder import BUNDLED
 
 FORBIDDEN, CONFIRMATION_REQUIRED = "forbidden", "confirmation-required"
 _STATUSES = {FORBIDDEN: 403, CONFIRMATION_REQUIRED: 428, "internal-error": 500}

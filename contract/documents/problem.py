@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from troth.contract.values import Location, path_text
+from troth.contract.documents.values import Location, path_text
 
 
 class ContractError(Exception):

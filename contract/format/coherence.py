@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from troth.contract.manifest import Collection, Contract, Step, Tool
-from troth.contract.scenarios import variables_in
-from troth.contract.values import Json
+from troth.contract.documents.values import Json
+from troth.contract.format.manifest import Collection, Contract, Step, Tool
+from troth.contract.format.scenarios import variables_in
 
 
 def incoherences(contract: Contract) -> Iterator[str]:

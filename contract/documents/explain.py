@@ -10,9 +10,9 @@ from weakref import WeakKeyDictionary
 
 from jsonschema_rs import ValidationError
 
-from troth.contract.problem import Problem
-from troth.contract.schema import Schema, discriminator, fields
-from troth.contract.values import Json, JsonObject, Location, same
+from troth.contract.documents.problem import Problem
+from troth.contract.documents.schema import Schema, discriminator, fields
+from troth.contract.documents.values import Json, JsonObject, Location, same
 
 # A key that is not shaped like a field's name may be text that ended up in the wrong place.
 _SHOWABLE_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_.$-]{0,63}")

@@ -6,7 +6,7 @@ Each gives `nodes`, which have locations, or `values`, which cost less.
 import re
 from typing import TypeAlias
 
-from troth.contract.values import Json, Location
+from troth.contract.documents.values import Json, Location
 
 Nodes: TypeAlias = list[tuple[Location, Json]]
 

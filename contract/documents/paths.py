@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from troth.contract.segments import Members, Nodes, NotText, common_segments, dependencies, named
-from troth.contract.values import Json, JsonObject, Location, removed, replaced
+from troth.contract.documents.segments import Members, Nodes, NotText, common_segments, dependencies, named
+from troth.contract.documents.values import Json, JsonObject, Location, removed, replaced
 
 if TYPE_CHECKING:
     from jsonpath_rfc9535 import JSONPathQuery

@@ -8,10 +8,10 @@ import sys
 import tempfile
 from pathlib import Path, PurePosixPath
 
-from troth.contract.folder import BUNDLED, Folder, map_subschemas
-from troth.contract.manifest import Contract
-from troth.contract.problem import ContractError
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.folder import BUNDLED, Folder, map_subschemas
+from troth.contract.format.manifest import Contract
 
 # The validator alone decides what is valid. These flags keep the models from coercing or re-spelling a value.
 _FLAGS = """

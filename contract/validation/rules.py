@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from troth.contract.manifest import Collection, Immutable, Tool
-from troth.contract.paths import Query
-from troth.contract.problem import Problem
-from troth.contract.values import Json, Location, canonical, path_text
+from troth.contract.documents.paths import Query
+from troth.contract.documents.problem import Problem
+from troth.contract.documents.values import Json, Location, canonical, path_text
+from troth.contract.format.manifest import Collection, Immutable, Tool
 
 
 def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:

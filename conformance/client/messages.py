@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from troth.contract.values import Json, JsonObject, compact, normalized
+from troth.contract.documents.values import Json, JsonObject, compact, normalized
 
 Spelling = Callable[[Json], str]
 

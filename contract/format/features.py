@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from troth.contract.manifest import Contract, Example, Tool
-from troth.contract.paths import Field
-from troth.contract.schema import Schema, fields, schema_at
-from troth.contract.values import JsonObject
+from troth.contract.documents.paths import Field
+from troth.contract.documents.schema import Schema, fields, schema_at
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract, Example, Tool
 
 
 def unadvertised(contract: Contract, listed: Mapping[str, JsonObject]) -> list[str]:

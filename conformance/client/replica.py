@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from troth.conformance.targets.connection import port_of
-from troth.conformance.targets.http import HttpTransport, Refused
-from troth.conformance.targets.messages import Transport
-from troth.conformance.targets.process import Process
-from troth.conformance.targets.session import Session
-from troth.conformance.targets.stdio import StdioTransport
-from troth.conformance.targets.target import NoReply, Target, TimedOut, Unreachable
-from troth.contract.values import JsonObject
+from troth.conformance.client.connection import port_of
+from troth.conformance.client.http import HttpTransport, Refused
+from troth.conformance.client.messages import Transport
+from troth.conformance.client.process import Process
+from troth.conformance.client.session import Session
+from troth.conformance.client.stdio import StdioTransport
+from troth.conformance.client.target import NoReply, Target, TimedOut, Unreachable
+from troth.contract.documents.values import JsonObject
 
 _POLL_SECONDS = 0.01
 _EXIT_SECONDS = 5

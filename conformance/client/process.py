@@ -10,7 +10,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 from typing import Self
 
-from troth.conformance.targets.target import Target, Unreachable
+from troth.conformance.client.target import Target, Unreachable
 
 MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 3

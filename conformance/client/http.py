@@ -11,11 +11,11 @@ from urllib.parse import urljoin, urlsplit
 
 import h11
 
-from troth.conformance.targets.connection import Connection, basic_credentials
-from troth.conformance.targets.messages import Message, decode, is_response
-from troth.conformance.targets.process import MAX_REPLY_BYTES
-from troth.conformance.targets.target import NoReply, Target, TimedOut, Unreachable
-from troth.contract.values import JsonObject
+from troth.conformance.client.connection import Connection, basic_credentials
+from troth.conformance.client.messages import Message, decode, is_response
+from troth.conformance.client.process import MAX_REPLY_BYTES
+from troth.conformance.client.target import NoReply, Target, TimedOut, Unreachable
+from troth.contract.documents.values import JsonObject
 
 _LONGEST_BACKOFF_SECONDS = 120
 # Servers close an idle connection after as little as 2 s, and a call that crosses the closing is lost.

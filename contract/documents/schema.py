@@ -5,7 +5,7 @@ from functools import cached_property
 
 import jsonschema_rs
 
-from troth.contract.values import Json, JsonObject, Location, same
+from troth.contract.documents.values import Json, JsonObject, Location, same
 
 
 class Schema:

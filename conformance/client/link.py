@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from troth.conformance.targets.deployment import Deployment, Targets
-from troth.conformance.targets.http import ActionTransport, Refused
-from troth.conformance.targets.messages import Message
-from troth.conformance.targets.replica import Replica
-from troth.conformance.targets.target import NoReply, Unreachable
-from troth.contract.values import JsonObject, compact
+from troth.conformance.client.deployment import Deployment, Targets
+from troth.conformance.client.http import ActionTransport, Refused
+from troth.conformance.client.messages import Message
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import NoReply, Unreachable
+from troth.contract.documents.values import JsonObject, compact
 
 
 class Link:

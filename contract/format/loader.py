@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from troth.contract import manifest as m
-from troth.contract.coherence import incoherences
-from troth.contract.folder import BUNDLED, Folder, meta_schema
-from troth.contract.jsonfiles import read_json
-from troth.contract.paths import Field, Items, Query
-from troth.contract.problem import ContractError
-from troth.contract.scenarios import load_scenario, parse_step
-from troth.contract.schema import Schema
-from troth.contract.values import JsonObject
+from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.paths import Field, Items, Query
+from troth.contract.documents.problem import ContractError
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import JsonObject
+from troth.contract.format import manifest as m
+from troth.contract.format.coherence import incoherences
+from troth.contract.format.folder import BUNDLED, Folder, meta_schema
+from troth.contract.format.scenarios import load_scenario, parse_step
 
 DEFAULT = "activities"
 FORMAT = 1

@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
-from troth.contract.dialects import ANNOTATIONS, meta_address, older_draft, restated
-from troth.contract.jsonfiles import read_checked
-from troth.contract.problem import ContractError, Problem
-from troth.contract.schema import Schema
-from troth.contract.values import MAX_DEPTH, Json, JsonObject, path_text
+from troth.contract.documents.dialects import ANNOTATIONS, meta_address, older_draft, restated
+from troth.contract.documents.jsonfiles import read_checked
+from troth.contract.documents.problem import ContractError, Problem
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import MAX_DEPTH, Json, JsonObject, path_text
 
-BUNDLED = Path(__file__).parent
+BUNDLED = Path(__file__).parents[1]
 
 _ONE_SCHEMA = frozenset(
     {"items", "contains", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames"}

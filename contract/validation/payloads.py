@@ -6,13 +6,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from troth.contract.jsonfiles import Document, read_documents
-from troth.contract.jsontext import NotJson
-from troth.contract.manifest import Contract, Tool
-from troth.contract.problem import Problem
-from troth.contract.schema import branches, fields
-from troth.contract.values import Json, Location
-from troth.contract.verdict import Verdict, keeps_schema_and_rules, validate, validate_result
+from troth.contract.documents.jsonfiles import Document, read_documents
+from troth.contract.documents.jsontext import NotJson
+from troth.contract.documents.problem import Problem
+from troth.contract.documents.schema import branches, fields
+from troth.contract.documents.values import Json, Location
+from troth.contract.format.manifest import Contract, Tool
+from troth.contract.validation.verdict import Verdict, keeps_schema_and_rules, validate, validate_result
 
 
 class Finding(NamedTuple):

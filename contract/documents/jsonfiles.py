@@ -11,11 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from troth.contract.explain import schema_problems
-from troth.contract.jsontext import JsonText, NotJson
-from troth.contract.problem import ContractError, Problem
-from troth.contract.schema import Schema
-from troth.contract.values import Json
+from troth.contract.documents.explain import schema_problems
+from troth.contract.documents.jsontext import JsonText, NotJson
+from troth.contract.documents.problem import ContractError, Problem
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json
 
 MAX_CHARACTERS = 16 * 2**20
 _SMALL_BYTES = 2**16

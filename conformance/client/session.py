@@ -2,10 +2,10 @@
 
 import itertools
 
-from troth.conformance.targets.http import SessionExpired
-from troth.conformance.targets.messages import Message, Spelling, Transport, encode
-from troth.conformance.targets.target import Target, Unreachable
-from troth.contract.values import JsonObject, compact
+from troth.conformance.client.http import SessionExpired
+from troth.conformance.client.messages import Message, Spelling, Transport, encode
+from troth.conformance.client.target import Target, Unreachable
+from troth.contract.documents.values import JsonObject, compact
 
 _STATELESS_VERSION = "2026-07-28"
 _HANDSHAKE_VERSION = "2025-11-25"

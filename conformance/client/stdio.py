@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 
-from troth.conformance.targets.messages import Message, decode, encode, is_response
-from troth.conformance.targets.process import Process
-from troth.conformance.targets.target import NoReply, TimedOut
-from troth.contract.values import JsonObject
+from troth.conformance.client.messages import Message, decode, encode, is_response
+from troth.conformance.client.process import Process
+from troth.conformance.client.target import NoReply, TimedOut
+from troth.contract.documents.values import JsonObject
 
 
 class StdioTransport:

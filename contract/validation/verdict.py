@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
-from troth.contract.explain import schema_problems, showable
-from troth.contract.manifest import Contract, Tool
-from troth.contract.problem import Problem
-from troth.contract.rules import rule_problems
-from troth.contract.unknown import known_part
-from troth.contract.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, plain_canonical, walk
+from troth.contract.documents.explain import schema_problems, showable
+from troth.contract.documents.problem import Problem
+from troth.contract.documents.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, plain_canonical, walk
+from troth.contract.format.manifest import Contract, Tool
+from troth.contract.validation.rules import rule_problems
+from troth.contract.validation.unknown_fields import known_part
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 _TOO_DEEP = Problem((), "nesting", f"is nested more than {MAX_DEPTH} levels deep; flatten it")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from troth.conformance.targets.target import Target, masked
+from troth.conformance.client.target import Target, masked
 
 Targets = Target | Sequence[Target]
 

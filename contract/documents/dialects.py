@@ -2,7 +2,7 @@
 
 import re
 
-from troth.contract.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject
 
 ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated"})
 

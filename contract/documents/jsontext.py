@@ -7,8 +7,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NoReturn
 
-from troth.contract.explain import showable
-from troth.contract.values import MAX_DEPTH, Json, JsonObject, Location, TooDeep, is_plain, normalized, path_text
+from troth.contract.documents.explain import showable
+from troth.contract.documents.values import (
+    MAX_DEPTH,
+    Json,
+    JsonObject,
+    Location,
+    TooDeep,
+    is_plain,
+    normalized,
+    path_text,
+)
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]++', re.DOTALL)
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from troth.contract.schema import Schema, discriminator, fields
-from troth.contract.values import Json, JsonObject, same
+from troth.contract.documents.schema import Schema, discriminator, fields
+from troth.contract.documents.values import Json, JsonObject, same
 
 
 def known_part(schemas: list[Json], value: Json) -> Json:

@@ -1,0 +1,1 @@
+"""JSON values, paths and schemas, and the files that hold them. Nothing here knows what a contract is."""

@@ -1,0 +1,1 @@
+"""The contract format: what a manifest declares, and how a folder is loaded."""

@@ -1,0 +1,1 @@
+"""The verdict on a payload: its size, its schema and the declared rules."""
