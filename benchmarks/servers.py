@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.environment import QUIET
-from tests.support.processes import PATIENCE, free_port, serving, stop
+from tests.support.processes import PATIENCE, TROTH, free_port, serving, stop
 from troth.contract.documents.values import JsonObject
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
@@ -57,7 +57,7 @@ class Server:
 @contextmanager
 def troth_server(store: Path, *flags: object) -> Iterator[Server]:
     # With its usual byte budget, a page would end before its 50th item.
-    with serving(store, "--page-bytes", 0, *flags) as served:
+    with serving(store, "--page-bytes", 0, *flags, command=TROTH) as served:
         yield Server(served.process, int(served.url.rpartition(":")[2]))
 
 

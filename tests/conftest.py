@@ -1,8 +1,11 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
+
+from tests.support.forks import running_fork_server
 
 pytest_plugins = ["tests.support.stores"]
 
@@ -13,6 +16,12 @@ settings.load_profile("seeded")
 providers._get_local_constants = providers.Constants
 
 _CREDENTIALS = ("TROTH_MAIL_", "TROTH_MODEL", "TROTH_BEDROCK_", "ANTHROPIC_", "AWS_")
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(running_fork_server())
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,3 +1,5 @@
+"""The servers that are stopped here start cold, since the interpreter's own exit is part of the subject."""
+
 import re
 import signal
 import sqlite3
@@ -29,7 +31,7 @@ def publish_across(stop, caller, process, db):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
 def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
-    with serving(tmp_path / "troth.db") as served, http(served.url) as client:
+    with serving(tmp_path / "troth.db", command=TROTH) as served, http(served.url) as client:
         assert client.get("/health").json() == {"ok": True, "contracts": {"activities": "1.0.0"}}
         assert code(publish_across(stop, McpHttp(client), served.process, served.db)) is None
         assert served.process.wait(PATIENCE) == 0
@@ -43,7 +45,7 @@ def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
 def test_a_signal_ends_stdio_with_0_after_the_call_in_hand(tmp_path, stop):
-    with serving_stdio(tmp_path / "troth.db") as stdio:
+    with serving_stdio(tmp_path / "troth.db", command=TROTH) as stdio:
         assert stdio.read()["revision"] == 0
         assert code(publish_across(stop, stdio, stdio.process, tmp_path / "troth.db")) is None
         assert (stdio.process.wait(PATIENCE), stdio.log) == (0, "")

@@ -13,7 +13,7 @@ from tests.rooms.agents import PREFIX, InProcess, texts, until
 from tests.support.activities import PUBLISH, READ, code, request, task
 from tests.support.owner import calling, holding_the_lock, is_postgres, new_token, signed_in, sql
 from tests.support.postgres import running_cluster
-from tests.support.processes import PATIENCE, serving, troth
+from tests.support.processes import PATIENCE, TROTH, serving, troth
 from tests.support.wire import Api, McpHttp, http
 from troth.server.failures import StoreError
 from troth.server.storage import database, postgres, tokens
@@ -55,7 +55,8 @@ def test_a_held_write_lock_fails_writes_in_bounded_time_and_stalls_nothing_else(
 
 def test_a_file_that_cannot_grow_loses_nothing_and_is_written_again_once_it_can(tmp_path, run):
     """The kernel refuses the server's writes past a size, as it does on a full disk."""
-    with serving(db := tmp_path / "troth.db") as served, http(served.url) as client:
+    # Started cold, so that the pid is the server's own.
+    with serving(db := tmp_path / "troth.db", command=TROTH) as served, http(served.url) as client:
         api, kept = Api(client), []
         unlimited = resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (500_000, unlimited[1]))

@@ -11,9 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.forks import FORKED_PYTHON
+
 ROOT = Path(__file__).parents[2]
 # -P keeps the checkout's `server` and `cli` folders from being imported under those names.
 TROTH = (sys.executable, "-P", "-m", "troth.cli")
+# The same command without the cost of its imports. `tests.support.forks` says what differs.
+FORKED_TROTH = (*FORKED_PYTHON, "-m", "troth.cli")
 # A bound on hangs, not a claim about speed.
 PATIENCE = 60
 
@@ -21,7 +25,7 @@ PATIENCE = 60
 def troth(*args, stdin=None, env=None, timeout=120, cwd=None):
     """Run it to its end. `stdin` is text or bytes, and `env` is added to this process's environment."""
     done = subprocess.run(
-        [*TROTH, *map(str, args)],
+        [*FORKED_TROTH, *map(str, args)],
         input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
         env=os.environ | (env or {}),
         cwd=cwd,
@@ -55,7 +59,7 @@ class Served:
 
 
 @contextmanager
-def serving(db, *flags, command=TROTH):
+def serving(db, *flags, command=FORKED_TROTH):
     """A `troth serve` process on a free port, ready for calls."""
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
         arguments = [*command, "serve", "--port", "0", "--db", db, *map(str, flags)]

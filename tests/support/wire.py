@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.activities import PUBLISH, READ, request
-from tests.support.processes import PATIENCE, TROTH, stop
+from tests.support.processes import FORKED_TROTH, PATIENCE, stop
 
 LEGACY, MODERN = "2025-06-18", "2026-07-28"
 JSON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -145,10 +145,10 @@ class McpStdio(_Mcp):
 
 
 @contextmanager
-def serving_stdio(db, *flags):
+def serving_stdio(db, *flags, command=FORKED_TROTH):
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
-        command = [*TROTH, "serve", "--stdio", "--db", db, *flags]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        arguments = [*command, "serve", "--stdio", "--db", db, *flags]
+        process = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         try:
             yield McpStdio(process, Path(log.name))
         finally:
