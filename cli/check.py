@@ -13,7 +13,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("urls", metavar="[URL]...", nargs=-1)
-@click.option("--stdio", metavar="CMD", help="Start this command, and check it over stdio.")
+@click.option("--stdio", metavar="CMD", multiple=True, help="Start this command, and check it over stdio.")
 @click.option(
     "--launch",
     metavar="CMD",

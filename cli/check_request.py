@@ -11,10 +11,10 @@ from pathlib import Path
 
 from troth.cli.common import DEFAULT_CONTRACT
 from troth.cli.reaching import reach, secret_in
+from troth.conformance.checks.fuzz import FUZZ
 from troth.conformance.client.deployment import Deployment
-from troth.conformance.client.target import Target
-from troth.conformance.fuzz import FUZZ
-from troth.conformance.plan import Options
+from troth.conformance.client.target import Target, ThrowawayServer
+from troth.conformance.engine.plan import Options, Plan, Planned
 from troth.conformance.reports.baseline import read_baseline
 from troth.contract import Contract
 from troth.contract.documents.values import Json
@@ -37,7 +37,7 @@ class CheckRequest:
     """Its methods raise ValueError or ContractError for flags that do not make sense."""
 
     urls: tuple[str, ...]
-    stdio: str | None
+    stdio: tuple[str, ...]
     launch: tuple[str, ...]
     env: tuple[str, ...]
     contract_name: str
@@ -68,7 +68,7 @@ class CheckRequest:
 
     @property
     def is_throwaway(self) -> bool:
-        return not self.urls and self.stdio is None and not self.launch
+        return not self.urls and not self.stdio and not self.launch
 
     def options(self, contract: Contract) -> Options:
         if self.read_only and self.allow_writes:
@@ -85,6 +85,7 @@ class CheckRequest:
             without=self.without,
             variables=dict(map(_variable, self.var)),
             read_only=self.read_only,
+            allow_writes=(self.allow_writes or self.is_throwaway) and not self.read_only,
             gentle=self.gentle,
             fuzz_seconds=self.fuzz,
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
@@ -95,7 +96,9 @@ class CheckRequest:
         )
 
     def target(self) -> Deployment:
-        if self.stdio is not None and (self.urls or self.launch or self.token_env or self.header):
+        if len(self.stdio) > 1:
+            raise ValueError("Give --stdio once. Several processes on one store (--processes) are not supported yet.")
+        if self.stdio and (self.urls or self.launch or self.token_env or self.header):
             raise ValueError("--stdio is a target by itself: it takes no URL, --launch, --token-env or --header.")
         if len(self.launch) > len(self.urls):
             raise ValueError("Each --launch needs the URL at which its server will listen.")
@@ -109,18 +112,32 @@ class CheckRequest:
             raise ValueError("--handlers is for the throw-away server. With a target, leave it out.")
         if self.is_throwaway:
             return Deployment.of(self._reference_server())
-        servers = zip_longest(self.urls, self.launch or [self.stdio])
+        servers = zip_longest(self.urls, self.launch or self.stdio)
         first, *others = (
             reach(url, command, self.env, self.token_env, self.header, self.timeout) for url, command in servers
         )
         owner_token = secret_in(self.owner_token_env, "--owner-token-env")
         return Deployment.of([replace(first, owner_url=self.owner_url, owner_token=owner_token), *others])
 
-    def rerun(self, target: Deployment, check_id: str, seed: int) -> str:
-        """The command that runs one check again, on the same target."""
-        scenarios = [str(path) for path in self.scenario_files if check_id.endswith(f"/{path.stem}")]
+    def command(self, target: Deployment, plan: Plan, planned: Planned | None, seed: int) -> str:
+        """The command that makes this run again, or only one check of it. It writes no file."""
+        selection: list[tuple[str, object]] = [
+            *(("--only", each) for each in self.only),
+            *(("--skip", each) for each in self.skip),
+            *(("--scenario", each) for each in self.scenario_files),
+            ("--fuzz", self.fuzz and f"{self.fuzz:g}"),
+            ("--baseline", self.baseline),
+        ]
+        if planned:
+            files = zip(self.scenario_files, plan.options.scenarios, strict=True)
+            selection = [("--scenario", file) for file, each in files if each is planned.check.scenario]
+            # With time to spare, so that the same sequence is reached on a busier machine too.
+            selection = selection or [
+                ("--only", planned.check.id),
+                ("--fuzz", planned.check.id == FUZZ and f"{2 * self.fuzz:g}"),
+            ]
         flags: list[tuple[str, object]] = [
-            ("--stdio", self.stdio),
+            *(("--stdio", each) for each in self.stdio),
             *(("--launch", each) for each in self.launch),
             *(("--env", each) for each in self.env),
             ("--token-env", self.token_env),
@@ -132,14 +149,14 @@ class CheckRequest:
             ("--contract", self.contract_name != DEFAULT_CONTRACT and self.contract_name),
             *(("--without", each) for each in self.without),
             *(("--var", each) for each in self.var),
-            ("--fuzz", check_id == FUZZ and f"{self.fuzz:g}"),
-            ("--scenario", scenarios[0]) if scenarios else ("--only", check_id),
+            *selection,
             ("--seed", str(seed)),
         ]
         words = ["troth", "check", *self.urls]
         words += [word for flag, value in flags if value for word in (flag, str(value))]
         switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
-        return shlex.join(map(target.without_secrets, words + [flag for flag, is_on in switches.items() if is_on]))
+        words += [flag for flag, is_on in (switches | {"--strict": self.strict}).items() if is_on]
+        return shlex.join(map(target.without_secrets, words))
 
     def _reference_server(self) -> Target:
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -147,4 +164,6 @@ class CheckRequest:
         serve = ["serve", "--port", str(port), "--db", "{tmp}/troth.db", "--contract", self.contract_name]
         serve += [word for each in self.handler_files for word in ("--handlers", str(each))]
         command = [sys.executable, "-P", "-m", "troth.cli", *serve]
-        return reach(f"http://127.0.0.1:{port}/mcp", command, self.env, None, (), self.timeout)
+        env = reach(None, command, self.env, None, (), self.timeout).env
+        url, preload = f"http://127.0.0.1:{port}/mcp", "troth.cli.preload"
+        return ThrowawayServer(url=url, command=command, env=env, timeout=self.timeout, preload=preload)

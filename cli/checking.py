@@ -15,56 +15,90 @@ from troth.cli.check_request import CheckRequest
 from troth.cli.common import CannotDo, load_contract, reported
 from troth.conformance.client.deployment import Deployment
 from troth.conformance.client.target import Unreachable
-from troth.conformance.plan import Planned, items_left, plan
+from troth.conformance.engine.plan import Plan, plan
+from troth.conformance.engine.results import Report
+from troth.conformance.engine.runner import Runner
 from troth.conformance.reports.baseline import as_baseline
 from troth.conformance.reports.json_report import as_json
 from troth.conformance.reports.junit import as_junit
 from troth.conformance.reports.terminal import Terminal
-from troth.conformance.results import Report
-from troth.conformance.runner import Runner
 from troth.contract import ContractError
 from troth.contract.terminal import printable
 
 _STDOUT = Path("-")
+_UNFINISHED = "The run has not come to its end."
 
-Outputs = list[tuple[Path, Callable[[Report], str | None]]]
+Render = Callable[[Report], str | None]
+Outputs = list[tuple[Path, Render]]
 
 
 def run_check(request: CheckRequest) -> int:
-    contract = load_contract(request.contract_name)
-    with reported(ValueError, ContractError):
-        options = request.options(contract)
-        planned = plan(contract, options)
-        if not planned:
-            raise CannotDo("No check is left to run.")
-        if request.list_only:
-            for each in planned:
-                click.echo(printable(f"{each.name}: {each.check.requirement}"))
-            return 0
-        target, outputs = request.target(), _outputs(request)
-    if not (request.is_throwaway or request.allow_writes):
-        _ask_before_writing(target, planned)
-
-    terminal = Terminal(err=any(path == _STDOUT for path, _ in outputs))
-    runner = Runner(contract, options, request.seed, [terminal], partial(request.rerun, target))
+    if request.list_only:
+        for each in _plan(request).checks:
+            click.echo(printable(f"{each.name}: {each.check.requirement}"))
+        return 0
+    reports, findings = _outputs(request)
+    # However this run ends, an earlier one's report must not be taken for its own.
+    _write([each for each in reports if each[0].is_file() and not each[0].is_symlink()], _no_run(request, _UNFINISHED))
     # As with Ctrl-C, the run then stops the server that it started.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
         if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
             signal.signal(signal.Signals[name], _as_interrupt)
     try:
-        report = runner.run(target, planned, throwaway=request.is_throwaway)
-    except Unreachable as error:
-        raise CannotDo(printable(target.without_secrets(str(error)))) from None
+        runner = _runner(request, Terminal(err=any(path == _STDOUT for path, _ in reports + findings)))
+    except CannotDo as error:
+        report = _no_run(request, error.message)
+    else:
+        report = _run(runner)
+    _write(reports if report.was_cut_short else reports + findings, report)
+    if report.stopped:
+        click.echo("\n".join(map(printable, f"Error: {report.stopped}".split("\n"))), err=True)
+    return report.exit_code
 
+
+def _plan(request: CheckRequest) -> Plan:
+    contract = load_contract(request.contract_name)
+    with reported(ValueError, ContractError):
+        planned = plan(contract, request.options(contract))
+    if not planned.checks:
+        raise CannotDo("No check is left to run.")
+    return planned
+
+
+def _runner(request: CheckRequest, terminal: Terminal) -> Runner:
+    planned = _plan(request)
+    with reported(ValueError):
+        target = request.target()
+    if not (request.is_throwaway or request.allow_writes):
+        _ask_before_writing(target, planned)
+    return Runner(planned, target, request.seed, [terminal], partial(request.command, target, planned))
+
+
+def _run(runner: Runner) -> Report:
+    try:
+        return runner.run()
+    except Unreachable as error:
+        return runner.report(printable(str(error)))
+    except KeyboardInterrupt:
+        return runner.report("Interrupted.")
+    except BrokenPipeError:
+        # Python would otherwise fail again as it exits, when it flushes what is left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return runner.report("The output was closed.")
+
+
+def _no_run(request: CheckRequest, why: str) -> Report:
+    name, seed = request.contract_name, request.seed or 0
+    return Report(contract=name, contract_version="", target="", seed=seed, checks=(), stopped=why, was_cut_short=True)
+
+
+def _write(outputs: Outputs, report: Report) -> None:
     with reported(OSError, ContractError):
         for path, render in outputs:
             if (text := render(report)) is not None:
                 with click.open_file(path, "w", encoding="utf-8") as file:
                     file.write(text)
-    if report.stopped:
-        click.echo(f"Error: {printable(report.stopped)}", err=True)
-    return report.exit_code
 
 
 def _as_interrupt(number: int, frame: FrameType | None) -> None:
@@ -72,20 +106,19 @@ def _as_interrupt(number: int, frame: FrameType | None) -> None:
         handler(number, frame)
 
 
-def _outputs(request: CheckRequest) -> Outputs:
-    """The files to write. A bad path is refused now, rather than after the run."""
-    wanted: list[tuple[Path | None, Callable[[Report], str | None]]] = [
-        (request.json_file, as_json),
-        (request.junit_file, as_junit),
-        (request.html_file, _as_html),
-        (request.save_scenario, _found_scenario),
-        (request.write_baseline, partial(as_baseline, replacing=request.write_baseline or _STDOUT)),
-    ]
-    outputs = [(path, render) for path, render in wanted if path]
-    for path, _ in outputs:
+def _outputs(request: CheckRequest) -> tuple[Outputs, Outputs]:
+    """The reports to write, and the files for later runs. A bad path is refused now, rather than after the run."""
+    reports: dict[Render, Path | None] = {
+        as_json: request.json_file,
+        as_junit: request.junit_file,
+        _as_html: request.html_file,
+    }
+    baseline = partial(as_baseline, replacing=request.write_baseline or _STDOUT)
+    findings: dict[Render, Path | None] = {_found_scenario: request.save_scenario, baseline: request.write_baseline}
+    for path in filter(None, (*reports.values(), *findings.values())):
         if path != _STDOUT and not os.access(path if path.exists() else path.parent, os.W_OK):
             raise CannotDo(f"Cannot write {printable(str(path))}: its folder is missing, or is not writable.")
-    return outputs
+    return [(p, render) for render, p in reports.items() if p], [(p, render) for render, p in findings.items() if p]
 
 
 def _as_html(report: Report) -> str:
@@ -98,10 +131,10 @@ def _found_scenario(report: Report) -> str | None:
     return next((json.dumps(each.scenario, indent=2) + "\n" for each in report.checks if each.scenario), None)
 
 
-def _ask_before_writing(target: Deployment, planned: list[Planned]) -> None:
-    if not any(each.writes and not each.reason_to_skip for each in planned):
+def _ask_before_writing(target: Deployment, planned: Plan) -> None:
+    if not any(each.writes and not each.obstacle for each in planned.checks):
         return
-    left = items_left(planned)
+    left = planned.items_left
     staying = f"Roughly {left} items marked troth- will stay there for good" if left else "They delete what they make"
     warning = (
         f"The checks write to {printable(target.label)}. {staying}, and a faulty server can lose other people's "

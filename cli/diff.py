@@ -3,7 +3,6 @@
 import json
 import sys
 from collections import Counter
-from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -13,8 +12,6 @@ from troth.cli.common import load_contract
 
 if TYPE_CHECKING:
     from troth.contract.diff.contracts import ContractChange
-    from troth.contract.documents.schema import Schema
-    from troth.contract.documents.values import Json
 
 _WIDEST = 600
 _EXIT_CODES = {"breaking": 1, "unknown": 2, "compatible": 0}
@@ -31,7 +28,7 @@ def diff(old: str, new: str, form: str) -> None:
     """
     from troth.contract.diff.contracts import contract_changes
 
-    changes = contract_changes(load_contract(old), load_contract(new), _samples)
+    changes = contract_changes(load_contract(old), load_contract(new))
     verdict = changes[0].verdict if changes else "compatible"
     if form == "json":
         print(json.dumps({"verdict": verdict, "changes": [asdict(each) for each in changes]}, indent=2))
@@ -41,15 +38,6 @@ def diff(old: str, new: str, form: str) -> None:
         counts = Counter(each.verdict for each in changes)
         print(", ".join(f"{count} {name}" for name, count in counts.items()) or "No changes")
     sys.exit(_EXIT_CODES[verdict])
-
-
-def _samples(schema: "Schema") -> "list[Json]":
-    from troth.conformance.cases.samples import sample
-
-    # A schema may demand more than fits in memory; witnesses are optional.
-    with suppress(MemoryError, OverflowError):
-        return [sample(schema.document, full=full, turn=turn) for full in (False, True) for turn in range(4)]
-    return []
 
 
 def _show(change: "ContractChange") -> None:

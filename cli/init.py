@@ -93,9 +93,9 @@ def _start_from_server(folder: Path, target: "Target", target_words: list[str]) 
 
 
 async def _advertised(target: "Target") -> "dict[str, JsonObject]":
-    from troth.conformance.client.link import Link
+    from troth.conformance.client.deployment_client import DeploymentClient
 
-    async with Link(target) as link:
+    async with DeploymentClient(target) as link:
         return link.tools
 
 

@@ -13,7 +13,6 @@ from troth.cli.common import CannotDo
 
 if TYPE_CHECKING:
     from troth.contract import Contract
-    from troth.contract.documents.values import Location
     from troth.contract.lint.findings import Finding, Note
 
 
@@ -65,40 +64,23 @@ def _findings(name: str) -> "list[Finding]":
 
 
 def _unexercised(contract: "Contract") -> "Iterator[Note]":
-    from troth.conformance.plan import Options, plan
+    from troth.conformance.engine.plan import Options, plan
+    from troth.contract.format.guarantees import declarations
     from troth.contract.lint.findings import MANIFEST, Note
 
-    planned = plan(contract, Options(has_owner=True))
-    for guarantee, at, tools in _declared(contract):
+    planned = plan(contract, Options(has_owner=True)).checks
+    for guarantee, at, tools in declarations(contract):
         # Only the owner may call some tools, and no check an external one. A guessed effect has a finding of its own.
-        others = [each for each in map(contract.tool, tools) if not each.scope.owner_only and each.effect != "external"]
-        if (tools and not others) or any("effect" in each.guessed for each in others):
+        others = {each.name: each for each in tools if not each.scope.owner_only and each.effect != "external"}
+        if (tools and not others) or any("effect" in each.guessed for each in others.values()):
             continue
-        own = (each for each in planned if each.check.guarantee == guarantee and each.subject.tool in others)
-        reasons = [each.reason_to_skip for each in own]
-        if all(reasons):
-            message = f"no check can exercise {guarantee} here: {reasons[0] if reasons else 'none applies to it'}"
+        own = [each for each in planned if each.check.guarantee == guarantee and each.tool.name in others]
+        obstacles = [each.obstacle.message for each in own if each.obstacle]
+        if len(obstacles) == len(own):
+            message = f"no check can exercise {guarantee} here: {obstacles[0] if obstacles else 'none applies to it'}"
             fix = "give its tools an effect, a valid example, and writes and reads on one collection; or remove it"
             yield Note("unexercised", (MANIFEST, at), message, fix)
     for tool in contract.tools.values():
         if tool.effect is None:
             message = f"{tool.name} declares no effect, so the suite never calls it"
             yield Note("unexercised", (MANIFEST, ("tools", tool.name)), message, 'add "effect": "read" or "write"')
-
-
-def _declared(contract: "Contract") -> "Iterator[tuple[str, Location, list[str]]]":
-    """Each guarantee, where it is declared, and the tools that could show it."""
-    writers = {name: tool.writes for name, tool in contract.tools.items() if tool.writes}
-    for guarantee, word in {"durability": "durable", "concurrency": "concurrent"}.items():
-        if getattr(contract, word):
-            yield guarantee, (word,), list(writers)
-    for name, collection in contract.collections.items():
-        if collection.immutable:
-            tools = [tool for tool, writes in writers.items() if writes.collection is collection]
-            yield "immutability", ("collections", name, "immutable"), tools
-    for name, tool in contract.tools.items():
-        for guarantee, word in {"idempotency": "idempotency", "revision": "revision", "cursor": "paging"}.items():
-            if getattr(tool, word):
-                yield guarantee, ("tools", name, word), [name]
-        if tool.writes and tool.writes.atomic:
-            yield "atomicity", ("tools", name, "writes", "atomic"), [name]

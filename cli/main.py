@@ -2,8 +2,10 @@
 
 import importlib
 import io
+import os
 import re
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -51,6 +53,14 @@ class _LazyGroup(click.Group):
             if masked == message:
                 raise
             raise click.UsageError(masked, error.ctx) from None
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(CannotDo.exit_code)
+        except Exception:
+            traceback.print_exc()
+            raise CannotDo("Troth itself failed.") from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from troth.conformance.client.target import Target, Unreachable
-    from troth.conformance.results import CheckResult, Report
-    from troth.conformance.runner import run_suite
+    from troth.conformance.engine.results import CheckResult, Report
+    from troth.conformance.engine.runner import run_suite
 
 __all__ = ["CheckResult", "Report", "Target", "Unreachable", "run_suite"]
 
 _HOMES = {
-    "CheckResult": "results",
-    "Report": "results",
-    "Target": "targets.target",
-    "Unreachable": "targets.target",
-    "run_suite": "runner",
+    "CheckResult": "engine.results",
+    "Report": "engine.results",
+    "Target": "client.target",
+    "Unreachable": "client.target",
+    "run_suite": "engine.runner",
 }
 
 

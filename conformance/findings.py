@@ -1,60 +1,104 @@
-"""How a check ends, other than by passing."""
+"""How a case ends, other than by passing. Each is raised, and none is changed afterwards."""
 
 from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 
-from troth.conformance.calls import Call
-from troth.conformance.client.replica import Replica
 from troth.contract.documents.values import Json, JsonObject
 
 
+class Sign(Enum):
+    """A kind of misbehaviour that several checks can meet."""
+
+    CRASH = auto()
+    UNREADABLE = auto()
+    ERROR_FORM = auto()
+    WRONG_ERROR = auto()
+    VALID_REFUSED = auto()
+    INVALID_ACCEPTED = auto()
+    RESULT_FORM = auto()
+    READ_BACK = auto()
+    WRONG_ITEMS = auto()
+    ID_REUSED = auto()
+    WRONG_ORDER = auto()
+    STALE_PAGE = auto()
+    CURSOR_REFUSED = auto()
+    REVISION_MOVED = auto()
+    REVISION_STUCK = auto()
+    REVISION_LOST = auto()
+    RACE = auto()
+
+    @property
+    def is_server_wide(self) -> bool:
+        """Whether it has the same cause in whichever collection it shows."""
+        return self in (Sign.CRASH, Sign.UNREADABLE, Sign.ERROR_FORM, Sign.WRONG_ERROR, Sign.VALID_REFUSED)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """The identity of a violation. Those that share one are reported once."""
+
+    sign: Sign
+    detail: str = ""
+    tool: str | None = None
+    """The tool that misbehaved, where another's doing the same would have another cause."""
+
+
+@dataclass(eq=False)
 class Finding(Exception):
     """`expected` and `actual` are shown side by side, and hold only this run's own data."""
 
-    def __init__(self, message: str, expected: Json = None, actual: Json = None) -> None:
-        super().__init__(message)
-        self.message, self.expected, self.actual = message, expected, actual
-        self.scenario: JsonObject | None = None
+    message: str
+    expected: Json = None
+    actual: Json = None
+
+    def __str__(self) -> str:
+        return self.message
 
 
-class Breach(Finding):
-    """The target broke its contract.
+@dataclass(eq=False)
+class Violation(Finding):
+    """The server broke its contract."""
 
-    owners: the guarantees whose fault this symptom would be. If one of them fails, it is reported there alone.
-    cause: breaches that share one are reported once.
-    suspect: someone else's write would look the same, so it counts only if it recurs while the store is quiet.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        expected: Json = None,
-        actual: Json = None,
-        *,
-        owners: Collection[str] = (),
-        cause: str | None = None,
-        suspect: bool = False,
-    ) -> None:
-        super().__init__(message, expected, actual)
-        self.owners, self.cause, self.suspect = owners, cause, suspect
+    _: KW_ONLY
+    symptom: Symptom | None = None
+    explained_by: Collection[str] = ()
+    """The guarantees whose failure would cause this. If one fails on the same collection, only that is reported."""
+    guarantee: str | None = None
+    """The guarantee that it breaks, where that is known not to be the check's own."""
+    may_be_interference: bool = False
+    """Someone else's write would look the same, so it counts only if it recurs while the store is quiet."""
+    needs_whole_run: bool = False
+    """It may depend on what earlier checks sent."""
+    scenario: JsonObject | None = None
 
 
 class Caution(Finding):
     """Lawful or harmless, but an implementer should know."""
 
 
+@dataclass(eq=False)
 class Undecided(Finding):
-    """The check could not run, or could not tell."""
+    """The check could not run, or could not tell. The message says why."""
+
+    _: KW_ONLY
+    remedy: str = ""
+    """What would let it decide."""
+
+
+class NotApplicable(Undecided):
+    """There was nothing to check, so nothing is left out."""
 
 
 class Interference(Undecided):
     def __init__(self) -> None:
-        super().__init__("someone else kept writing meanwhile")
+        super().__init__("someone else kept writing meanwhile", remedy="check a store that nobody else writes to")
 
 
-class Crashed(Exception):
-    """A server that the suite started has exited by itself."""
+class Unanswered(Undecided):
+    """A call got no reply, so what it did is not known."""
 
-    def __init__(self, call: Call, replica: Replica) -> None:
-        assert replica.process
-        self.call, self.replica, self.how = call, replica, replica.process.last_words()
-        super().__init__(self.how)
+
+def judged_elsewhere(reason: str) -> Undecided:
+    """For a check that meets a fault which is another check's to report."""
+    return Undecided(f"{reason}, which another check judges", remedy="mend that first; a whole run reports it")

@@ -1,5 +1,52 @@
 """The names under which a run makes things."""
 
+import itertools
+import secrets
+from functools import cache
+
+from troth.contract.documents.patterns import text_matching
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import Json, JsonObject
+
 PREFIX = "troth-"
 # Stands for a fresh name in derived cases. It is as long as one, so that a case at a length limit stays there.
 STEM = f"{PREFIX}XXXXXXXXXXXXXX"
+
+
+class FreshNames:
+    """Names, texts and numbers that no earlier run has used."""
+
+    def __init__(self) -> None:
+        # Not from the seed: a repeated run must not meet the items and keys of the first.
+        self.prefix = f"{PREFIX}{secrets.token_hex(4)}"
+        self._serial = itertools.count(1)
+
+    def name(self) -> str:
+        return f"{self.prefix}{self.number():06}"
+
+    def early_name(self) -> str:
+        """A name that sorts before the run's others, so that the first page of a listing may show it."""
+        return f"{self.prefix}000000p{self.number():06}"
+
+    def text(self) -> str:
+        return f"Text {self.number()} of {self.prefix}"
+
+    def number(self) -> int:
+        return next(self._serial)
+
+    def is_own(self, value: Json) -> bool:
+        return isinstance(value, str) and self.prefix in value
+
+
+def fitted(name: str, schema: JsonObject) -> str:
+    """The name with whatever the schema's pattern demands around it, such as a folder or a file extension."""
+    if "pattern" not in schema or not name.isascii() or _matcher(schema["pattern"]).accepts(name):
+        return name
+    frame = text_matching(schema["pattern"]) or ""
+    framed = (frame[:cut] + name + frame[cut:] for cut in range(len(frame) + 1))
+    return next(filter(_matcher(schema["pattern"]).accepts, framed), name)
+
+
+@cache
+def _matcher(pattern: str) -> Schema:
+    return Schema({"pattern": pattern})

@@ -10,8 +10,8 @@ import pytest
 
 if TYPE_CHECKING:
     from troth.conformance.client.deployment import Targets
-    from troth.conformance.plan import Planned
-    from troth.conformance.results import Report
+    from troth.conformance.engine.plan import Planned
+    from troth.conformance.engine.results import Report
 
 _FIXTURE = "troth_check"
 
@@ -24,21 +24,15 @@ class CheckUnderTest:
     """What the `troth_check` fixture gives."""
 
     def __init__(self, report: "Report", planned: "Planned") -> None:
-        from troth.conformance.plan import NEEDS_REPLICAS
-        from troth.conformance.results import CheckResult
+        from troth.conformance.engine.describe import skipped
+        from troth.conformance.engine.plan import NEEDS_REPLICAS
+        from troth.conformance.findings import Undecided
 
-        self._stopped, check = report.stopped, planned.check
+        self._stopped = report.stopped
         results = {each.name: each for each in report.checks}
         # Tests are collected before the target is known, so there are some for the checks that need replicas.
-        if check.across_replicas and planned.name not in results:
-            results[planned.name] = CheckResult(
-                id=check.id,
-                guarantee=check.guarantee,
-                tool=planned.subject.tool.name,
-                status="skip",
-                requirement=check.requirement,
-                message=NEEDS_REPLICAS,
-            )
+        if planned.check.across_replicas:
+            results.setdefault(planned.name, skipped(planned, Undecided(NEEDS_REPLICAS)))
         self.result = results[planned.name]
 
     def verify(self) -> None:
@@ -66,14 +60,15 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _FIXTURE not in metafunc.fixturenames:
         return
-    from troth.conformance.plan import Options, plan
+    from troth.conformance.engine.plan import Options, plan
     from troth.contract import Contract, load
 
     marker = metafunc.definition.get_closest_marker("troth") or pytest.mark.troth().mark
     contract = marker.args[0] if marker.args else marker.kwargs.get("contract", "activities")
     chosen = {name: value for name, value in marker.kwargs.items() if name in ("only", "skip", "fuzz_seconds")}
-    planned = plan(contract if isinstance(contract, Contract) else load(contract), Options(has_replicas=True, **chosen))
-    ids = [f"{each.check.id}-{each.subject.tool.name}" for each in planned]
+    loaded = contract if isinstance(contract, Contract) else load(contract)
+    planned = plan(loaded, Options(has_replicas=True, **chosen)).checks
+    ids = [f"{each.check.id}-{each.tool.name}" for each in planned]
     metafunc.parametrize(_FIXTURE, planned, indirect=True, ids=ids)
 
 

@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from tests.second.catalogue import DIALECTS, FAULTS, REPLICA_FAULTS
-from troth.conformance.plan import Options, plan, rank
-from troth.conformance.registry import CHECKS
+from troth.conformance.checks import rank
+from troth.conformance.checks.registry import CHECKS
+from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
 from troth.contract.export.markdown import markdown
 from troth.contract.format.loader import bundled_names
@@ -26,7 +27,7 @@ def checks_page() -> str:
         "or the URLs of [several replicas](check.md#several-replicas).",
     ]
     planned = sorted(
-        plan(load(), Options(fuzz_seconds=1, has_replicas=True)), key=lambda each: rank(each.check.guarantee)
+        plan(load(), Options(fuzz_seconds=1, has_replicas=True)).checks, key=lambda each: rank(each.check.guarantee)
     )
     elsewhere = [each for each in CHECKS if each.id not in {one.check.id for one in planned}]
     for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):

@@ -11,7 +11,7 @@ import pytest
 from tests.second.catalogue import DIALECTS, FAULTS
 from tests.support.processes import ROOT, troth
 from troth.cli.main import main
-from troth.conformance.plan import Options, plan
+from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,7 +42,7 @@ def test_every_flag_is_documented():
 
 def test_the_rules_name_only_checks_that_exist_and_all_that_bear_on_a_rule():
     named = set(re.findall(r"`([a-z]+/[a-z-]+)`", (ROOT / "docs/activities.md").read_text()))
-    checks = {each.check.id for each in plan(load(), Options())}
+    checks = {each.check.id for each in plan(load(), Options()).checks}
     assert named == checks - {"protocol/clean-stdout", "protocol/advertised-schema", "input/valid-examples"}
 
 

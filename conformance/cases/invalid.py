@@ -7,17 +7,16 @@ from dataclasses import replace
 from functools import cache
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.examples import with_run_ids
 from troth.conformance.cases.payloads import Payload, unchanged
-from troth.conformance.cases.roles import derivable, id_places, needs_stored_items, written_values
-from troth.conformance.cases.samples import sample, types_of
 from troth.conformance.cases.sites import Site, edited, grown, sites
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.cases.valid import FOUR_BYTES, arrays, filled, texts
-from troth.conformance.names import STEM
+from troth.conformance.names import STEM, fitted
+from troth.contract.documents.samples import sample, types_of
 from troth.contract.documents.schema import schema_at
 from troth.contract.documents.values import Json, JsonObject, Location, compact, removed, replaced, value_at, walk
 from troth.contract.format.manifest import Level
-from troth.contract.validation.verdict import judge
 
 Cases = Iterator[Case[Payload]]
 
@@ -35,24 +34,24 @@ _BAD_TIMES: list[tuple[str, str, Level]] = [
 ]
 
 
-def _case(subject: Subject, site: Site, what: str, arguments: JsonObject, level: Level = "must") -> Cases:
-    if not subject.accepts(arguments):
+def _case(subject: ToolUnderTest, site: Site, what: str, arguments: JsonObject, level: Level = "must") -> Cases:
+    if not subject.tool.judge(arguments).valid:
         control = removed(site.payload, site.location) if site.role == "cursor" else site.payload
         payload = Payload(arguments, level, control, None if site.role == "revision" else unchanged)
         yield Case(f"{what} at {site.label}", payload)
 
 
-def _edit(subject: Subject, site: Site, what: str, new: Json, level: Level = "must") -> Cases:
+def _edit(subject: ToolUnderTest, site: Site, what: str, new: Json, level: Level = "must") -> Cases:
     return _case(subject, site, what, edited(subject.tool, site.payload, site.location, new), level)
 
 
-def _members(subject: Subject) -> list[Site]:
+def _members(subject: ToolUnderTest) -> list[Site]:
     """Each field of each union branch once, though that branch may stand under several parents."""
     inner = {re.sub(r"^.*\((\w+)\)(?=.*\()", "", site.label): site for site in sites(subject) if site.location}
     return list(inner.values())
 
 
-def lengths(subject: Subject) -> Cases:
+def lengths(subject: ToolUnderTest) -> Cases:
     for site in texts(subject):
         # To answer that an impossible id does not exist does no harm.
         level: Level = "should" if site.role == "lookup" else "must"
@@ -67,13 +66,13 @@ def lengths(subject: Subject) -> Cases:
         yield from _edit(subject, site, "one space too many", filled(site, length, "x") + " ")
 
 
-def counts(subject: Subject) -> Cases:
+def counts(subject: ToolUnderTest) -> Cases:
     for keyword, beyond, what in (("maxItems", 1, "one item too many"), ("minItems", -1, "one item too few")):
         for site, arguments in arrays(subject, keyword, beyond):
             yield from _case(subject, site, what, arguments)
 
 
-def ranges(subject: Subject) -> Cases:
+def ranges(subject: ToolUnderTest) -> Cases:
     steps = {"minimum": -1, "maximum": 1, "exclusiveMinimum": 0, "exclusiveMaximum": 0}
     for site in sites(subject):
         for keyword, step in steps.items():
@@ -82,7 +81,7 @@ def ranges(subject: Subject) -> Cases:
                     yield Case(case.label, replace(case.value, may_conflict=site.role == "revision"))
 
 
-def types(subject: Subject) -> Cases:
+def types(subject: ToolUnderTest) -> Cases:
     for site in _members(subject):
         for what, new in _of_another_type(site):
             for case in _edit(subject, site, what, new):
@@ -105,24 +104,24 @@ def _of_another_type(site: Site) -> Iterable[tuple[str, Json]]:
     return [*as_text, ("true", True), *fraction]
 
 
-def nulls(subject: Subject) -> Cases:
+def nulls(subject: ToolUnderTest) -> Cases:
     for site in sorted(_members(subject), key=lambda site: site.required):
         yield from _edit(subject, site, "null", None)
 
 
-def omissions(subject: Subject) -> Cases:
+def omissions(subject: ToolUnderTest) -> Cases:
     for site in _members(subject):
         if site.required:
             yield from _case(subject, site, "nothing", removed(site.payload, site.location))
 
 
-def unknown_fields(subject: Subject) -> Cases:
+def unknown_fields(subject: ToolUnderTest) -> Cases:
     for site in sites(subject) if not subject.tool.ignores_unknown_fields else ():
         if isinstance(site.value, dict):
             yield from _edit(subject, site, "an unknown field", site.value | {UNKNOWN_FIELD: "x"})
 
 
-def forms(subject: Subject) -> Cases:
+def forms(subject: ToolUnderTest) -> Cases:
     for site in _members(subject):
         if not isinstance(site.value, str) or site.role == "revision":
             continue
@@ -139,7 +138,7 @@ def forms(subject: Subject) -> Cases:
                 yield from _edit(subject, site, what, text, level)
 
 
-def repeats(subject: Subject) -> Cases:
+def repeats(subject: ToolUnderTest) -> Cases:
     """For each uniqueness rule, an element twice: side by side, and with another between."""
     for site in sites(subject):
         elements = value_at(site.payload, site.location[:-1]) if site.location else None
@@ -152,63 +151,59 @@ def repeats(subject: Subject) -> Cases:
                 yield from _case(subject, site, "the same element twice, apart,", apart)
 
 
-def dangling(subject: Subject) -> Cases:
-    if not (writes := subject.tool.writes):
+def dangling(subject: ToolUnderTest) -> Cases:
+    if not (writer := subject.tool.writer):
         return
     for site in sites(subject):
-        for index, item in enumerate(writes.items.get(site.payload)):
-            base = writes.items.location(index)
-            sources = (base + at for each in writes.collection.references for at, _ in each.source.find(item))
-            if site.location in sources:
+        for base, item in writer.placed_items(site.payload):
+            if site.location in (base + at for sources, _ in writer.collection.references(item) for at in sources):
                 nowhere = replaced(site.payload, site.location, f"{STEM}nowhere")
                 yield from _case(subject, site, "a reference to nothing", nowhere)
 
 
-def examples(subject: Subject) -> Cases:
+def examples(subject: ToolUnderTest) -> Cases:
     tool = subject.tool
     for each in subject.contract.examples:
-        if (each.tool, each.part, each.valid) != (tool.name, "arguments", False) or not subject.payloads:
+        if (each.tool, each.part, each.valid) != (tool.name, "arguments", False):
             continue
-        arguments = subject.as_guest(tool, each.payload)
+        arguments = with_run_ids(tool, each.payload)
+        problems = tool.judge(arguments, most=None).problems
         # The suite's own value for a pinned argument or an id would mend a defect there.
-        pinned = [field.location for field, _ in subject.pins(tool)]
-        pinned += id_places(tool, arguments) if needs_stored_items(tool) else []
-        problems = judge(subject.contract, tool, arguments).verdict.problems
-        if problems and not any(each.location[: len(at)] == at for each in problems for at in pinned):
-            about_revision = tool.revision and any(p.location == tool.revision.expected.location for p in problems)
+        if problems and not any(subject.is_fixed(problem.location, arguments) for problem in problems):
+            about_revision = any(problem.location == tool.revision_place for problem in problems)
             control = _repaired(subject, arguments, problems[0].location)
-            payload = Payload(
-                arguments, each.level, control, None if about_revision else unchanged, bool(about_revision)
-            )
+            payload = Payload(arguments, each.level, control, None if about_revision else unchanged, about_revision)
             yield Case(f"{each.name}: {each.reason}", payload)
 
 
-def _repaired(subject: Subject, arguments: JsonObject, defect: Location) -> JsonObject:
+def _repaired(subject: ToolUnderTest, arguments: JsonObject, defect: Location) -> JsonObject:
     """The arguments without their defect: left out, or with a valid value there. Failing that, a plain payload."""
     values = [site.value for site in sites(subject) if site.location[-1:] == defect[-1:]]
     values.append(sample(schema_at(subject.tool.input.document, defect)))
     candidates = [replaced(arguments, defect, value) for value in values]
     if defect:
         candidates.insert(0, removed(candidates[0], defect))
-    return next(filter(subject.accepts, (derivable(subject.tool, each) for each in candidates)), subject.payloads[0])
+    derivable = map(subject.tool.without_scenario_arguments, candidates)
+    return next((each for each in derivable if subject.tool.judge(each).valid), subject.payloads[0])
 
 
 @cache
-def bad_items(subject: Subject) -> list[Case[JsonObject]]:
+def bad_items(subject: ToolUnderTest) -> list[Case[JsonObject]]:
     """One invalid item for each kind of rule, to be placed among valid ones."""
     found = []
-    subject = subject if subject.tool is subject.writer else Subject(subject.contract, subject.writer)
+    subject = subject if subject.tool.creates else ToolUnderTest(subject.adapter, subject.roles.creator)
     for derive in (lengths, omissions, unknown_fields, repeats, dangling):
         for case in derive(subject):
-            items = written_values(subject.tool, case.value.arguments)
-            has_plain_id = len(items) == 1 and subject.id_of(items[0]) == f"{STEM}n0"
-            if case.value.level == "must" and has_plain_id and not subject.accepts_item(items[0]):
+            items = subject.roles.writer.items_in(case.value.arguments)
+            plain_name = fitted(f"{STEM}n0", subject.roles.writer.name_schema)
+            has_plain_id = len(items) == 1 and subject.items.name_of(items[0]) == plain_name
+            if case.value.level == "must" and has_plain_id and not subject.items.accepts(items[0]):
                 found.append(Case(case.label, items[0]))
                 break
     return found
 
 
-def nearest_template(subject: Subject, bad: JsonObject) -> JsonObject:
+def nearest_template(subject: ToolUnderTest, bad: JsonObject) -> JsonObject:
     """The valid item that a bad one was made from, or the one most like it."""
     leaves = {(location, compact(value)) for location, value in walk(bad)}
-    return min(subject.templates, key=lambda item: len(leaves ^ {(at, compact(value)) for at, value in walk(item)}))
+    return min(subject.items.all, key=lambda item: len(leaves ^ {(at, compact(value)) for at, value in walk(item)}))

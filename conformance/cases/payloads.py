@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from troth.conformance.cases.case import Case
-from troth.conformance.cases.roles import with_revision
 from troth.conformance.cases.sites import Site, edited
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.names import STEM
+from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json, JsonObject
-from troth.contract.format.manifest import Level, Tool
+from troth.contract.format.manifest import Level
 
 
 def unchanged(revision: Json) -> Json:
@@ -27,9 +27,9 @@ class Payload:
     may_conflict: bool = False
     """The defect is a number that is also not the current revision, so either error may win."""
 
-    def at(self, tool: Tool, arguments: JsonObject) -> Callable[[Json], JsonObject]:
+    def at(self, tool: ToolAdapter, arguments: JsonObject) -> Callable[[Json], JsonObject]:
         spell = self.revision
-        return lambda current: with_revision(tool, arguments, spell(current)) if spell else arguments
+        return lambda current: tool.with_revision(arguments, spell(current)) if spell else arguments
 
 
 def with_stem(value: Json, stem: str) -> Json:
@@ -41,20 +41,20 @@ def with_stem(value: Json, stem: str) -> Json:
 
 
 def valid_edits(
-    subject: Subject, edits: Iterable[tuple[Site, Json]], what: str, level: Level
+    subject: ToolUnderTest, edits: Iterable[tuple[Site, Json]], what: str, level: Level
 ) -> Iterator[Case[Payload]]:
     """Cases for the edits that keep a payload valid. Those of one payload are tried together first."""
     groups: dict[int, list[tuple[Site, Json, Case[Payload]]]] = {}
     for site, new in edits:
         arguments = edited(subject.tool, site.payload, site.location, new)
-        if subject.accepts(arguments):
+        if subject.tool.judge(arguments).valid:
             part = Case(f"{what} at {site.label}", Payload(arguments, level))
             groups.setdefault(id(site.payload), []).append((site, new, part))
     for group in groups.values():
         together, parts = group[0][0].payload, []
         for site, new, part in group:
             joined = edited(subject.tool, together, site.location, new)
-            if subject.accepts(joined):
+            if subject.tool.judge(joined).valid:
                 together = joined
                 parts.append(part)
             else:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from troth.conformance.cases.roles import id_places, needs_stored_items
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.names import STEM
+from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.schema import branch_for, branches, described, discriminator, fields
 from troth.contract.documents.values import Json, JsonObject, Location, replaced, value_at, walk
-from troth.contract.format.manifest import Tool
 
 Role = Literal["name", "lookup", "revision", "cursor", "data"]
 
@@ -30,19 +29,16 @@ class Site:
 
 
 @cache
-def sites(subject: Subject) -> list[Site]:
+def sites(subject: ToolUnderTest) -> list[Site]:
     """Each place once, in the smallest payload that has it."""
     found: dict[str, Site] = {}
-    tool, paging = subject.tool, subject.tool.paging
-    position = "a cursor" if paging and paging.next else 0
-    with_cursor = [paging.cursor.put(each, position) for each in subject.payloads[:1]] if paging else []
-    for payload in (*subject.payloads, *with_cursor):
-        names = subject.name_places(tool, payload)
-        # An id of a stored item is never varied, nor is what holds one: the result might be someone else's id.
-        fixed = id_places(tool, payload) if needs_stored_items(tool) else []
-        fixed += [field.location for field, _ in subject.pins(tool)]
+    tool, pager, payloads = subject.tool, subject.tool.pager, subject.payloads
+    with_cursor = [replaced(payloads[0], pager.position_place, "a cursor" if pager.by_cursor else 0)] if pager else []
+    for payload in (*payloads, *with_cursor):
+        names = tool.name_places(payload)
         for label, location, schema, required in _places(tool.input.document, payload, "$", (), True):
-            if label not in found and not any(location and each[: len(location)] == location for each in fixed):
+            # An id of a stored item is never varied, nor is what holds one: the result might be someone else's id.
+            if label not in found and not subject.is_fixed(location, payload):
                 found[label] = Site(label, payload, location, schema, required, _role(tool, location, names))
     return list(found.values())
 
@@ -65,33 +61,31 @@ def _places(
             yield from _places(branch.get("items"), each, f"{label}[*]", (*location, index), False)
 
 
-def _role(tool: Tool, location: Location, names: list[Location]) -> Role:
-    if tool.revision and location == tool.revision.expected.location:
+def _role(tool: ToolAdapter, location: Location, names: list[Location]) -> Role:
+    if location == tool.revision_place:
         return "revision"
-    if tool.paging and tool.paging.next and location == tool.paging.cursor.location:
+    if tool.pager and tool.pager.by_cursor and location == tool.pager.position_place:
         return "cursor"
-    if any(reads.by_ids and location[:-1] == reads.by_ids.location for reads in tool.reads):
+    if any(reader.is_among_ids(location) for reader in tool.readers.values()):
         return "lookup"
     return "name" if location in names else "data"
 
 
-def edited(tool: Tool, payload: JsonObject, location: Location, new: Json) -> JsonObject:
+def edited(tool: ToolAdapter, payload: JsonObject, location: Location, new: Json) -> JsonObject:
     """The payload with a new value. Text that is tied to it by a reference follows, so that it is the only change."""
     places = [location]
-    if tool.writes and isinstance(new, str):
+    if tool.writer and isinstance(new, str):
         old = value_at(payload, location)
-        for index, item in enumerate(tool.writes.items.get(payload)):
-            base = tool.writes.items.location(index)
-            for reference in tool.writes.collection.references:
-                ends = (*reference.source.find(item), *reference.target.find(item))
-                tied = [base + at for at, value in ends if value == old]
+        for base, item in tool.writer.placed_items(payload):
+            for sources, targets in tool.writer.collection.references(item):
+                tied = [base + at for at, value in (sources | targets).items() if value == old]
                 places += tied if location in tied else []
     for place in places:
         payload = replaced(payload, place, new)
     return payload
 
 
-def grown(subject: Subject, payload: JsonObject, location: Location, length: int) -> JsonObject | None:
+def grown(subject: ToolUnderTest, payload: JsonObject, location: Location, length: int) -> JsonObject | None:
     """The payload with the array there at this length, by copies that differ wherever they must."""
     elements = value_at(payload, location)
     if length <= len(elements):
@@ -104,18 +98,18 @@ def grown(subject: Subject, payload: JsonObject, location: Location, length: int
     for number in range(len(elements), length):
         copy = elements[0]
         for at, value in walk(elements[0]):
-            if isinstance(value, str) and (at in distinct or not at or value.startswith(STEM)):
-                copy = replaced(copy, at, f"{value}c{number}")
+            if isinstance(value, str) and (at in distinct or not at or STEM in value):
+                numbered = value.replace(STEM, f"{STEM}c{number}") if STEM in value else f"{value}c{number}"
+                copy = replaced(copy, at, numbered)
         copies.append(copy)
     return replaced(payload, location, elements + copies)  # type: ignore[no-any-return]
 
 
-def _must_differ(tool: Tool, payload: JsonObject, array: Location) -> list[Location]:
-    places = [location for query in tool.unique for location, _ in query.find(payload)]
-    if tool.writes and array != tool.writes.items.field.location:
-        for index, item in enumerate(tool.writes.items.get(payload)):
-            base = tool.writes.items.location(index)
-            places += [base + at for query in tool.writes.collection.unique for at, _ in query.find(item)]
+def _must_differ(tool: ToolAdapter, payload: JsonObject, array: Location) -> list[Location]:
+    places = tool.unique_places(payload)
+    if tool.writer and not tool.writer.is_batch(array):
+        for base, item in tool.writer.placed_items(payload):
+            places += [base + at for at in tool.writer.collection.unique_places(item)]
     return places
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.examples import with_run_ids
 from troth.conformance.cases.payloads import Payload, valid_edits
-from troth.conformance.cases.roles import derivable
-from troth.conformance.cases.samples import is_free_text
 from troth.conformance.cases.sites import Site, grown, sites
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.names import STEM
+from troth.contract.documents.samples import is_free_text
 from troth.contract.documents.values import JsonObject, removed
 from troth.contract.format.manifest import Level
 
@@ -42,7 +42,7 @@ def filled(site: Site, length: int, filler: str) -> str:
     return start.ljust(length, filler)
 
 
-def texts(subject: Subject) -> list[Site]:
+def texts(subject: ToolUnderTest) -> list[Site]:
     return [
         site
         for site in sites(subject)
@@ -50,18 +50,16 @@ def texts(subject: Subject) -> list[Site]:
     ]
 
 
-def examples(subject: Subject) -> Cases:
+def examples(subject: ToolUnderTest) -> Cases:
     for each in subject.contract.examples:
         if (each.tool, each.part, each.valid) == (subject.tool.name, "arguments", True):
-            arguments = derivable(subject.tool, each.payload)
+            arguments = subject.tool.without_scenario_arguments(each.payload)
             # What is left without an argument that only scenarios send may be incomplete.
-            if arguments is each.payload or subject.accepts(arguments):
-                yield Case(
-                    f"{each.name}: {each.reason}", Payload(subject.as_guest(subject.tool, arguments), each.level)
-                )
+            if arguments is each.payload or subject.tool.judge(arguments).valid:
+                yield Case(f"{each.name}: {each.reason}", Payload(with_run_ids(subject.tool, arguments), each.level))
 
 
-def at_limits(subject: Subject) -> Cases:
+def at_limits(subject: ToolUnderTest) -> Cases:
     yield from _longest(subject, "x", "the most characters", "must")
     shortest = (
         (site, "x" * site.schema["minLength"]) for site in _bounded(subject, "minLength") if site.role == "data"
@@ -74,19 +72,19 @@ def at_limits(subject: Subject) -> Cases:
             for option in site.schema.get("enum", ()):
                 yield from valid_edits(subject, [(site, option)], f"the option {option}", "must")
         optional = not site.required and isinstance(site.location[-1], str) and site.role != "name"
-        if optional and subject.accepts(without := removed(site.payload, site.location)):
+        if optional and subject.tool.judge(without := removed(site.payload, site.location)).valid:
             yield Case(f"without {site.label}", Payload(without))
     for site, payload in arrays(subject, "maxItems", 0):
-        if subject.accepts(payload):
+        if subject.tool.judge(payload).valid:
             yield Case(f"the most items at {site.label}", Payload(payload))
 
 
-def wide_text(subject: Subject) -> Cases:
+def wide_text(subject: ToolUnderTest) -> Cases:
     yield from _longest(subject, THREE_BYTES, "the most characters, of three bytes each,", "must")
     yield from _longest(subject, FOUR_BYTES, "the most characters, as emoji,", "should")
 
 
-def unusual_text(subject: Subject) -> Cases:
+def unusual_text(subject: ToolUnderTest) -> Cases:
     for what, text in _UNUSUAL_TEXT.items():
         edits = ((site, text if site.role == "data" else site.value + text) for site in texts(subject))
         # Where text names a file, refusing a backslash is ordinary caution.
@@ -96,7 +94,7 @@ def unusual_text(subject: Subject) -> Cases:
         yield from valid_edits(subject, ((site, text) for site in times), what, "should")
 
 
-def arrays(subject: Subject, keyword: str, beyond: int) -> Iterator[tuple[Site, JsonObject]]:
+def arrays(subject: ToolUnderTest, keyword: str, beyond: int) -> Iterator[tuple[Site, JsonObject]]:
     """Each array with this limit, brought to the limit plus `beyond`."""
     everywhere = sites(subject)
     for site in everywhere:
@@ -108,10 +106,10 @@ def arrays(subject: Subject, keyword: str, beyond: int) -> Iterator[tuple[Site, 
                 yield site, resized
 
 
-def _bounded(subject: Subject, keyword: str) -> list[Site]:
+def _bounded(subject: ToolUnderTest, keyword: str) -> list[Site]:
     return [site for site in texts(subject) if site.schema.get(keyword)]
 
 
-def _longest(subject: Subject, filler: str, what: str, level: Level) -> Cases:
+def _longest(subject: ToolUnderTest, filler: str, what: str, level: Level) -> Cases:
     edits = ((site, filled(site, site.schema["maxLength"], filler)) for site in _bounded(subject, "maxLength"))
     return valid_edits(subject, edits, what, level)

@@ -21,3 +21,7 @@ GUARANTEES = (
 
 for _file in (*GUARANTEES, "lifecycle", "item_revision", "parents", "log", "replicas"):
     importlib.import_module(f"{__name__}.{_file}")
+
+
+def rank(guarantee: str) -> int:
+    return GUARANTEES.index(guarantee) if guarantee in GUARANTEES else len(GUARANTEES)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from troth.conformance.cases import invalid
 from troth.conformance.cases.case import Case
-from troth.conformance.cases.changes import Update
-from troth.conformance.cases.subject import Subject
-from troth.conformance.checks.immutability import error_code, plain_refusals, stored_pair
-from troth.conformance.expect import assert_code
-from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import check, creator
-from troth.conformance.store import Store
+from troth.conformance.cases.changes import Update, plain_refusals, successors
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.immutability import stored_pair
+from troth.conformance.checks.registry import check
+from troth.conformance.driver.assertions import assert_holds, fields_of, held, unchanged
+from troth.conformance.driver.expect import answered, assert_code
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Violation, judged_elsewhere
 from troth.contract.documents.values import JsonObject, value_at, walk
 
 SMALL = "atomicity/small-batch"
@@ -26,26 +27,26 @@ class Failing:
     position: int
 
 
-def atomic(subject: Subject) -> object:
-    return creator(subject) and subject.writes.atomic and subject.batch_size > 1
+def atomic(subject: ToolUnderTest) -> bool:
+    return subject.tool.creates and subject.roles.writer.rules.atomic and subject.batch_size > 1
 
 
-def bad_items(subject: Subject) -> list[Case[Update]]:
+def bad_items(subject: ToolUnderTest) -> list[Case[Update]]:
     # The refused update comes first: it can only be found late, when the items before it may be written already.
     broken = [Case(each.label, Update({}, each.value)) for each in invalid.bad_items(subject)]
-    if subject.writes.if_exists:
-        return [Case("an id that is taken", Update(subject.plain_item, subject.plain_item)), *broken]
+    if subject.roles.writer.rules.if_exists:
+        return [Case("an id that is taken", Update(subject.items.plain, subject.items.plain)), *broken]
     return (plain_refusals(subject) if subject.upserts else []) + broken
 
 
-def small_batches(subject: Subject) -> Iterator[Case[Failing]]:
+def small_batches(subject: ToolUnderTest) -> Iterator[Case[Failing]]:
     size = min(3, subject.batch_size)
     for position, word in ((size - 1, "last"), (0, "first"), (1, "second")):
         for case in bad_items(subject)[: None if word == "last" else 3]:
             yield Case(f"{word}: {case.label}", Failing(case.value, size, position))
 
 
-def full_batches(subject: Subject) -> Iterator[Case[Failing]]:
+def full_batches(subject: ToolUnderTest) -> Iterator[Case[Failing]]:
     cases = bad_items(subject)
     for case in cases[:1] + cases[1:][-1:]:
         yield Case(case.label, Failing(case.value, subject.batch_size, subject.batch_size - 1))
@@ -53,47 +54,50 @@ def full_batches(subject: Subject) -> Iterator[Case[Failing]]:
 
 async def assert_rolls_back(store: Store, failing: Failing, key: str | None = None) -> list[JsonObject]:
     """Send the batch and see that nothing of it stays. Returns its good items."""
-    updates = [store.reshaped(each) for each in await store.population(failing.size // 2 * store.subject.upserts)]
-    good = updates + store.new_items(failing.size - 1 - len(updates))
+    known = store.names(await store.population(failing.size // 2 if store.subject.upserts else 0))
+    # These updates may differ in any field, at any depth.
+    good = [store.new_item(store.run.random.choice(successors(store.subject)), name) for name in known]
+    good += store.new_items(failing.size - 1 - len(known))
     store.run.random.shuffle(good)
     if failing.change.before:
-        bad, code = (await stored_pair(store, failing.change))[1], store.subject.writes.if_exists or error_code(store)
+        _, bad = await stored_pair(store, failing.change)
+        code = store.roles.writer.rules.if_exists or store.roles.collection.immutable_error
     else:
-        bad, code = store.subject.with_id(failing.change.after, store.run.fresh()), store.contract.errors.invalid
+        bad, code = store.items.named(failing.change.after, store.fresh.name()), store.invalid_error
     batch = [*good[: failing.position], bad, *good[failing.position :]]
 
-    async with store.unchanged(store.ids(good), "refusal"):
-        call = await store.send(store.request(*batch, key=key, by=store.tool))
+    async with unchanged(store, store.names(good), "refusal"):
+        call = answered(await store.send(store.request(*batch, key=key, by=store.tool)))
         if call.ok:
             await _require_left_out(store, bad, was_stored=bool(failing.change.before))
-            raise Breach("A batch with a bad item succeeded without it.", f"the error {code}", call.outcome)
-    assert_code(store.contract, call, code)
+            raise Violation("A batch with a bad item succeeded without it.", f"the error {code}", call.summary)
+    assert_code(call, code)
     return good
 
 
 async def _require_left_out(store: Store, bad: JsonObject, *, was_stored: bool) -> None:
     """A server that stores the bad item, as it is or mended, has a fault of another kind than atomicity."""
-    found = (await store.read(store.ids([bad]))).get(store.subject.id_of(bad))
+    found = fields_of(store, (await store.reads.get(store.names([bad]))).get(store.items.name_of(bad)))
     if not was_stored:
         taken = found is not None
     else:
-        stamps = [at for at, _ in store.subject.plain_texts(bad)][:1]
+        stamps = [at for at, _ in store.items.plain_texts(bad)][:1]
         taken = found is not None and all(dict(walk(found)).get(at) == value_at(bad, at) for at in stamps)
     if taken:
-        raise Undecided("the bad item was accepted, which another check judges")
+        raise judged_elsewhere("the bad item was accepted")
 
 
 async def assert_leaves_no_trace(store: Store, failing: Failing) -> None:
     """The control is the same batch without its bad item, under the same key, which must have no receipt."""
-    good = await assert_rolls_back(store, failing, key := store.run.fresh())
-    again = await store.send(store.request(*good, key=key))
-    if not again.ok or not store.matches(
-        (await store.read(store.ids(good[:1]))).get(store.subject.id_of(good[0])), good[0]
-    ):
+    good = await assert_rolls_back(store, failing, key := store.fresh.name())
+    again = answered(await store.send(store.request(*good, key=key)))
+    if not again.ok or not await held(store, good[0]):
         await store.write(*good)
-        await store.assert_holds(*good)
-        actual = "a result, but nothing stored" if again.ok else again.outcome
-        raise Breach("A refused batch left a receipt under its key.", "success", actual, owners=["idempotency"])
+        await assert_holds(store, *good)
+        actual = "a result, but nothing stored" if again.ok else again.summary
+        raise Violation(
+            "A refused batch left a receipt under its key.", "success", actual, explained_by=["idempotency"]
+        )
 
 
 @check(SMALL, atomic, cases=small_batches, gentle=True, items=1.5)
@@ -114,6 +118,5 @@ async def nothing_left_pending(store: Store, failing: Failing) -> None:
     good = await assert_rolls_back(store, failing)
     await store.write(store.new_item())
 
-    found = await store.read(store.ids(good))
-    if surfaced := [each for each in good if store.matches(found.get(store.subject.id_of(each)), each)]:
-        raise Breach("An item of a refused batch was stored by a later write.", "no trace of it", surfaced[0])
+    if surfaced := await held(store, *good):
+        raise Violation("An item of a refused batch was stored by a later write.", "no trace of it", surfaced[0])

@@ -2,14 +2,15 @@
 
 import asyncio
 
-from troth.conformance.calls import Call
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.log import among, appended
-from troth.conformance.expect import assert_succeeded
-from troth.conformance.findings import Breach, Caution, Undecided
-from troth.conformance.races import LANES, together
-from troth.conformance.registry import check
-from troth.conformance.store import Store
+from troth.conformance.checks.registry import check
+from troth.conformance.driver.assertions import assert_holds
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.races import LANES, together
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Caution, Interference, Undecided, Violation, judged_elsewhere
+from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import Json, JsonObject
 
 BACKLOG = "delivery/backlog"
@@ -23,43 +24,40 @@ _MOST_WAITS = 100
 _WRITES_PER_LANE = 15
 
 
-def waiter(subject: Subject) -> object:
-    return subject.tool.waits and subject.writer_or_none
+def waiter(subject: ToolUnderTest) -> bool:
+    return subject.tool.effect == "wait"
 
 
 def wait_of(store: Store, seconds: float) -> tuple[JsonObject, float]:
     """The arguments of a wait that is as near to this long as the schema and the time-out allow, and its length."""
-    assert store.tool.waits
-    schema = store.tool.argument_schema(store.tool.waits.seconds)
-    longest = min(schema.get("maximum", seconds), store.run.link.deployment.timeout // 2)
+    schema = store.tool.seconds_schema
+    longest = min(schema.get("maximum", seconds), store.run.client.deployment.timeout // 2)
     seconds = max(int(min(seconds, longest)), schema.get("minimum", 1))
-    return store.tool.waits.seconds.put(store.subject.plain_query(store.tool), seconds), seconds
+    return store.tool.with_seconds(store.reads.query(store.tool), seconds), seconds
 
 
 async def wait(store: Store, seconds: float = 0) -> Call:
-    return assert_succeeded(
-        store.contract, await store.call(store.tool, wait_of(store, seconds)[0], lane=_WAITING_LANE)
-    )
+    return assert_succeeded(await store.call(store.tool, wait_of(store, seconds)[0], _WAITING_LANE))
 
 
 async def received(store: Store, last: str) -> list[Json]:
     """The run's items that arrive until this one does, or a wait comes back empty."""
     seen: list[Json] = []
     for _ in range(_MOST_WAITS):
-        seen += (arrived := store.ids_in(await wait(store)))
+        seen += (arrived := (await wait(store)).outcome.listed)
         if last in arrived or not arrived:
             break
-    return [each for each in seen if store.run.owns(each)]
+    return [each for each in seen if store.fresh.is_own(each)]
 
 
 async def caught_up(store: Store) -> None:
-    length, [name] = len(store.trail), await appended(store, 1)
-    if name not in await received(store, name):
-        raise Undecided(f"a wait does not give what is there, which {BACKLOG} judges")
-    del store.trail[length:]
+    with store.recording.bookkeeping():
+        [name] = await appended(store, 1)
+        if name not in await received(store, name):
+            raise judged_elsewhere("a wait does not give what is there")
 
 
-@check(BACKLOG, waiter, gentle=True, items=6)
+@check(BACKLOG, waiter, vouches_for_tool=True, gentle=True, items=6)
 async def backlog(store: Store) -> None:
     """What was written before a wait arrives at once, oldest first, and not again in a later wait."""
     everything: list[str] = []
@@ -67,7 +65,7 @@ async def backlog(store: Store) -> None:
         everything += (names := await appended(store, count))
 
         if (seen := among(everything, await received(store, names[-1]))) != names:
-            raise Breach("A waiter did not get the new items, once each and in order.", names, seen)
+            raise Violation("A waiter did not get the new items, once each and in order.", names, seen)
 
 
 @check(WAKES, waiter, builds_on=BACKLOG, gentle=True, items=2)
@@ -81,13 +79,13 @@ async def wakes(store: Store) -> None:
         return await store.write(item)
 
     waited, written = await together(store, [wait(store, seconds), write()])
-    if (name := store.subject.id_of(item)) not in (arrived := store.ids_in(waited)):
+    if (name := store.items.name_of(item)) not in (arrived := waited.outcome.listed):
         if arrived or written.started > waited.started + seconds / 2:
-            raise Undecided("the wait was over before the write, through no fault of the server's")
-        await store.assert_holds(item)
-        raise Breach("A wait missed an item that was written during it.", [name], [])
+            raise Undecided("the wait was over before the write, through no fault of the server's", remedy="try again")
+        await assert_holds(store, item)
+        raise Violation("A wait missed an item that was written during it.", [name], [])
     if seconds >= _LONG_SECONDS and waited.ended - waited.started >= seconds > 2 * (written.ended - waited.started):
-        raise Breach("A write did not end the wait.", "an answer soon after it", f"one after all {seconds} s")
+        raise Violation("A write did not end the wait.", "an answer soon after it", f"one after all {seconds} s")
 
 
 @check("delivery/times-out", waiter, builds_on=BACKLOG)
@@ -95,15 +93,15 @@ async def times_out(store: Store) -> None:
     """With nothing new, a wait lasts as long as it was asked to, and then succeeds with no items."""
     await caught_up(store)
     call, seconds = await wait(store), wait_of(store, 0)[1]
-    if store.ids_in(call):
-        raise Undecided("someone else wrote during the wait")
+    if call.outcome.listed:
+        raise Interference
 
     # Clocks and timers differ a little.
     if (took := call.ended - call.started) < seconds * 0.8:
-        raise Breach("A wait gave up early.", f"{seconds} s", f"{took:.2f} s")
+        raise Violation("A wait gave up early.", f"{seconds} s", f"{took:.2f} s")
 
 
-@check("delivery/racing-writers", lambda s: waiter(s) and s.contract.concurrent and s.lister, builds_on=WAKES, items=47)
+@check("delivery/racing-writers", lambda s: waiter(s) and s.contract.concurrent, builds_on=WAKES, items=47)
 async def racing_writers(store: Store) -> None:
     """While several callers write at once, a waiter gets each item exactly once, in the order that reads show."""
     await caught_up(store)
@@ -111,32 +109,34 @@ async def racing_writers(store: Store) -> None:
 
     async def write(lane: int) -> None:
         for item in items[lane::_WAITING_LANE]:
-            assert_succeeded(store.contract, await store.send(store.request(item), lane=lane))
+            assert_succeeded(await store.send(store.request(item), lane=lane))
 
     async def write_all() -> list[Json]:
         await together(store, map(write, range(_WAITING_LANE)))
         await store.write(last)
         return []
 
-    seen, _ = await together(store, [received(store, name := store.subject.id_of(last)), write_all()])
+    seen, _ = await together(store, [received(store, name := store.items.name_of(last)), write_all()])
     seen += [] if name in seen else await received(store, name)
-    stored = list(await store.search(store.ids([*items, last])))
-    paging = store.subject.lister and store.subject.lister.paging
-    stored = stored[::-1] if paging and paging.order == "newest" else stored
+    stored = list(await store.reads.search(store.names([*items, last])))
+    order = store.roles.lister.pager.order if store.roles.lister and store.roles.lister.pager else None
+    stored = stored[::-1] if order == "newest" else stored
 
     if missed := [each for each in stored if each not in seen]:
-        raise Breach("A waiter missed items.", f"all {len(stored)}", f"{len(missed)} never came, such as {missed[0]}")
+        raise Violation(
+            "A waiter missed items.", f"all {len(stored)}", f"{len(missed)} never came, such as {missed[0]}"
+        )
     if len(set(seen)) != len(seen):
-        raise Breach("A waiter got an item twice.", "each item once", f"{len(seen) - len(set(seen))} repeats")
-    if paging and paging.order in ("newest", "oldest") and among(stored, seen) != stored:
-        raise Breach("A waiter and a read disagree on the order.", stored, seen, owners=["cursor"])
+        raise Violation("A waiter got an item twice.", "each item once", f"{len(seen) - len(set(seen))} repeats")
+    if order in ("newest", "oldest") and among(stored, seen) != stored:
+        raise Violation("A waiter and a read disagree on the order.", stored, seen, explained_by=["cursor"])
 
 
 @check("delivery/cancelled", waiter, builds_on=WAKES, items=2)
 async def cancelled(store: Store) -> None:
     """A wait that its caller gave up takes nothing. MCP lets a server finish such a call, so this only warns."""
     await caught_up(store)
-    await store.abandon(wait_of(store, 2)[0])
+    await store.abandon(store.tool, wait_of(store, 2)[0])
     await asyncio.sleep(_SETTLE_SECONDS)
     [name] = await appended(store, 1)
     await asyncio.sleep(2 * _SETTLE_SECONDS)

@@ -7,51 +7,59 @@ from itertools import chain, islice
 from troth.conformance.cases import changes, invalid
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload
-from troth.conformance.cases.subject import Subject
-from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import any_tool, check, creator
-from troth.conformance.sending import request_for
-from troth.conformance.store import Store
-from troth.conformance.watch import wrong_form
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import Phase, any_tool, check, creates
+from troth.conformance.driver.expect import answered, wrong_error
+from troth.conformance.driver.payloads import request_for
+from troth.conformance.driver.reply_forms import wrong_form
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import (
+    Violation,
+    judged_elsewhere,
+)
 from troth.contract.documents.values import JsonObject, compact, replaced
 
 _MARKER = "zq7marker"
 
 
-def plain_defects(subject: Subject) -> Iterator[Case[Payload]]:
+def plain_defects(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
     return islice(chain(invalid.omissions(subject), invalid.ranges(subject)), 1)
 
 
-@check("errors/invalid-input", any_tool, cases=plain_defects, writes="own", gentle=True, items=0)
+@check("errors/invalid-input", any_tool, cases=plain_defects, writes="as the tool does", gentle=True, items=0)
 async def invalid_input(store: Store, payload: Payload) -> None:
     """Input that breaks the schema is refused in the contract's own form, with the code declared for it."""
-    call = await store.send((await request_for(store, payload))[0])
+    call = answered(await store.send((await request_for(store, payload))[0]))
     if call.ok:
-        raise Undecided("the input was accepted, which the input checks judge")
-    if breach := wrong_form(call):
-        raise breach
-    if not call.has(declared := store.contract.errors.invalid):
-        raise Breach(
-            "Bad input gets another code.", declared, call.outcome, cause=f"{call.code} in place of {declared}"
-        )
+        raise judged_elsewhere("the input was accepted")
+    if violation := wrong_form(call):
+        raise violation
+    if not call.has(declared := store.invalid_error):
+        raise Violation("Bad input gets another code.", declared, call.summary, symptom=wrong_error(call, declared))
 
 
-@check("errors/form", any_tool, writes=False, stage=3)
+def assert_well_formed(store: Store, *, ok: bool) -> None:
+    if found := store.run.validator.first_wrong(store.tool.name, ok=ok):
+        store.recording.show_only(found[:1])
+        raise replace(found[1], needs_whole_run=True)
+
+
+@check("errors/form", any_tool, writes=False, phase=Phase.REVIEW)
 async def form(store: Store) -> None:
     """Every refusal in the run is marked `isError`, and its body fits the error schema."""
-    store.run.watch.assert_well_formed(store.tool, store.trail, ok=False)
+    assert_well_formed(store, ok=False)
 
 
-def marked_refusals(subject: Subject) -> Iterator[Case[changes.Update]]:
+def marked_refusals(subject: ToolUnderTest) -> Iterator[Case[changes.Update]]:
     """An item with a marker in all its plain text, refused for each kind of reason."""
 
     def marked(item: JsonObject) -> JsonObject:
-        for location, _ in subject.plain_texts(item):
+        for location, _ in subject.items.plain_texts(item):
             item = replaced(item, location, _MARKER)
         return item
 
-    full = marked(subject.templates[-1])
-    for location, schema in islice(subject.plain_texts(full), 2):
+    full = marked(subject.items.all[-1])
+    for location, schema in islice(subject.items.plain_texts(full), 2):
         if "maxLength" in schema:
             too_long = replaced(full, location, (_MARKER * schema["maxLength"])[: schema["maxLength"] + 1])
             yield Case("text that is too long", changes.Update({}, too_long))
@@ -62,16 +70,16 @@ def marked_refusals(subject: Subject) -> Iterator[Case[changes.Update]]:
         yield Case(change.label, replace(change.value, after=marked(change.value.after)))
 
 
-def promises_silence(subject: Subject) -> object:
-    return creator(subject) and not subject.contract.errors.echoes_input and subject.templates
+def promises_silence(subject: ToolUnderTest) -> bool:
+    return creates(subject) and not subject.contract.errors.echoes_input
 
 
 @check("errors/no-echo", promises_silence, cases=marked_refusals, items=0.2)
 async def no_echo(store: Store, update: changes.Update) -> None:
     """A refusal does not repeat the text that was sent."""
-    item_id = store.run.fresh()
+    before, after = store.new_pair(update)
     if update.before:
-        await store.write(store.subject.with_id(update.before, item_id))
-    call = await store.send(store.request(store.subject.with_id(update.after, item_id)))
+        await store.write(before)
+    call = answered(await store.send(store.request(after)))
     if not call.ok and _MARKER in compact(call.response):
-        raise Breach("A refusal repeats the text that was sent.", f"no {_MARKER} in the reply", "it is there")
+        raise Violation("A refusal repeats the text that was sent.", f"no {_MARKER} in the reply", "it is there")

@@ -4,32 +4,27 @@ from collections.abc import Iterator
 
 from troth.conformance.cases import changes
 from troth.conformance.cases.case import Case
-from troth.conformance.cases.changes import Update
-from troth.conformance.cases.subject import Subject
-from troth.conformance.expect import assert_succeeded
-from troth.conformance.findings import Breach
-from troth.conformance.registry import check, updater
-from troth.conformance.sending import at_level
-from troth.conformance.store import Store
+from troth.conformance.cases.changes import Update, plain_refusals
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import check
+from troth.conformance.driver.assertions import assert_holds, assert_refuses, fields_of
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.payloads import at_level
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Violation
 from troth.contract.documents.values import JsonObject
 
 REFUSED = "immutability/change-refused"
 
 
-def has_immutables(subject: Subject) -> object:
-    return updater(subject) and subject.writes.collection.immutable
-
-
-def error_code(store: Store) -> str:
-    immutable = store.subject.writes.collection.immutable
-    assert immutable
-    return immutable.error
+def has_immutables(subject: ToolUnderTest) -> bool:
+    return subject.tool.updates and subject.roles.collection.immutable_error is not None
 
 
 async def stored_pair(store: Store, change: Update) -> tuple[JsonObject, JsonObject]:
     before = store.new_item(change.before)
     await store.write(before)
-    return before, store.new_item(change.after, store.subject.id_of(before))
+    return before, store.new_item(change.after, store.items.name_of(before))
 
 
 @check(REFUSED, has_immutables, cases=changes.refused, gentle=True)
@@ -38,21 +33,21 @@ async def change_refused(store: Store, change: Update) -> None:
     before, after = await stored_pair(store, change)
 
     with at_level(change.level):
-        await store.assert_refuses(store.request(after), error_code(store))
+        await assert_refuses(store, store.request(after), store.roles.collection.immutable_error)
         await store.write(store.changed(before))
 
 
 @check("immutability/write-once", has_immutables, cases=changes.fillings, gentle=True)
 async def write_once(store: Store, case: tuple[JsonObject, Update]) -> None:
     """A write-once field can be filled in later, and sent again as it is. From then on, a change is refused whole."""
-    name, (blank, change) = store.run.fresh(), case
-    blank, filled, other = (store.subject.with_id(each, name) for each in (blank, change.before, change.after))
+    name, (blank, change) = store.fresh.name(), case
+    blank, filled, other = (store.items.named(each, name) for each in (blank, change.before, change.after))
     await store.write(blank)
     await store.write(filled)
     await store.write(filled := store.changed(filled))
-    await store.assert_holds(filled)
+    await assert_holds(store, filled)
 
-    await store.assert_refuses(store.request(store.changed(other)), error_code(store))
+    await assert_refuses(store, store.request(store.changed(other)), store.roles.collection.immutable_error)
 
 
 @check("immutability/exact-comparison", has_immutables, cases=changes.disguised, builds_on=REFUSED)
@@ -61,23 +56,17 @@ async def exact_comparison(store: Store, change: Update) -> None:
     await change_refused(store, change)
 
 
-def plain_refusals(subject: Subject) -> list[Case[Update]]:
-    """The first of the examples and the last of the derived ones, which are usually about different paths."""
-    cases = [case for case in changes.refused(subject) if case.value.level == "must"]
-    return cases[:1] + cases[1:][-1:]
-
-
 @check("immutability/after-other-updates", has_immutables, cases=plain_refusals, builds_on=REFUSED)
 async def after_other_updates(store: Store, change: Update) -> None:
     """A value stays immutable after allowed updates, and after a refused attempt."""
     before, after = await stored_pair(store, change)
     await store.write(store.changed(before))
 
-    await store.assert_refuses(store.request(after), error_code(store))
-    await store.assert_refuses(store.request(after), error_code(store))
+    await assert_refuses(store, store.request(after), store.roles.collection.immutable_error)
+    await assert_refuses(store, store.request(after), store.roles.collection.immutable_error)
 
 
-def positions(subject: Subject) -> Iterator[Case[tuple[Update, int]]]:
+def positions(subject: ToolUnderTest) -> Iterator[Case[tuple[Update, int]]]:
     for case in plain_refusals(subject) if subject.upserts and subject.batch_size >= 3 else ():
         for position, word in ((2, "last"), (1, "in the middle"), (0, "first")):
             yield Case(f"{word}: {case.label}", (case.value, position))
@@ -93,10 +82,10 @@ async def anywhere_in_batch(store: Store, case: tuple[Update, int]) -> None:
     call = await store.send(store.request(*batch))
 
     # What becomes of the other items is a matter of atomicity.
-    stored = (await store.read(store.ids([before]))).get(store.subject.id_of(before))
-    if stored and changes.touches_immutable(store.subject, before, stored):
-        owners = [] if call.ok else ["atomicity"]
-        raise Breach("An immutable value changed.", f"the error {error_code(store)}", call.outcome, owners=owners)
+    stored = fields_of(store, (await store.reads.get(store.names([before]))).get(store.items.name_of(before)))
+    if stored and store.roles.collection.changes_immutable(before, stored):
+        expected, blamed = f"the error {store.roles.collection.immutable_error}", [] if call.ok else ["atomicity"]
+        raise Violation("An immutable value changed.", expected, call.summary, explained_by=blamed)
 
 
 @check("immutability/allowed-changes", has_immutables, cases=changes.allowed, gentle=True)
@@ -106,6 +95,6 @@ async def allowed_changes(store: Store, change: Update) -> None:
     call = await store.send(store.request(after))
 
     with at_level(change.level):
-        assert_succeeded(store.contract, call)
+        assert_succeeded(call)
     if call.ok:
-        await store.assert_holds(after)
+        await assert_holds(store, after)

@@ -5,41 +5,41 @@ from collections.abc import Iterator
 from troth.conformance.cases import invalid, sizes, valid
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
-from troth.conformance.cases.roles import written_values
-from troth.conformance.cases.subject import Subject
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import Phase, any_tool, check, creates, upserts
 from troth.conformance.client.target import TimedOut
-from troth.conformance.expect import assert_succeeded
-from troth.conformance.findings import Breach, Caution
-from troth.conformance.registry import any_tool, check, creator, upserter
-from troth.conformance.sending import assert_taken, assert_turned_down
-from troth.conformance.store import Request, Store
+from troth.conformance.driver.assertions import assert_holds, assert_refuses, fields_of
+from troth.conformance.driver.expect import answered, assert_succeeded
+from troth.conformance.driver.payloads import assert_accepted, assert_rejected
+from troth.conformance.driver.store import Request, Store
+from troth.conformance.findings import Caution, NotApplicable, Violation
 from troth.contract.documents.values import JsonObject, same
 
 AT_LIMITS = "input/at-limits"
 
 
-@check("input/valid-examples", any_tool, cases=valid.examples, writes="own")
+@check("input/valid-examples", any_tool, cases=valid.examples, writes="as the tool does")
 async def valid_examples(store: Store, payload: Payload) -> None:
     """The contract's valid examples are accepted, and stored as they are."""
-    await assert_taken(store, payload)
+    await assert_accepted(store, payload)
 
 
-@check("input/no-arguments", lambda subject: subject.tool.effect == "read" and subject.accepts({}), writes=False)
+@check("input/no-arguments", lambda s: s.tool.effect == "read" and s.tool.judge({}).valid, writes=False)
 async def no_arguments(store: Store) -> None:
     """A tool that requires nothing can be called without an `arguments` object."""
-    assert_succeeded(store.contract, await store.call(store.tool, None))
+    assert_succeeded(await store.call(store.tool, None))
 
 
-@check(AT_LIMITS, any_tool, cases=valid.at_limits, writes="own")
+@check(AT_LIMITS, any_tool, cases=valid.at_limits, writes="as the tool does")
 async def at_limits(store: Store, payload: Payload) -> None:
     """A value exactly at its limit, each option, and the absence of an optional field are accepted."""
-    await assert_taken(store, payload)
+    await assert_accepted(store, payload)
 
 
-@check("input/wide-characters", any_tool, cases=valid.wide_text, writes="own", builds_on=AT_LIMITS)
+@check("input/wide-characters", any_tool, cases=valid.wide_text, writes="as the tool does", builds_on=AT_LIMITS)
 async def wide_characters(store: Store, payload: Payload) -> None:
     """Lengths count code points. Counting bytes fails; counting UTF-16 units is a warning."""
-    await assert_taken(store, payload)
+    await assert_accepted(store, payload)
 
 
 _DEFECTS = {
@@ -56,39 +56,39 @@ _DEFECTS = {
     "invalid-examples": (invalid.examples, "The contract's invalid examples are refused."),
 }
 for _name, (_cases, _requirement) in _DEFECTS.items():
-    check(f"input/{_name}", any_tool, requirement=_requirement, cases=_cases, writes="own", items=0.05)(
-        assert_turned_down
+    check(f"input/{_name}", any_tool, requirement=_requirement, cases=_cases, writes="as the tool does", items=0.05)(
+        assert_rejected
     )
 
 
-def bad_item_places(subject: Subject) -> Iterator[Case[tuple[JsonObject, bool]]]:
+def bad_item_places(subject: ToolUnderTest) -> Iterator[Case[tuple[JsonObject, bool]]]:
     for case in invalid.bad_items(subject):
         yield Case(f"as an update: {case.label}", (case.value, True))
         if subject.batch_size > 2:
             yield Case(f"between others: {case.label}", (case.value, False))
 
 
-@check("input/every-item", upserter, cases=bad_item_places, items=0.5)
+@check("input/every-item", upserts, cases=bad_item_places, items=0.5)
 async def every_item(store: Store, case: tuple[JsonObject, bool]) -> None:
     """An item is validated when it updates a known one, and when it stands between others."""
     bad, as_update = case
-    alone = await store.send(store.request(store.subject.with_id(bad, store.run.fresh())))
-    if not alone.has(store.contract.errors.invalid):
-        return  # The check of that rule reports it.
-    store.trail.clear()
-    item = store.subject.with_id(bad, store.run.fresh())
+    if not answered(await store.send(store.request(store.items.named(bad, store.fresh.name())))).is_refused:
+        raise NotApplicable("the item is accepted by itself too, which the check of that rule reports")
+    store.recording.show_only()
+    item = store.items.named(bad, store.fresh.name())
     if as_update:
-        await store.write(store.new_item(invalid.nearest_template(store.subject, bad), store.subject.id_of(item)))
+        await store.write(store.new_item(invalid.nearest_template(store.subject, bad), store.items.name_of(item)))
     others = [] if as_update else [store.changed(each) for each in await store.population(2)]
-    before = await store.read(store.ids([item])) if as_update else {}
+    [name] = store.names([item])
+    before = fields_of(store, (await store.reads.get([name])).get(name)) if as_update else None
     call = await store.send(store.request(*others[:1], item, *others[1:]))
 
     # What becomes of the other items is a matter of atomicity.
-    if call.ok and not same(await store.read(store.ids([item])), before):
-        raise Breach("An invalid item was stored.", f"the error {store.contract.errors.invalid}", call.outcome)
+    if call.ok and not same(fields_of(store, (await store.reads.get([name])).get(name)), before):
+        raise Violation("An invalid item was stored.", f"the error {store.invalid_error}", call.summary)
 
 
-def byte_sizes(_: Subject) -> list[Case[tuple[str, int]]]:
+def byte_sizes(_: ToolUnderTest) -> list[Case[tuple[str, int]]]:
     return named(
         one_byte_over=("x", 1),
         one_byte_over_in_wide_characters=(valid.THREE_BYTES, 1),
@@ -96,48 +96,50 @@ def byte_sizes(_: Subject) -> list[Case[tuple[str, int]]]:
     )
 
 
-@check("input/byte-limit", lambda subject: creator(subject) and subject.tool.max_bytes, cases=byte_sizes, batches=0.2)
+@check(
+    "input/byte-limit", lambda subject: creates(subject) and bool(subject.tool.max_bytes), cases=byte_sizes, batches=0.2
+)
 async def byte_limit(store: Store, case: tuple[str, int]) -> None:
     """Arguments of exactly the limit, in bytes of compact UTF-8 JSON, are accepted. One byte more is refused."""
     (filler, over), declared, subject = case, store.tool.max_bytes, store.subject
     assert declared
     roomiest = min(
-        subject.templates,
+        subject.items.all,
         key=lambda each: (sizes.items_needed(subject, each, declared.limit), not sizes.open_objects(subject, each)),
     )
     items = [store.new_item(roomiest) for _ in range(sizes.items_needed(subject, roomiest, declared.limit))]
     small = store.request(*items)
 
     def at(revision: object) -> JsonObject:
-        return sizes.padded(subject, store.pinned(store.tool, small(revision)), declared.limit + over, filler)
+        return sizes.padded(subject, store.pinned(store.tool, small.at(revision)), declared.limit + over, filler)
 
     request = Request(store.tool, at)
 
     if over:
-        await store.assert_refuses(request, declared.error)
+        await assert_refuses(store, request, declared.error)
     else:
-        call = assert_succeeded(store.contract, await store.send(request))
-        await store.assert_holds(*written_values(store.tool, call.arguments))
+        call = assert_succeeded(await store.send(request))
+        await assert_holds(store, *store.roles.writer.items_in(call.arguments))
         # Leave small items behind, not large ones.
         if subject.upserts:
             await store.write(*items)
 
 
-@check("input/lone-surrogates", upserter, stage=1, items=0)
+@check("input/lone-surrogates", upserts, phase=Phase.AFTER_MANY_WRITES, items=0)
 async def lone_surrogates(store: Store) -> None:
     """Half of a UTF-16 surrogate pair is refused, or kept exactly. It never merges two ids or stops the server."""
     # Text goes first, since an update can mend it. An id that breaks the server's reads would stay for good.
     [known] = await store.population(1)
-    stem = store.run.fresh()
+    stem = store.fresh.name()
     try:
-        if await _takes(store, [store.subject.stamped(known, f"{stem}\ud800")]):
+        if await _takes(store, [store.items.stamped(known, f"{stem}\ud800")]):
             await store.write(store.changed(known))
-        await _takes(store, [store.new_item(item_id=stem + half) for half in ("\ud800", "\ud801")])
-    except Breach:
-        await Store(store.run, store.subject).send(store.request(store.changed(known)))
+        await _takes(store, [store.new_item(name=stem + half) for half in ("\ud800", "\ud801")])
+    except Violation:
+        await Store(store.run, store.subject, store.variables).send(store.request(store.changed(known)))
         raise
     except TimedOut:
-        if not await store.run.link.is_alive():
+        if not await store.run.client.is_alive():
             raise
         raise Caution("The request got no answer.", "a refusal", "silence") from None
 
@@ -145,11 +147,11 @@ async def lone_surrogates(store: Store) -> None:
 async def _takes(store: Store, items: list[JsonObject]) -> bool:
     for item in items:
         # A JSON parser may refuse this before the tool is reached, so the refusal may have any form.
-        with store.run.watch.looking_away():
+        with store.run.validator.paused():
             call = await store.send(store.request(item))
         if not call.ok:
-            if call.is_lost or not (call.code is None or call.has(store.contract.errors.invalid)):
-                raise Caution("The server failed on it, rather than refusing it.", "invalid input", call.outcome)
+            if not call.rejects_input:
+                raise Caution("The server failed on it, rather than refusing it.", "invalid input", call.summary)
             return False
-    await store.assert_holds(*items, owners=())
+    await assert_holds(store, *items, explained_by=())
     return True

@@ -2,164 +2,174 @@
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, one_per_top_field
-from troth.conformance.cases.roles import value_schema
-from troth.conformance.cases.subject import Subject
-from troth.conformance.expect import assert_code, assert_succeeded, difference
-from troth.conformance.findings import Breach
-from troth.conformance.registry import check
-from troth.conformance.store import Request, Store
-from troth.contract.documents.values import JsonObject, removed, same
+from troth.conformance.cases.examples import example_revision
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import check
+from troth.conformance.checks.state import CREATE, UPDATE
+from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
+from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
+from troth.conformance.driver.store import Request, Store
+from troth.conformance.findings import Sign, Symptom, Violation
+from troth.conformance.model.events import Kind
+from troth.contract.documents.values import same
 
 DELETE = "state/delete"
-_CREATE = "state/create"
 
 
-def in_mode(subject: Subject, mode: str) -> object:
-    return subject.tool.writes and subject.tool.writes.mode == mode and subject.writer_or_none
-
-
-def patches(subject: Subject) -> list[Case[Update]]:
+def patches(subject: ToolUnderTest) -> list[Case[Update]]:
     """Changes to the fullest item, which has the most for a patch to lose."""
-    fullest = subject.kinds[0]
+    fullest = subject.items.kinds[0]
     changed = (case.value for case in one_per_top_field(subject))
     return [
         Case(f"only {name}", Update(fullest, after))
         for each in changed
         for name in each.after
         if name in fullest and not same(each.before.get(name), each.after[name])
-        if not same(after := fullest | {name: each.after[name]}, fullest) and subject.accepts_item(after)
+        if not same(after := fullest | {name: each.after[name]}, fullest) and subject.items.accepts(after)
     ]
 
 
-@check("state/patch", lambda subject: in_mode(subject, "patch"), cases=patches, builds_on="state/update", gentle=True)
+@check("state/patch", lambda subject: subject.tool.kind is Kind.PATCH, cases=patches, builds_on=UPDATE, gentle=True)
 async def patch(store: Store, change: Update) -> None:
     """A patch changes the fields that it gives, and leaves the others as they were."""
-    assert store.tool.writes
-    name, writes = store.run.fresh(), store.tool.writes
-    before, after = (store.subject.with_id(each, name) for each in (change.before, change.after))
+    assert store.tool.writer
+    before, after = store.new_pair(change)
     await store.write(before)
-    whole, place = store.request(after), writes.items.location(0) + writes.value.location
-    needed = value_schema(store.tool).get("required", ())
-    same_fields = [n for n in store.subject.fields_of(store.tool) if n in after and same(before.get(n), after[n])]
+    needed = store.tool.writer.item_schema.get("required", ())
+    given = {name: each for name, each in after.items() if name in needed or not same(before.get(name), each)}
+    await store.write(store.items.named(given, store.items.name_of(after)))
 
-    def only_the_change(revision: object) -> JsonObject:
-        arguments = whole(revision)
-        for field in same_fields:
-            if field not in needed and (*writes.value.location, field) != writes.id.location:
-                arguments = removed(arguments, (*place, field))
-        return arguments
-
-    assert_succeeded(store.contract, await store.send(Request(store.tool, only_the_change)))
-    await store.assert_holds(after)
+    await assert_holds(store, after)
 
 
-@check(DELETE, lambda subject: in_mode(subject, "delete"), builds_on=_CREATE, gentle=True)
+def deletes(subject: ToolUnderTest) -> bool:
+    return subject.tool.kind is Kind.DELETE
+
+
+@check(DELETE, deletes, builds_on=CREATE, vouches_for_tool=True, gentle=True)
 async def delete(store: Store) -> None:
     """A deleted item is gone from every read, and the others stay."""
-    await store.write(bystander := store.new_item())
-    await store.write(item := store.new_item(item_id=f"{store.subject.id_of(bystander)}x"))
-    await store.write(longer := store.new_item(item_id=f"{store.subject.id_of(item)}x"))
+    stem = store.fresh.name()
+    bystander, item, longer = (store.new_item(name=stem + ending) for ending in ("", "x", "xx"))
+    for each in (bystander, item, longer):
+        await store.write(each)
     await store.write(item, by=store.tool)
 
-    name = store.subject.id_of(item)
-    if await store.read([name]) or (store.subject.lister and await store.search([name])):
-        raise Breach("A deleted item is still there.", "no such item", "it reads back")
-    await store.assert_holds(bystander, longer)
+    names = store.names([item])
+    if await store.reads.get(names) or (store.roles.lister and await store.reads.search(names)):
+        raise Violation("A deleted item is still there.", "no such item", "it reads back")
+    await assert_holds(store, bystander, longer)
 
 
-def meets_known_ids(subject: Subject) -> object:
-    writes = subject.tool.writes
-    return writes and writes.mode == "create" and (writes.if_exists or writes.skips) and not writes.collection.marker
+def deletes_server_ids(subject: ToolUnderTest) -> bool:
+    return deletes(subject) and subject.roles.collection.has_server_ids
 
 
-@check("state/if-exists", meets_known_ids, builds_on=_CREATE, gentle=True)
+@check("state/id-not-reused", deletes_server_ids, builds_on=DELETE, gentle=True)
+async def id_not_reused(store: Store) -> None:
+    """A deleted item's id is not given to a new one, which a late or resent call would then change or delete."""
+    first = await store.write(item := store.new_item())
+    await store.write(item, by=store.tool)
+    second = await store.write(store.new_item())
+
+    if same(first.outcome.ids, second.outcome.ids):
+        message, symptom = "A new item got the id of a deleted one.", Symptom(Sign.ID_REUSED)
+        raise Violation(message, "a new id", second.outcome.ids[0], symptom=symptom)
+
+
+def meets_known_ids(subject: ToolUnderTest) -> bool:
+    rules = subject.tool.rules
+    is_declared = rules is not None and rules.kind is Kind.CREATE and bool(rules.if_exists or rules.skips)
+    return is_declared and not subject.roles.collection.has_server_ids
+
+
+async def assert_refused_or_skipped(store: Store, request: Request, *codes: str | None) -> None:
+    if codes[0]:
+        await assert_refuses(store, request, *codes)
+    else:
+        async with unchanged(store, store.names_written(request), "skip"):
+            assert_succeeded(await store.send(request))
+
+
+@check("state/if-exists", meets_known_ids, builds_on=CREATE, gentle=True)
 async def if_exists(store: Store) -> None:
     """Creating an id that exists is refused, or passed over, as declared. The stored item stays as it is."""
     await store.write(item := store.new_item())
-    request, error = store.request(store.changed(item), by=store.tool), store.subject.writes.if_exists
 
-    if error:
-        await store.assert_refuses(request, error)
-    else:
-        async with store.unchanged(store.ids([item]), "skip"):
-            assert_succeeded(store.contract, await store.send(request))
+    request = store.request(store.changed(item), by=store.tool)
+    await assert_refused_or_skipped(store, request, store.roles.writer.rules.if_exists)
 
 
-@check("state/id-twice-in-a-batch", lambda s: meets_known_ids(s) and s.batch_size > 1, builds_on=_CREATE)
+@check("state/id-twice-in-a-batch", lambda s: meets_known_ids(s) and s.batch_size > 1, builds_on=CREATE)
 async def id_twice_in_a_batch(store: Store) -> None:
     """A batch that names one new id twice never stores it twice."""
     item = store.new_item()
-    await store.send(store.request(item, store.changed(item), by=store.tool))
+    answered(await store.send(store.request(item, store.changed(item), by=store.tool)))
 
     try:
-        await store.read(store.ids([item]))
-    except Breach as breach:
-        if breach.cause != "filter":
+        await store.reads.get(store.names([item]))
+    except Violation as violation:
+        if violation.symptom != Symptom(Sign.WRONG_ITEMS):
             raise
-        raise Breach("One id is stored twice.", "at most one item", breach.actual) from None
+        raise Violation("One id is stored twice.", "at most one item", violation.actual) from None
 
 
-def meets_missing_ids(subject: Subject) -> object:
-    writes = subject.tool.writes
-    declared = writes and not writes.creates and (writes.if_missing or writes.skips)
-    reads = subject.tool.reads and subject.reads.by_id and subject.reads.if_missing
+def meets_missing_ids(subject: ToolUnderTest) -> bool:
+    rules, reader = subject.tool.rules, subject.reader
+    in_writes = rules is not None and not rules.kind.creates and bool(rules.if_missing or rules.skips)
+    in_reads = reader is not None and reader.takes_one_id and bool(reader.if_missing)
     # An id that the server makes is known to be nobody's only once the run has deleted its item.
-    return (declared or reads) and (subject.deleter or not subject.writes.collection.marker)
+    return (in_writes or in_reads) and (bool(subject.roles.deleter) or not subject.roles.collection.has_server_ids)
 
 
 @check("state/if-missing", meets_missing_ids, builds_on=DELETE, gentle=True, items=0)
 async def if_missing(store: Store) -> None:
     """A call about an item that does not exist is refused, or passed over, as declared. It creates nothing."""
-    item, writes = store.new_item(), store.tool.writes
-    name = store.subject.id_of(item)
-    if store.subject.deleter:
+    item, tool = store.new_item(), store.tool
+    [name] = store.names([item])
+    if store.roles.deleter:
         await store.write(item)
-        await store.read([name])
-        await store.write(item, by=store.subject.deleter)
-    if not writes:
-        assert_code(
-            store.contract, await store.call(store.tool, store.query([name])), store.subject.reads.if_missing or ""
-        )
-        return
-    revision = store.tool.revision
-    # For an item that never was, any revision of the right type will do.
-    stand_in = revision.expected.get(store.subject.plainest(store.tool)) if revision else None
-    per_item = writes.collection.revision_per == "item"
-    seen = store.ledger.item_revisions.get(name, stand_in) if per_item else None
-    request = store.request(item, revision=seen, by=store.tool)
+        if store.roles.collection.has_server_ids:
+            # So that a server which counts on from its highest id does not give this one to someone else.
+            await store.write(store.new_item())
+        await store.reads.get([name])
+        await store.write(item, by=store.roles.deleter)
 
-    if writes.if_missing:
-        await store.assert_refuses(request, writes.if_missing, *([revision.error] if revision and per_item else []))
+    if not tool.rules:
+        assert_code(await store.call(tool, store.reads.query(tool, [name])), store.roles.reader(tool).if_missing)
+    elif store.roles.collection.revision_per == "item":
+        seen = store.remembered.item_revisions.get(name, example_revision(tool))
+        request = store.request(item, revision=seen, by=tool)
+        await assert_refused_or_skipped(store, request, tool.rules.if_missing, tool.revision_error)
     else:
-        async with store.unchanged([name], "skip"):
-            assert_succeeded(store.contract, await store.send(request))
+        await assert_refused_or_skipped(store, store.request(item, by=tool), tool.rules.if_missing)
 
 
-def is_another_view(subject: Subject) -> object:
-    reads = subject.tool.reads and subject.reads
-    can_find = reads and (reads.by_id or reads.by_ids or subject.tool is subject.lister)
-    return can_find and subject.writer_or_none and subject.tool is not subject.finder
+def is_another_read(subject: ToolUnderTest) -> bool:
+    reader = subject.reader
+    if reader is None or not (reader.gets or reader.lists) or subject.tool.effect != "read":
+        return False
+    return subject.tool is not subject.roles.any_finder and subject.roles.any_creator is not None
 
 
-@check("state/reads-agree", is_another_view, builds_on=_CREATE, gentle=True)
+@check("state/reads-agree", is_another_read, builds_on=CREATE, gentle=True)
 async def reads_agree(store: Store) -> None:
     """Every tool that reads an item shows it, and its revision, as it is now. It may show fewer fields."""
-    await store.write(item := store.new_item(store.subject.kinds[0]))
-    if store.subject.updater:
+    await store.write(item := store.new_item(store.items.kinds[0]))
+    if store.roles.updater:
         await store.write(item := store.changed(item))
-    name = store.subject.id_of(item)
-    await store.assert_holds(item)
-    revision = store.ledger.item_revisions.get(name)
-    if store.tool is store.subject.lister:
-        shown = (await store.search([name])).get(name)
+    [name] = store.names([item])
+    await assert_holds(store, item)
+    if store.tool is store.roles.lister:
+        views = list((await store.reads.search([name])).values())
     else:
-        shown = dict(store.own_items_in(await store.fetch(store.query([name])))).get(name)
+        views = [each for each in (await store.reads.fetch(store.tool, [name])).outcome.views if each.name == name]
 
-    if shown is None:
-        raise Breach("A stored item is not shown.", name, "no such item", owners=["cursor"], suspect=True)
-    expected = {field: each for field, each in item.items() if field in shown}
-    if not same(store.comparable(shown, expected), expected):
-        where, wanted, actual = difference(expected, store.comparable(shown, expected))
-        raise Breach(f"The item is shown otherwise than it is stored{where}.", wanted, actual)
-    if not same(now := store.ledger.item_revisions.get(name), revision):
-        raise Breach("Two reads give the item different revisions.", revision, now)
+    if not views:
+        message = "A stored item is not shown."
+        raise Violation(message, name, "no such item", explained_by=["cursor"], may_be_interference=True)
+    if mismatch := store.roles.model.items.mismatch(item, views[0]):
+        raise Violation(f"The item is shown otherwise than it is stored{mismatch.where}.", *mismatch[1:])
+    revision = store.remembered.item_revisions.get(name)
+    if store.roles.reader(store.tool).gives_item_revisions and not same(views[0].revision, revision):
+        raise Violation("Two reads give the item different revisions.", revision, views[0].revision)

@@ -1,69 +1,72 @@
 """Items that live inside another."""
 
-from troth.conformance.cases.subject import Subject
-from troth.conformance.expect import assert_code, assert_succeeded
-from troth.conformance.findings import Breach, Undecided
-from troth.conformance.registry import check, creator
-from troth.conformance.steps import elsewhere
-from troth.conformance.store import Store
-
-_CREATE = "state/create"
-
-
-def inside_a_parent(subject: Subject) -> object:
-    return subject.collection and subject.collection.name in subject.tool.parents
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import check
+from troth.conformance.checks.state import CREATE
+from troth.conformance.driver.assertions import assert_holds
+from troth.conformance.driver.expect import assert_code, assert_succeeded
+from troth.conformance.driver.paging import readable
+from troth.conformance.driver.steps import in_new_parent
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Violation
+from troth.conformance.model.events import Kind
 
 
-def lists_one_parent(subject: Subject) -> object:
-    return inside_a_parent(subject) and creator(subject) and subject.lister
+def lists_one_parent(subject: ToolUnderTest) -> bool:
+    return subject.tool.has_parent and subject.tool.creates and subject.roles.lister is not None
 
 
-@check("state/own-parent", lists_one_parent, builds_on=_CREATE, gentle=True, items=2)
+@check("state/own-parent", lists_one_parent, builds_on=CREATE, gentle=True, items=2)
 async def own_parent(store: Store) -> None:
     """An item shows inside its own parent, and in no other."""
-    other = await elsewhere(store)
+    other = await in_new_parent(store)
     await store.write(here := store.new_item())
     await other.write(there := other.new_item())
 
     for place, own, foreign in ((store, here, there), (other, there, here)):
-        await place.assert_holds(own)
-        if await place.search(place.ids([foreign])):
-            raise Breach("An item shows inside another parent.", "no such item", "it is listed")
+        await assert_holds(place, own)
+        if await place.reads.search(place.names([foreign])):
+            raise Violation("An item shows inside another parent.", "no such item", "it is listed")
 
 
-def has_nameable_parent(subject: Subject) -> object:
+def has_nameable_parent(subject: ToolUnderTest) -> bool:
     """An id that the server makes cannot be known to be nobody's."""
-    parent = subject.collection and subject.collection.parent
-    return inside_a_parent(subject) and parent and not subject.contract.collections[parent.collection].marker
+    parent = subject.roles.collection.parent if subject.tool.has_parent else None
+    return parent is not None and not subject.adapter.collections[parent.collection].has_server_ids
 
 
 @check("state/missing-parent", has_nameable_parent, gentle=True, items=0)
 async def missing_parent(store: Store) -> None:
     """A call about a parent that does not exist is refused with the declared error."""
-    tool, parent = store.tool, store.ledger.collection.parent
+    tool, parent, reader = store.tool, store.roles.collection.parent, store.subject.reader
     assert parent
-    arguments = store.request(store.new_item(), by=tool)(None) if tool.writes else store.subject.plainest(tool)
-    if tool.waits:
-        arguments = tool.waits.seconds.put(arguments, tool.argument_schema(tool.waits.seconds).get("minimum", 1))
-    nowhere = Store(store.run, store.subject)
-    nowhere.trail, nowhere.variables = store.trail, (store.variables or {}) | {parent.variable: store.run.fresh()}
+    # Apart from its parent the call is valid: its item and its revision are those of a parent that exists.
+    if tool.writer:
+        arguments = await store.ready(store.request(await store.next_item(), by=tool))
+    elif reader and tool.needs_stored_items:
+        arguments = store.reads.query(tool, store.names([await store.next_item()]))
+    else:
+        arguments = tool.with_seconds(store.subject.payloads[0], tool.seconds_schema.get("minimum", 1))
+    variables = {**(store.variables or {}), parent.variable: store.fresh.name()}
+    call = await Store(store.run, store.subject, variables, store.recording).call(tool, arguments)
 
-    assert_code(store.contract, await nowhere.call(tool, arguments), parent.error)
+    # The item is missing there too, and which of two errors wins is free.
+    if_missing = tool.rules.if_missing if tool.rules else reader.if_missing if reader else None
+    assert_code(call, parent.error, if_missing)
 
 
-@check("state/clear", lambda s: s.tool.clears and s.writer_or_none and s.lister, builds_on=_CREATE, gentle=True)
+@check("state/clear", lambda subject: subject.tool.kind is Kind.CLEAR, builds_on=CREATE, gentle=True)
 async def clear(store: Store) -> None:
     """A clear removes every item of its parent and none of another's, and the parent takes new ones afterwards."""
-    other = await elsewhere(store)
+    other = await in_new_parent(store)
     await other.write(bystander := other.new_item())
     for item in (items := store.new_items(3)):
         await store.write(item)
-    if len(await store.read(store.ids(items))) != len(items):
-        raise Undecided("the items that were written do not read back")
-    assert_succeeded(store.contract, await store.call(store.tool, store.subject.plainest(store.tool)))
+    names = await readable(store, items)
+    assert_succeeded(await store.send(store.request(by=store.tool)))
 
-    if left := await store.search(store.ids(items)):
-        raise Breach("A cleared item is still there.", "no items", f"{len(left)} of {len(items)}")
-    await other.assert_holds(bystander)
+    if left := await (store.reads.search if store.roles.lister else store.reads.get)(names):
+        raise Violation("A cleared item is still there.", "no items", f"{len(left)} of {len(items)}")
+    await assert_holds(other, bystander)
     await store.write(later := store.new_item())
-    await store.assert_holds(later)
+    await assert_holds(store, later)

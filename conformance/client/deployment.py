@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from troth.conformance.client.target import Target, masked
+from troth.conformance.client.target import Target, ThrowawayServer, masked
 
 Targets = Target | Sequence[Target]
 
@@ -23,7 +23,12 @@ class Deployment(tuple[Target, ...]):
 
     @property
     def label(self) -> str:
-        return self.without_secrets(", ".join(each.label for each in self))
+        labels = self.without_secrets(", ".join(each.label for each in self))
+        return "a throw-away reference server" if self.is_throwaway else labels
+
+    @property
+    def is_throwaway(self) -> bool:
+        return isinstance(self[0], ThrowawayServer)
 
     @property
     def timeout(self) -> float:

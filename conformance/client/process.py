@@ -10,28 +10,33 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 from typing import Self
 
-from troth.conformance.client.target import Target, Unreachable
+from troth.conformance.client.forking import ForkedChild, fork
+from troth.conformance.client.target import Target, ThrowawayServer, Unreachable
 
 MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 3
+_MARK = "TROTH_STARTED"
+"""A variable that everything which the command starts inherits, however it detaches itself."""
+_REMOTE_CONTROLS = {"docker", "podman", "nerdctl", "kubectl", "ssh"}
 
 
 class Process:
-    def __init__(self, child: asyncio.subprocess.Process, log: Path) -> None:
-        self.child = child
-        self._log = log
+    def __init__(self, child: asyncio.subprocess.Process | ForkedChild, argv: list[str], log: Path) -> None:
+        self.child, self._argv, self._log = child, argv, log
         self._ended = False
 
     @classmethod
     async def start(cls, target: Target, data: Path, log: Path) -> Self:
         argv = [each.replace("{tmp}", str(data)) for each in target.argv]
         env = os.environ | {name: value.replace("{tmp}", str(data)) for name, value in target.env.items()}
+        if isinstance(target, ThrowawayServer) and not target.env and sys.platform != "win32":
+            return cls(await fork(argv, target.preload, log), argv, log)
         over_stdio = target.url is None
         try:
             with log.open("wb") as output:
                 child = await asyncio.create_subprocess_exec(
                     *argv,
-                    env=env,
+                    env=env | {_MARK: str(log)},
                     stdin=PIPE if over_stdio else DEVNULL,
                     stdout=PIPE if over_stdio else output,
                     stderr=output,
@@ -41,7 +46,7 @@ class Process:
                 )
         except OSError as error:
             raise Unreachable(f"Cannot start {argv[0]}: {error.strerror}. The command runs without a shell.") from None
-        return cls(child, log)
+        return cls(child, argv, log)
 
     async def exited(self, within: float = 0.0) -> bool:
         with contextlib.suppress(TimeoutError):
@@ -54,11 +59,21 @@ class Process:
         telling = [each for each in lines if re.match(r"\S*error", each, re.IGNORECASE)] or lines
         return f"exit code {self.child.returncode}" + (f"; it said: {telling[-1].strip()}" if telling else "")
 
+    def has_parts_out_of_reach(self) -> bool:
+        """Whether the server may run where a signal to the command's process group does not arrive."""
+        if Path(self._argv[0]).name in _REMOTE_CONTROLS:
+            return True
+        mark = os.fsencode(f"{_MARK}={self._log}\0")
+        for environ in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if mark in environ.read_bytes() and os.getpgid(int(environ.parent.name)) != self.child.pid:
+                    return True
+        return False
+
     async def kill(self) -> None:
+        """Its input stays open, since a part that survives would take the end of that as its cue to save."""
         self._signal(force=True)
         self._ended = True
-        if self.child.stdin:
-            self.child.stdin.close()
         await self.exited(within=_GRACE_SECONDS)
 
     async def stop(self) -> None:

@@ -62,15 +62,16 @@ class Replica:
         if self.process:
             await self.process.stop()
 
-    async def kill(self) -> None:
+    async def kill(self) -> bool:
+        """Whether that ended the server. Behind a wrapper, it may take a moment longer than its command."""
         assert self.process
         await self.process.kill()
-        # Behind a wrapper, the server itself may take a moment longer to let go of its port.
         deadline = time.monotonic() + self.target.timeout
-        while not self.over_stdio and await self._is_listening():
+        while await (self.is_alive() if self.over_stdio else self._is_listening()):
             if time.monotonic() > deadline:
-                raise Unreachable(f"{self.target.label} outlived its command. Launch a server that stays in front.")
+                return False
             await asyncio.sleep(_POLL_SECONDS)
+        return True
 
     async def session(self, lane: int = 0) -> Session:
         """Each lane is a connection of its own, except over stdio, where there is only one."""

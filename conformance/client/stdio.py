@@ -23,7 +23,7 @@ class StdioTransport:
         """The pipes are always open."""
 
     async def request(self, message: Message) -> JsonObject:
-        if self._reader.done():
+        if self._reader.done() or self._input.is_closing():
             raise NoReply("the server closed its output")
         self._input.write(message.body + b"\n")
         if message.id is None:
@@ -43,7 +43,8 @@ class StdioTransport:
     async def abandon(self, message: Message) -> None:
         """There is no connection to drop, so the request is cancelled instead."""
         cancel = encode({"method": "notifications/cancelled", "params": {"requestId": message.id}})
-        self._input.write(message.body + b"\n" + cancel + b"\n")
+        if not self._input.is_closing():
+            self._input.write(message.body + b"\n" + cancel + b"\n")
 
     async def close(self) -> None:
         self._reader.cancel()
@@ -74,5 +75,10 @@ class StdioTransport:
                 [request_id] = self._waiting
             if isinstance(request_id, int) and (reply := self._waiting.pop(request_id, None)) and not reply.done():
                 reply.set_result(message)
-        elif isinstance(message, dict) and message.get("method") == "ping" and "id" in message:
+        elif (
+            isinstance(message, dict)
+            and message.get("method") == "ping"
+            and "id" in message
+            and not self._input.is_closing()
+        ):
             self._input.write(encode({"id": message["id"], "result": {}}) + b"\n")

@@ -96,6 +96,14 @@ class Target:
         return {each for each in secrets if len(each) >= _SHORTEST_SECRET}
 
 
+@dataclass(frozen=True, kw_only=True)
+class ThrowawayServer(Target):
+    """A Python server, started with `-m`, that exists for this run alone."""
+
+    preload: str
+    """A module that imports what the server needs."""
+
+
 def masked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "***")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from troth.conformance.results import Report
+from troth.conformance.engine.results import Report
 from troth.contract.documents.jsonfiles import read_json
 from troth.contract.documents.schema import Schema
 

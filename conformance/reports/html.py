@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from troth.conformance.engine.results import CheckResult, Report, ShownCall
 from troth.conformance.reports import wording
-from troth.conformance.results import CheckResult, Report, ShownCall
 from troth.contract.documents.values import Json
 from troth.contract.terminal import printable
+
+# In per cent, and enough for its number.
+_NARROWEST_BAR = 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ def as_html(report: Report) -> str:
         lstrip_blocks=True,
         finalize=_text,
     )
-    templates.filters |= {"pretty": _pretty, "tally": wording.tally, "worst": wording.worst, "lanes": _lanes}
+    templates.filters |= {"pretty": _pretty, "tally": wording.tally, "worst": wording.worst, "rows": _rows}
+    templates.filters |= {"tone": wording.tone, "subject": wording.subject_of}
     return templates.get_template("report.html").render(report=report, left_behind=wording.left_behind(report))
 
 
@@ -42,11 +46,16 @@ def _pretty(value: Json) -> str:
     return json.dumps(wording.abridged(value, characters=200, items=8), indent=2, ensure_ascii=False)
 
 
-def _lanes(result: CheckResult) -> dict[int, list[Bar]]:
-    """Each connection's calls, placed in per cent of the whole time."""
+def _rows(result: CheckResult) -> list[tuple[int, list[Bar]]]:
+    """Each connection's calls, placed in per cent of the whole time. Bars that would touch get rows of their own."""
     span = max(call.ended_ms for call in result.calls) or 1
-    lanes: dict[int, list[Bar]] = {}
+    rows: list[tuple[int, list[Bar]]] = []
     for number, call in enumerate(result.calls, 1):
-        left, width = call.started_ms / span * 100, (call.ended_ms - call.started_ms) / span * 100
-        lanes.setdefault(call.connection, []).append(Bar(number, call, round(left, 2), round(width, 2)))
-    return dict(sorted(lanes.items()))
+        width = max((call.ended_ms - call.started_ms) / span * 100, _NARROWEST_BAR)
+        bar = Bar(number, call, round(min(call.started_ms / span * 100, 100 - width), 2), round(width, 2))
+        own = (bars for connection, bars in rows if connection == call.connection)
+        if row := next((bars for bars in own if bars[-1].left + bars[-1].width <= bar.left), None):
+            row.append(bar)
+        else:
+            rows.append((call.connection, [bar]))
+    return sorted(rows, key=lambda row: row[0])

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from troth.conformance.results import CheckResult, Report
+from troth.conformance.engine.results import CheckResult, Report
 from troth.contract.documents.values import JsonObject
 
 
@@ -13,12 +13,15 @@ def as_json(report: Report) -> str:
         "contractVersion": report.contract_version,
         "target": report.target,
         "seed": report.seed,
+        "date": report.date,
+        "command": report.command,
         "exitCode": report.exit_code,
         "verdict": report.verdict,
         "stopped": report.stopped,
         "seconds": report.seconds,
         "calls": report.calls,
         "leftBehind": {"prefix": report.prefix, "items": report.left_behind},
+        "coverage": asdict(report.coverage),
         "checks": [_check(each) for each in report.checks],
     }
     # Python reads NaN from a faulty server, and would write it out again as text that is not JSON.

@@ -2,15 +2,16 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from troth.conformance.reports.wording import explanation
-from troth.conformance.results import CheckResult, Report
+from troth.conformance.engine.results import CheckResult, Report
+from troth.conformance.reports.wording import coverage_lines, explanation
 from troth.contract.terminal import printable
 
 
 def as_junit(report: Report) -> str:
-    suite = Element("testsuite", name=f"troth {report.contract}", time=str(report.seconds))
+    suite = Element("testsuite", name=f"troth {report.contract}", time=str(report.seconds), timestamp=report.date)
     properties = SubElement(suite, "properties")
-    for name, value in {"target": report.target, "seed": str(report.seed)}.items():
+    about = {"target": report.target, "seed": str(report.seed), "command": report.command, "verdict": report.verdict}
+    for name, value in about.items():
         SubElement(properties, "property", name=name, value=printable(value))
     for result in report.checks:
         _add_check(suite, report, result)
@@ -20,6 +21,7 @@ def as_junit(report: Report) -> str:
         )
     for guarantee in report.unchecked if report.strict else ():
         _add_case(suite, guarantee, "checked").append(Element("failure", message="every check of it was skipped"))
+    SubElement(suite, "system-out").text = "\n".join(coverage_lines(report))
 
     for attribute, tag in {"tests": ".", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))

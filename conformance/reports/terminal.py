@@ -6,9 +6,9 @@ from collections import Counter
 
 import click
 
-from troth.conformance.events import CheckFinished, CheckStarted, Event, RunFinished, RunStarted
-from troth.conformance.reports.wording import explanation, left_behind, skip_reasons, tally, worst
-from troth.conformance.results import CheckResult, Report, Status
+from troth.conformance.engine.events import CheckFinished, CheckStarted, Event, RunFinished, RunStarted
+from troth.conformance.engine.results import CheckResult, Report, Status
+from troth.conformance.reports.wording import coverage_lines, explanation, left_behind, tally, tone, worst
 from troth.contract.terminal import printable
 
 _COLOURS: dict[Status, str] = {"pass": "green", "fail": "red", "warn": "yellow", "skip": "bright_black"}
@@ -41,20 +41,18 @@ class Terminal:
         for result in report.checks:
             if result.is_new_failure or result.status == "warn":
                 self._explain(result)
-        if reasons := skip_reasons(report):
-            self._say("\nSkipped")
-        for reason, results in reasons:
-            ids = list(dict.fromkeys(each.id for each in results))
-            names = ", ".join(ids) if len(ids) <= 3 else f"{len(results)} checks"
-            self._say(printable(f"  {names}: {reason}"))
+        self._say("")
+        for line in coverage_lines(report):
+            self._say(line)
         self._say("")
         for guarantee, counts in report.by_guarantee().items():
             self._say(f"{_label(worst(counts))} {guarantee:<13} {tally(counts)}")
         total = tally(Counter(each.status for each in report.checks))
-        self._say(f"\n{total}; {report.calls} calls in {report.seconds:.1f} s")
+        self._say(f"\n{total}; {report.calls} calls in {report.seconds:.1f} s, on {report.date}")
+        self._say(printable(f"Command: {report.command}"))
         if left := left_behind(report):
             self._say(printable(left))
-        self._say(click.style(printable(report.verdict), fg="red" if report.exit_code else "green", bold=True))
+        self._say(click.style(printable(report.verdict), fg=_COLOURS[tone(report)], bold=True))
 
     def _explain(self, result: CheckResult) -> None:
         self._say(f"\n{_label(result.status)} {click.style(printable(result.name), bold=True)}")

@@ -2,9 +2,8 @@
 
 import json
 from collections import Counter
-from itertools import groupby
 
-from troth.conformance.results import CheckResult, Report, ShownCall, Status
+from troth.conformance.engine.results import CheckResult, Gap, Report, ShownCall, Status
 from troth.contract.documents.values import Json
 from troth.contract.terminal import printable
 
@@ -18,6 +17,11 @@ def tally(counts: Counter[Status]) -> str:
 def worst(counts: Counter[Status]) -> Status:
     order: tuple[Status, ...] = ("fail", "warn", "pass")
     return next((status for status in order if counts[status]), "skip")
+
+
+def tone(report: Report) -> Status:
+    """Green is for a run that left nothing out."""
+    return "fail" if report.exit_code else "warn" if report.coverage.gaps or report.failures else "pass"
 
 
 def abridged(value: Json, characters: int = 140, items: int = 4) -> Json:
@@ -67,9 +71,19 @@ def _call_lines(number: int, call: ShownCall, *, timed: bool) -> list[str]:
     return [*lines, f"     ({call.note})"] if call.note else lines
 
 
-def skip_reasons(report: Report) -> list[tuple[str, list[CheckResult]]]:
-    skipped = sorted((each for each in report.checks if each.status == "skip"), key=lambda each: each.message)
-    return [(reason, list(results)) for reason, results in groupby(skipped, key=lambda each: each.message)]
+def subject_of(gap: Gap) -> str:
+    """What a gap is about, in few words."""
+    what = ", ".join(gap.checks if 0 < len(gap.checks) <= 2 else gap.guarantees)
+    count = f" ({len(gap.checks)} checks)" if len(gap.checks) > 2 else ""
+    return f"{what}{count} on {', '.join(gap.tools) if len(gap.tools) <= 3 else f'{len(gap.tools)} tools'}"
+
+
+def coverage_lines(report: Report) -> list[str]:
+    """What was checked, and what was not, why, and what would let it be."""
+    lines = report.coverage.sentences("checked", "in part", "not checked")
+    for gap in report.coverage.gaps:
+        lines += ["", f"Left out: {subject_of(gap)}", f"  Why:   {gap.reason}", f"  To do: {gap.remedy}"]
+    return list(map(printable, lines))
 
 
 def left_behind(report: Report) -> str | None:

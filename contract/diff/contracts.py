@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from troth.contract.diff.declarations import Declared, declaration_changes
 from troth.contract.diff.schemas import Direction, Verdict, schema_changes
 from troth.contract.documents.jsonfiles import read_json
+from troth.contract.documents.samples import samples
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import Json, canonical, replaced, walk
 from troth.contract.format.manifest import Contract, Scenario, Tool
 from troth.contract.validation.rules import changes_at, immutable_changes
 from troth.contract.validation.verdict import validate
 
-Sampler = Callable[[Schema], Sequence[Json]]
 _MOST_PADDING = 2**20
 
 
@@ -27,15 +27,15 @@ class ContractChange:
     witness: Json = None
 
 
-def contract_changes(old: Contract, new: Contract, sampler: Sampler = lambda _: ()) -> list[ContractChange]:
-    """The breaking ones first. `sampler` offers payloads to build witnesses from, beside the examples."""
+def contract_changes(old: Contract, new: Contract) -> list[ContractChange]:
+    """The breaking ones first."""
     manifests = (read_json(each.folder / "contract.json") for each in (old, new))
     changes = [
-        ContractChange(".".join(each.at), None, each.verdict, each.message, _rule_witness(each, old, new, sampler))
+        ContractChange(".".join(each.at), None, each.verdict, each.message, _rule_witness(each, old, new))
         for each in declaration_changes(*manifests)
     ]
     for name in (each for each in old.tools if each in new.tools):
-        changes += _tool_changes(old, new, name, sampler)
+        changes += _tool_changes(old, new, name)
     refusals = (each.errors.schema if each.errors.has_schema else Schema({}) for each in (old, new))
     changes += _schemas("errors.schema", next(refusals), next(refusals), "output", [])
     changes += _scenario_changes(old, new)
@@ -46,18 +46,18 @@ def _payloads(old: Contract, new: Contract, tool: str, part: str) -> list[Json]:
     return [each.payload for each in (*old.examples, *new.examples) if (each.tool, each.part) == (tool, part)]
 
 
-def _arguments(old: Contract, new: Contract, tool: Tool, sampler: Sampler) -> list[Json]:
-    offered = (*sampler(tool.input), *_payloads(old, new, tool.name, "arguments"))
+def _arguments(old: Contract, new: Contract, tool: Tool) -> list[Json]:
+    offered = (*samples(tool.input.document), *_payloads(old, new, tool.name, "arguments"))
     return [each for each in offered if validate(old, tool.name, each).valid]
 
 
-def _tool_changes(old: Contract, new: Contract, name: str, sampler: Sampler) -> Iterator[ContractChange]:
+def _tool_changes(old: Contract, new: Contract, name: str) -> Iterator[ContractChange]:
     before, after = old.tools[name], new.tools[name]
-    examples = _arguments(old, new, before, sampler)
+    examples = _arguments(old, new, before)
     yield from _schemas(
         f"tools.{name}.input", before.input, after.input, "input", examples, lambda x: validate(old, name, x).valid
     )
-    results = [*_payloads(old, new, name, "result"), *sampler(after.output)]
+    results = [*_payloads(old, new, name, "result"), *samples(after.output.document)]
     yield from _schemas(f"tools.{name}.output", before.output, after.output, "output", results)
     if before.default_limit != after.default_limit and before.paging and after.paging:
         message = f"the default was {before.default_limit} and is {after.default_limit}"
@@ -76,7 +76,7 @@ def _schemas(
         yield ContractChange(where, each.path, each.verdict, each.message, each.witness)
 
 
-def _rule_witness(change: Declared, old: Contract, new: Contract, sampler: Sampler) -> Json:
+def _rule_witness(change: Declared, old: Contract, new: Contract) -> Json:
     """Arguments that a new rule refuses, or an update that it does."""
     if change.verdict != "breaking" or len(change.at) < 3:
         return None
@@ -90,7 +90,7 @@ def _rule_witness(change: Declared, old: Contract, new: Contract, sampler: Sampl
             continue
         limit = new.tools[tool.name].max_bytes
         padding = min(limit.limit, _MOST_PADDING) if limit and rule == "maxBytes" else 1
-        for tried in (each for base in _arguments(old, new, tool, sampler) for each in _variants(base, padding)):
+        for tried in (each for base in _arguments(old, new, tool) for each in _variants(base, padding)):
             refused = any(problem.rule == rule for problem in validate(new, tool.name, tried).problems)
             if refused and validate(old, tool.name, tried).valid:
                 return tried

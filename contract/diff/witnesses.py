@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 from troth.contract.diff.forms import accepts, alternatives
+from troth.contract.documents.samples import LONGEST, plain_numbers, plain_texts
 from troth.contract.documents.schema import fields
 from troth.contract.documents.values import Json, JsonObject, removed, replaced, walk
 
@@ -11,11 +12,6 @@ ABSENT = object()
 """As a probe: leave the field out."""
 Route = tuple[tuple[JsonObject, str | int], ...]
 """Each enclosing schema, with the step that leads into it. The step 0 stands for any item."""
-
-LONGEST = 10_000
-_TEXTS = ("sample", "a", "A", "0", "a b", "-", "!", "", "2026-01-31T09:30:00Z", "2026-01-31", "09:30:00Z")
-_TEXTS_IN_FORMATS = ("one@example.org", "https://example.org/", "00000000-0000-4000-8000-000000000001", "0" * 64)
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
 def values_of(schema: Json) -> Iterator[Json]:
@@ -53,10 +49,9 @@ def _tries(member: JsonObject) -> Iterator[Json]:
         return
     declared = member.get("type")
     if declared in ("string", None):
-        yield from (*_TEXTS, *_TEXTS_IN_FORMATS, "x" * min(member.get("minLength", 0), LONGEST))
+        yield from plain_texts(member)
     if declared in ("integer", "number", None):
-        yield from (1, 0, -1, 0.5, member.get("multipleOf", 7))
-        yield from (member[word] + step for word in _BOUNDS if word in member for step in (0, 1, -1, 0.5, -0.5))
+        yield from plain_numbers(member)
     if declared in ("object", None):
         yield (least := _least(member))
         yield from (least | {name: value} for name, part in fields(member).items() for value in _first(part))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from troth.contract.documents.values import JsonObject
+from troth.contract.format.guarantees import refusals
 from troth.contract.format.manifest import Contract, Tool
 
 ACTIONS_PATH = "/api/actions"
@@ -41,7 +42,7 @@ def openapi(contracts: Sequence[Contract], tools: Collection[str] | None = None)
 def _operation(contract: Contract, tool: Tool) -> JsonObject:
     errors = contract.errors
     meanings: dict[int, list[str]] = defaultdict(list)
-    for code in contract.refusals_of(tool):
+    for code in refusals(contract, tool):
         meanings[errors.status(code)].append(f"`{code}`: {errors.codes.get(code, {}).get('description', '')}")
     for status, meaning in _SURFACE_REFUSALS.items():
         meanings[status].append(meaning)

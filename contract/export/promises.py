@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from troth.contract.format.guarantees import refusals
 from troth.contract.format.manifest import Collection, Contract, Paging, Reads, Tool, Writes
 
 Code = Sequence[object]
@@ -69,7 +70,7 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
     if size := tool.max_bytes:
         yield f"Arguments over {size.limit:,} bytes give ", [size.error]
     if contract.errors.has_codes or contract.errors.codes:
-        yield "Errors: ", contract.refusals_of(tool)
+        yield "Errors: ", list(refusals(contract, tool))
     if tool.guessed:
         yield "Guessed, and not confirmed: ", sorted(tool.guessed)
 

@@ -110,10 +110,11 @@ class Writes:
     collection: Collection
     items: Items
     id: Field
+    """Where each of the items holds its id."""
     value: Field
-    """Both within one of the items."""
+    """Where each of the items holds its written fields."""
     mode: Literal["replace", "create", "patch", "delete"]
-    """To append is to create, in a collection that is a log."""
+    """The mode `append` loads as `create`, and marks its collection as a log."""
     parent: Field | None
     skips: bool
     """It passes over an item that exists, if it creates, and otherwise over one that is missing."""
@@ -170,13 +171,13 @@ class Reads:
     revision: Field | None
     item_revision: Field | None
     fields: tuple[tuple[Field, Field], ...]
-    """Each as it is written, and as it is read."""
+    """The fields that are read under another name: pairs of the written place and the read one."""
 
 
 @dataclass(frozen=True)
 class Paging:
     cursor: Field
-    """Or the offset."""
+    """Where the arguments hold the cursor or, for a tool that pages by offset, the offset."""
     next: Field | None
     """None where it pages by offset."""
     limit: Field | None
@@ -281,6 +282,7 @@ class Scenario:
     fresh: tuple[str, ...]
     steps: tuple[Step, ...]
     feature: str | None = None
+    is_judged_by_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -327,15 +329,3 @@ class Contract:
         if name not in self.tools:
             raise ContractError(f"{self.name} has no tool {name!r}. Its tools are {', '.join(self.tools)}.")
         return self.tools[name]
-
-    def refusals_of(self, tool: Tool) -> list[str]:
-        """The codes that the tool's declarations can give."""
-        immutable = tool.writes and tool.writes.collection.immutable
-        declared = [each.error for each in (tool.max_bytes, tool.idempotency, tool.revision, immutable) if each]
-        codes = [self.errors.invalid, *declared, tool.paging and tool.paging.stale, *tool.errors]
-        codes += [tool.writes.if_exists, tool.writes.if_missing] if tool.writes else []
-        codes += [reads.if_missing for reads in tool.reads]
-        codes += [parent.error for name in tool.parents if (parent := self.collections[name].parent)]
-        codes += [CONFIRMATION_REQUIRED if tool.requires_confirmation else None]
-        codes += [self.errors.unavailable, self.errors.internal]
-        return list(dict.fromkeys(code for code in codes if code))

@@ -29,7 +29,8 @@ def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
             raise ContractError(f"{path}: step {number}: {error}") from None
         known |= each.get("capture", {}).keys()
     fresh, feature = tuple(declared.get("fresh", ())), declared.get("feature")
-    return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps), feature)
+    by_model = declared.get("judge") == "model"
+    return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps), feature, by_model)
 
 
 def variables_in(value: Json) -> set[str]:

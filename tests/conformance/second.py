@@ -13,14 +13,14 @@ import pytest
 from tests.second.catalogue import DIALECTS, FAULTS
 from tests.support.processes import ROOT, free_port, stop
 from troth.conformance import Target
-from troth.conformance.plan import Options, plan
-from troth.conformance.runner import Runner
+from troth.conformance.engine.plan import Options, plan
+from troth.conformance.engine.runner import Runner
 from troth.contract import load
 
 CONTRACT = load()
 # Shared, so that its cases are derived once for all the runs of a process.
-DEFAULT_PLAN = plan(CONTRACT, Options())
-REPLICATED_PLAN = plan(CONTRACT, Options(has_replicas=True))
+DEFAULT_PLAN = plan(CONTRACT, Options(allow_writes=True))
+REPLICATED_PLAN = plan(CONTRACT, Options(allow_writes=True, has_replicas=True))
 CAUGHT_BY = json.loads(Path(__file__).with_name("caught_by.json").read_text())
 
 # Without `site`, it starts in half the time, and can import nothing of Troth's.
@@ -31,8 +31,9 @@ COMMAND = (sys.executable, "-S", str(ROOT / "tests" / "second"))
 DIALECT_GROUPS = ["+".join(list(DIALECTS)[start::6]) for start in range(6)]
 
 
-def run_plan(target, planned=DEFAULT_PLAN, seed=1):
-    return Runner(CONTRACT, Options(), seed).run(target, planned)
+def run_plan(target, planned=DEFAULT_PLAN, seed=1, only=None):
+    """`only` holds the ids of checks."""
+    return Runner(planned.selecting(lambda each: only is None or each.check.id in only), target, seed).run()
 
 
 def thorough(*values, **naming):

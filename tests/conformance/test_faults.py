@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import CAUGHT_BY, DEFAULT_PLAN, REPLICATED_PLAN, launched, run_plan, thorough, with_fault
+from tests.conformance.second import CAUGHT_BY, REPLICATED_PLAN, launched, run_plan, thorough, with_fault
 from tests.second.catalogue import FAULTS, REPLICA_FAULTS
 from troth.conformance import run_suite
+from troth.conformance.checks.registry import CHECKS, Phase
 
+LOOK_BACK = {each.id for each in CHECKS if each.phase is Phase.REVIEW}
 # test_other_servers.py shows its warning.
 ONLY_WARN = {"protocol/advertised-schema"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
@@ -24,10 +26,9 @@ SAMPLE = [next(name for name, fault in FAULTS.items() if fault.guarantee == each
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_caught_by_its_check(name):
-    wanted = [each for each in DEFAULT_PLAN if each.check.id == CAUGHT_BY[name]]
-    looks_back = wanted[0].check.stage > 0 or not wanted[0].check.writes
-    earlier = ("errors/invalid-input", "state/create", "state/full-batch", "revision/past") if looks_back else ()
-    report = run_plan(with_fault(name), [each for each in DEFAULT_PLAN if each.check.id in earlier] + wanted)
+    """Alone, as the rerun command of its failure has it, unless it only looks back on the calls of others."""
+    earlier = ("errors/invalid-input", "state/create", "revision/past") if CAUGHT_BY[name] in LOOK_BACK else ()
+    report = run_plan(with_fault(name), only={*earlier, CAUGHT_BY[name]})
 
     assert CAUGHT_BY[name] in {each.id for each in report.failures}
 
@@ -50,7 +51,7 @@ def test_a_check_that_another_always_forestalls_catches_a_fault_by_itself(check,
 
 def test_every_check_has_a_fault_that_it_must_catch():
     assert CAUGHT_BY.keys() == (FAULTS | REPLICA_FAULTS).keys()
-    assert {each.check.id for each in REPLICATED_PLAN if not each.check.as_owner} == {
+    assert {each.check.id for each in REPLICATED_PLAN.checks if not each.check.as_owner} == {
         *CAUGHT_BY.values(),
         *CAUGHT_ALONE,
         *ONLY_WARN,

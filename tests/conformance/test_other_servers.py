@@ -10,8 +10,8 @@ from tests.conformance.second import thorough
 from tests.support.processes import ROOT, troth
 from tests.support.programs import require
 from troth.conformance import Target, run_suite
-from troth.conformance.plan import Options, plan
-from troth.conformance.registry import CHECKS
+from troth.conformance.checks.registry import CHECKS
+from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
 
 NOTES = ROOT / "tests/notes"
@@ -131,7 +131,7 @@ def test_a_create_that_overwrites_is_caught(tmp_path):
 
 
 def test_every_check_is_vouched_for_by_some_fault():
-    on_activities = {each.check.id for each in plan(load(), Options(has_replicas=True))}
+    on_activities = {each.check.id for each in plan(load(), Options(has_replicas=True)).checks}
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
     in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
     in_problems = ["immutability/write-once"]

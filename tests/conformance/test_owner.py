@@ -7,7 +7,7 @@ import pytest
 from tests.support.owner import new_token
 from tests.support.processes import serving
 from troth.conformance import Target, run_suite
-from troth.conformance.plan import Options, plan
+from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
 
 CAUGHT = {
@@ -75,7 +75,9 @@ def test_a_token_that_is_not_the_owners_is_one_line_and_no_violation(check, refe
 
 
 def test_every_owner_check_has_a_fault():
-    assert CAUGHT.keys() == {each.check.id for each in plan(load(), Options()) if each.check.id.startswith("owner/")}
+    assert CAUGHT.keys() == {
+        each.check.id for each in plan(load(), Options()).checks if each.check.id.startswith("owner/")
+    }
 
 
 @pytest.mark.parametrize("check_id", CAUGHT)

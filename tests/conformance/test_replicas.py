@@ -21,9 +21,9 @@ from tests.conformance.second import (
     thorough,
 )
 from tests.second.catalogue import REPLICA_FAULTS
-from tests.support.processes import TROTH
+from tests.support.processes import FORKED_TROTH
 from troth.conformance import Target, Unreachable, run_suite
-from troth.conformance.spread import Spread
+from troth.conformance.driver.routing import ReplicaRouter
 
 DOWN = "durability/replica-down"
 
@@ -31,13 +31,13 @@ DOWN = "durability/replica-down"
 @pytest.fixture
 def calls(monkeypatch):
     """Every call that a run in this process makes and waits for, in the order in which they end."""
-    seen, record = [], Spread.record
-    monkeypatch.setattr(Spread, "record", lambda spread, call: (seen.append(call), record(spread, call)))
+    seen, record = [], ReplicaRouter.record
+    monkeypatch.setattr(ReplicaRouter, "record", lambda router, call: (seen.append(call), record(router, call)))
     return seen
 
 
 def reference(db, contract):
-    serve = [*TROTH, "serve", "--db", str(db), "--contract", contract, "--port"]
+    serve = [*FORKED_TROTH, "serve", "--db", str(db), "--contract", contract, "--port"]
     return [Target(url=f"http://127.0.0.1:{port}/mcp", command=[*serve, str(port)]) for port in free_ports(2)]
 
 
@@ -68,7 +68,7 @@ def test_a_wait_is_woken_from_another_replica_and_given_up_on_its_own(db, calls)
         ("delivery/wakes", "pass"),
         ("delivery/cancelled", "pass"),
     ]
-    waits, writes = [each for each in calls if each.tool.waits], [each for each in calls if each.tool.writes]
+    waits, writes = [each for each in calls if each.tool.effect == "wait"], [each for each in calls if each.tool.writer]
     [(wait, write)] = [(one, other) for one in waits for other in writes if one.started < other.started < one.ended]
     assert wait.replica is not write.replica
 
@@ -87,7 +87,7 @@ def test_no_dialect_fails_on_three_replicas(names):
 
 @pytest.mark.parametrize("name", REPLICA_FAULTS)
 def test_a_fault_is_caught_by_its_check(name):
-    report = run_plan(replicas("--fault", name), [each for each in REPLICATED_PLAN if each.check.id == CAUGHT_BY[name]])
+    report = run_plan(replicas("--fault", name), REPLICATED_PLAN, only=[CAUGHT_BY[name]])
 
     assert [(each.id, each.guarantee) for each in report.failures] == [
         (CAUGHT_BY[name], REPLICA_FAULTS[name].guarantee)
@@ -122,9 +122,7 @@ def test_receipts_in_a_replicas_own_memory_pass_at_one_url_and_fail_at_two(tmp_p
 
 
 def test_a_write_in_flight_that_loses_its_receipt_is_caught_on_the_survivor():
-    # The kill has to land between two writes to the journal, so it may take more than one run.
-    runs = (run_suite(replicas("--fault", "receipt-saved-apart"), allow_writes=True, only=[DOWN]) for _ in range(5))
-    [failure] = next(report.failures for report in runs if report.failures)
+    [failure] = run_plan(replicas("--fault", "receipt-saved-apart"), REPLICATED_PLAN, only=[DOWN]).failures
 
     [cut] = [each for each in failure.calls if "kill -9" in each.note]
     assert cut.outcome.startswith("no reply")

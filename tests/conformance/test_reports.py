@@ -9,11 +9,11 @@ import pytest
 
 from tests.conformance.second import over_stdio
 from tests.support.processes import troth
+from troth.conformance.engine.results import CheckResult, Report, ShownCall
 from troth.conformance.reports.html import as_html
 from troth.conformance.reports.json_report import as_json
 from troth.conformance.reports.junit import as_junit
 from troth.conformance.reports.wording import explanation
-from troth.conformance.results import CheckResult, Report, ShownCall
 
 FAULTY = (*over_stdio("--fault", "zero-skips-revision-check"), "--only", "revision")
 CORRECT = (*over_stdio(), "--only", "revision")

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import thorough
+from tests.conformance.second import run_plan, thorough
 from troth.conformance import Target, run_suite
-from troth.conformance.plan import Options, plan
-from troth.conformance.runner import Runner
+from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
 
 ROOMS = load("rooms")
@@ -30,8 +29,7 @@ def server(file, *switches):
 
 
 def run(folder, *switches, only=None):
-    planned = [each for each in PLAN if only is None or each.check.id == only]
-    return Runner(ROOMS, Options(), 1).run(server(folder / "log", *switches), planned)
+    return run_plan(server(folder / "log", *switches), PLAN, only=only and [only])
 
 
 def with_status(report, status):

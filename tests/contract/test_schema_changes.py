@@ -99,8 +99,15 @@ def test_an_open_output_may_gain_a_field_but_not_lose_one():
     assert [each.verdict for each in changes(more, less, "output")] == ["breaking"]
 
 
-def test_an_example_supplies_what_a_pattern_demands():
+def test_a_witness_fits_a_pattern():
     key = TEXT | {"pattern": "^k-[0-9]{4}$"}
+    [change] = schema_changes(record(["key"], key=key, n=NUMBER), record(["key"], key=key, n=WHOLE), "input")
+
+    assert change.witness == {"key": "k-0000", "n": 0.5}
+
+
+def test_an_example_supplies_what_a_look_ahead_demands():
+    key = TEXT | {"pattern": "^k-(?!0)[0-9]{4}$"}
     old, new = record(["key"], key=key, n=NUMBER), record(["key"], key=key, n=WHOLE)
     assert schema_changes(old, new, "input")[0].witness is None
     assert schema_changes(old, new, "input", [{"key": "k-1234"}])[0].witness == {"key": "k-1234", "n": 0.5}

@@ -1,0 +1,101 @@
+"""What a check is, and the list of them all."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import Any, Literal, TypeVar
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.contract.format.manifest import Scenario
+
+Function = TypeVar("Function", bound=Callable[..., Awaitable[None]])
+Applies = Callable[[ToolUnderTest], bool]
+
+CHECKS: "list[Check]" = []
+
+
+class Phase(IntEnum):
+    """The parts of a run, in their order."""
+
+    UNTOUCHED_STORE = auto()
+    REPLICAS_AGREE = auto()
+    MAIN = auto()
+    AFTER_MANY_WRITES = auto()
+    RESTARTS = auto()
+    REVIEW = auto()
+    """Its checks make no call, and look back on those of the others."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """One requirement. Its function takes a Store, and a case's value if it has cases."""
+
+    id: str
+    requirement: str
+    function: Callable[..., Awaitable[None]]
+    applies: Applies
+    """Whether a tool declares what it checks. What is only needed to run it is no part of this, but a skip."""
+    cases: Callable[[ToolUnderTest], Iterable[Case[Any]]] | None = None
+    writes: bool | Literal["as the tool does"] = True
+    builds_on: str | None = None
+    """A plainer check. If that failed on the same tool or collection, this one would only repeat it."""
+    phase: Phase = Phase.MAIN
+    gentle: bool = False
+    """It is part of the short list for shared servers."""
+    as_owner: bool = False
+    """It needs the owner's URL and token. Only such a check runs for the owner's tools."""
+    across_replicas: bool = False
+    """It needs several URLs. With one, it is planned only if it is asked for by its id."""
+    whole_collection: bool = False
+    """It exercises every tool that writes the collection."""
+    vouches_for_tool: bool = False
+    """Unless it passes, the tool is not trusted to tidy up with, or to wait on."""
+    even_if_unlisted: bool = False
+    items: float = 1
+    """About how many single items each case leaves behind."""
+    batches: float = 0
+    """About how many full batches each case leaves behind."""
+    scenario: Scenario | None = None
+
+    @property
+    def guarantee(self) -> str:
+        return self.id.partition("/")[0]
+
+
+def check(check_id: str, applies: Applies, requirement: str = "", **traits: Any) -> Callable[[Function], Function]:
+    """Register a function as a check. Its docstring is the requirement that reports and docs show."""
+
+    def register(function: Function) -> Function:
+        documented = " ".join((inspect.getdoc(function) or "").split())
+        CHECKS.append(Check(check_id, requirement or documented, function, applies, **traits))
+        return function
+
+    return register
+
+
+def any_tool(_: ToolUnderTest) -> bool:
+    return True
+
+
+def creates(subject: ToolUnderTest) -> bool:
+    return subject.tool.creates
+
+
+def updates(subject: ToolUnderTest) -> bool:
+    return subject.tool.updates
+
+
+def stores(subject: ToolUnderTest) -> bool:
+    return subject.tool.creates or subject.tool.updates
+
+
+def upserts(subject: ToolUnderTest) -> bool:
+    return subject.upserts
+
+
+def stands_for_collection(subject: ToolUnderTest) -> bool:
+    """For a check that runs once per collection: its first tool that creates, or else its first that writes."""
+    tools = (t for t in subject.adapter.callable_tools("write") if t.kind and t.collection is subject.collection)
+    return subject.tool is max(tools, key=lambda tool: tool.creates, default=None)

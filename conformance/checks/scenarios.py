@@ -1,0 +1,91 @@
+"""A scenario as a check: steps as data."""
+
+from dataclasses import replace
+
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.registry import Check
+from troth.conformance.driver.expect import assert_code, assert_succeeded
+from troth.conformance.driver.linearizability import Checkpoint, assert_sequential
+from troth.conformance.driver.steps import captured, send_step
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Violation
+from troth.conformance.model.items import NOTHING, difference
+from troth.conformance.operations.calls import Call
+from troth.conformance.operations.redaction import visible_body
+from troth.contract.documents.values import Json, same
+from troth.contract.format.manifest import Contract, Scenario, Step
+from troth.contract.format.scenarios import substituted
+
+
+def scenario_check(contract: Contract, scenario: Scenario, check_id: str) -> Check:
+    tools = [contract.tools[step.tool] for step in scenario.steps]
+    main = max(tools, key=lambda tool: (tool.effect != "read", tool.scope.owner_only, tool.effect == "wait"))
+    is_the_contracts = any(scenario is each for each in contract.scenarios)
+
+    async def run(store: Store) -> None:
+        await _play(store, scenario)
+
+    return Check(
+        check_id,
+        scenario.requirement,
+        run,
+        applies=lambda subject: subject.tool.name == main.name,
+        writes=main.effect != "read",
+        builds_on="state/replace-whole" if is_the_contracts else None,
+        gentle=not is_the_contracts,
+        as_owner=any(step.as_owner for step in scenario.steps) or main.scope.owner_only,
+        scenario=scenario,
+    )
+
+
+async def _play(store: Store, scenario: Scenario) -> None:
+    variables: dict[str, Json] = {name: store.fresh.name() for name in scenario.fresh}
+    for step in scenario.steps:
+        call = await send_step(store.run, step, variables, store.recording)
+        if step.errors or step.capture or not scenario.is_judged_by_model:
+            _assert_outcome(step, call)
+        _assert_body(store, step, call, variables)
+        variables |= captured(step, call)
+    writers = {call.tool.collection: call.tool for call in reversed(store.recording.calls) if call.tool.kind}
+    for tool in writers.values() if scenario.is_judged_by_model else ():
+        judge = Store(store.run, ToolUnderTest(store.run.adapter, tool), None, store.recording)
+        assert_sequential(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
+
+
+def _assert_outcome(step: Step, call: Call) -> None:
+    tool = call.tool
+    try:
+        assert_code(call, *step.errors) if step.errors else assert_succeeded(call)
+    except Violation as violation:
+        is_shared = tool.collection is not None and tool.collection.revision_per == "collection"
+        moved = (is_shared and call.has(tool.revision_error)) or call.has(
+            tool.pager.stale_error if tool.pager else None
+        )
+        raise replace(violation, may_be_interference=moved) from None
+
+
+def _assert_body(store: Store, step: Step, call: Call, variables: dict[str, Json]) -> None:
+    def shown() -> Json:
+        return visible_body(call, store.run.owned, store.fresh)
+
+    counters = (each for each in call.tool.readers.values() if each.gives_revision)
+    revisions = [each.revision_places(call.body)[:1] for each in counters]
+    for query, template in step.expect:
+        expected, found = substituted(template, variables), query.nodes(call.body)
+        if len(found) != 1 or not same(_as_far_as(expected, found[0][1]), expected):
+            where, wanted, actual = difference(expected, _as_far_as(expected, [*query.values(shown()), NOTHING][0]))
+            message, is_revision = f"The result differs in {query}{where}.", [at for at, _ in found] in revisions
+            raise Violation(message, wanted, actual, explained_by=["state"], may_be_interference=is_revision)
+    for query in step.absent:
+        if query.values(call.body):
+            actual = [*query.values(shown()), "a value"][0]
+            raise Violation(f"The result has something at {query}.", NOTHING, actual, explained_by=["state"])
+
+
+def _as_far_as(expected: Json, actual: Json) -> Json:
+    """The actual value without the fields that the expected one does not mention."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return {name: _as_far_as(expected[name], each) for name, each in actual.items() if name in expected}
+    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        return list(map(_as_far_as, expected, actual))
+    return actual

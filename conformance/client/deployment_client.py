@@ -1,0 +1,104 @@
+"""The client of a deployment for one run. It starts and stops its replicas, of which there is often just one."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from troth.conformance.client.deployment import Deployment, Targets
+from troth.conformance.client.http import ActionTransport, Refused
+from troth.conformance.client.messages import Message
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import NoReply, Unreachable
+from troth.contract.documents.values import JsonObject, compact
+
+
+class DeploymentClient:
+    def __init__(self, targets: Targets) -> None:
+        self.deployment = Deployment.of(targets)
+        self._scratch = tempfile.TemporaryDirectory(prefix="troth-", ignore_cleanup_errors=True)
+        scratch = Path(self._scratch.name)
+        (data := scratch / "data").mkdir()
+        self.replicas = [Replica(each, data, scratch / f"{number}.log") for number, each in enumerate(self.deployment)]
+
+    @property
+    def over_stdio(self) -> bool:
+        return self.replicas[0].over_stdio
+
+    @property
+    def is_replicated(self) -> bool:
+        return len(self.replicas) > 1
+
+    @property
+    def tools(self) -> dict[str, JsonObject]:
+        """Those that every replica lists, as the first describes them."""
+        listed = self.replicas[0].tools
+        return {name: tool for name, tool in listed.items() if all(name in each.tools for each in self.replicas)}
+
+    async def __aenter__(self) -> Self:
+        try:
+            # In turn, so that the first may prepare the store.
+            for replica in self.replicas:
+                await replica.require_free_port()
+                await self.start(replica)
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await asyncio.gather(*(each.stop() for each in self.replicas))
+        finally:
+            await asyncio.gather(*(each.process.kill() for each in self.replicas if each.process))
+            self._scratch.cleanup()
+
+    async def start(self, replica: Replica) -> None:
+        with self.naming(replica):
+            await replica.start()
+
+    async def restart(self, replica: Replica) -> None:
+        await replica.stop()
+        await self.start(replica)
+
+    async def open_lanes(self, count: int) -> None:
+        for replica in self.replicas:
+            with self.naming(replica):
+                try:
+                    await replica.session(count - 1)
+                except NoReply as error:
+                    raise Unreachable(f"The server stopped answering: {error}.") from None
+        sessions = [await replica.session(lane) for replica in self.replicas for lane in range(count)]
+        await asyncio.gather(*(each.prepare() for each in sessions))
+
+    def unused_lane(self) -> int:
+        return max(each.lanes for each in self.replicas)
+
+    async def is_alive(self) -> bool:
+        for replica in self.replicas:
+            with self.naming(replica):
+                if not await replica.is_alive():
+                    return False
+        return True
+
+    @contextlib.contextmanager
+    def naming(self, replica: Replica) -> Iterator[None]:
+        """Among several replicas, a failure to reach one says which."""
+        try:
+            yield
+        except Unreachable as error:
+            if self.is_replicated and replica.target.label not in str(error):
+                error.args = (f"At {replica.target.label}: {error}",)
+            raise
+
+    async def call_as_owner(self, tool: str, arguments: JsonObject) -> JsonObject:
+        assert self.deployment.with_owner
+        transport = ActionTransport(self.deployment.with_owner.for_owner(tool))
+        try:
+            return await transport.request(Message(None, compact(arguments).encode(errors="backslashreplace")))
+        except Refused as error:
+            raise Unreachable(f"Cannot connect to the owner's URL: {error}.") from None
+        finally:
+            await transport.close()

@@ -1,0 +1,56 @@
+"""Start a Python server by forking a process that has done its imports already, so that restarts cost little."""
+
+import asyncio
+import multiprocessing
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+_POLL_SECONDS = 0.005
+
+
+class ForkedChild:
+    """As much of `asyncio.subprocess.Process` as a server at a URL needs."""
+
+    stdin = stdout = None
+
+    def __init__(self, process: BaseProcess) -> None:
+        assert process.pid
+        self._process, self.pid, self.kill = process, process.pid, process.kill
+
+    @property
+    def returncode(self) -> int | None:
+        return self._process.exitcode
+
+    async def wait(self) -> None:
+        while self.returncode is None:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+async def fork(argv: Sequence[str], preload: str, log: Path) -> ForkedChild:
+    """Run a command of the form `python … -m MODULE ARGUMENTS…`, once the module `preload` has been imported."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([preload])
+    process = context.Process(target=_run, args=(argv[argv.index("-m") + 1 :], env := dict(os.environ), log))
+    # As `python -P` does, this keeps files in the working folder from standing in for installed modules.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        await asyncio.to_thread(process.start)
+    finally:
+        if "PYTHONSAFEPATH" not in env:
+            del os.environ["PYTHONSAFEPATH"]
+    return ForkedChild(process)
+
+
+def _run(argv: list[str], env: dict[str, str], log: Path) -> None:
+    os.setsid()
+    os.environ.clear()
+    os.environ.update(env)
+    with log.open("wb") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    sys.argv = argv
+    runpy.run_module(argv[0], run_name="__main__")

@@ -1,0 +1,1 @@
+"""Drive a server on behalf of checks: send calls, record them, and assert on what came back."""

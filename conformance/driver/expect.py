@@ -1,0 +1,53 @@
+"""Assertions on a single reply. Each knows which guarantee a wrong reply points to."""
+
+import re
+
+from troth.conformance.findings import Sign, Symptom, Unanswered, Violation
+from troth.conformance.model.items import difference
+from troth.conformance.names import PREFIX
+from troth.conformance.operations.calls import Call
+from troth.contract.documents.values import same
+
+_VARYING = re.compile(f"{PREFIX}[0-9a-z]+|[0-9]+")
+
+
+def answered(call: Call) -> Call:
+    if call.status == "unknown":
+        raise Unanswered(f"a call of {call.tool.name} got {call.summary}", remedy="try again")
+    return call
+
+
+def assert_succeeded(call: Call) -> Call:
+    if not answered(call).ok:
+        guarantee = call.tool.refusals.get(call.code or "")
+        # Refusals in prose have the same cause only if they say the same.
+        symptom = Symptom(Sign.VALID_REFUSED, call.code or _VARYING.sub("", call.summary), call.tool.name)
+        blamed = [guarantee] if guarantee else ["state", "errors"] if call.errors.has_codes or call.code else []
+        raise Violation("A valid request was refused.", "success", call.summary, symptom=symptom, explained_by=blamed)
+    return call
+
+
+def assert_code(call: Call, *codes: str | None) -> Call:
+    wanted = list(dict.fromkeys(filter(None, codes)))
+    if any(map(answered(call).has, wanted)):
+        return call
+    expected, blamed = f"the error {' or '.join(wanted)}", [call.tool.refusals.get(wanted[0]) or "errors"]
+    if call.ok:
+        raise Violation("A request that must be refused was accepted.", expected, call.summary, explained_by=blamed)
+    blamed += filter(None, [call.tool.refusals.get(call.code) if call.code else "errors"])
+    message = "A request was refused, but not with the declared error."
+    raise Violation(message, expected, call.summary, symptom=wrong_error(call, wanted[0]), explained_by=blamed)
+
+
+def wrong_error(call: Call, declared: str) -> Symptom:
+    if call.code is None and call.errors.has_codes:
+        return Symptom(Sign.ERROR_FORM, "no code")
+    return Symptom(Sign.WRONG_ERROR, f"{call.code} in place of {declared}")
+
+
+def assert_same_result(again: Call, first: Call) -> None:
+    if not answered(again).ok:
+        raise Violation("A resent request was refused.", "the first result again", again.summary)
+    if not same(again.declared, first.declared):
+        where, expected, actual = difference(first.declared, again.declared)
+        raise Violation(f"A resent request got another result{where}.", expected, actual)

@@ -1,0 +1,78 @@
+"""Give the history of an attempt to the model, and put its objection into words."""
+
+from dataclasses import dataclass, field, replace
+
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Undecided, Violation
+from troth.conformance.model.events import Event
+from troth.conformance.model.history import verify
+from troth.conformance.model.search import Search
+from troth.conformance.model.state import Item, State
+from troth.conformance.operations.calls import Call
+
+_CALLS_BEFORE = 6
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A place in the history, and what is stored there."""
+
+    position: int = 0
+    state: State = field(default_factory=State)
+
+    def events(self, store: Store) -> list[Event]:
+        return store.recording.histories[store.roles.collection.name].since(self.position)
+
+
+async def checkpoint(store: Store, names: list[str]) -> Checkpoint:
+    """Begin a history with these items, whatever they hold now. Other items that it writes have to be new."""
+    position = len(store.recording.histories[store.roles.collection.name])
+    stored = {
+        name: Item(parent=store.owned.stored[name], is_known=False) for name in names if name in store.owned.stored
+    }
+    with store.recording.bookkeeping():
+        await look(store, list(stored))
+    return Checkpoint(position, State().with_items(stored))
+
+
+async def look(store: Store, names: list[str]) -> None:
+    """Add to the history what the store holds of these items, and its revision."""
+    await store.reads.get(names)
+    if store.roles.counter and not (names and store.roles.counter is store.roles.finder):
+        await store.reads.revision()
+
+
+def assert_linearizable(store: Store, start: Checkpoint, message: str) -> None:
+    """Some order of the calls since the checkpoint, overlapping or not, explains their outcomes."""
+    _assert_found(store, verify(store.roles.model, start.events(store), start.state), message)
+
+
+def assert_sequential(store: Store, start: Checkpoint, message: str) -> None:
+    """For calls that did not overlap. It also follows the order of a log, and the exact revision."""
+    model, events = replace(store.roles.model, keeps_order=True), start.events(store)
+    _assert_found(store, verify(model, events, start.state), message)
+    if not store.run.saw_others:
+        _assert_found(store, verify(replace(model, is_alone=True), events, start.state), message, alone=True)
+
+
+def _assert_found(store: Store, search: Search, message: str, *, alone: bool = False) -> None:
+    if search.outcome == "unknown":
+        raise Undecided("the calls had too many possible orders to search", remedy="try another --seed")
+    if search.outcome == "linearizable":
+        return
+    for event, reason in search.stuck:
+        store.recording.notes[event.source] = f"this call cannot come next: {reason}"
+    event, reason = search.stuck[0]
+    culprit: Call = event.source
+    store.recording.culprit = culprit
+    if len(store.recording.shown) > 2 * _CALLS_BEFORE:
+        near = (*search.placed[-_CALLS_BEFORE:], *(each for each, _ in search.stuck))
+        store.recording.show_only(each.source for each in near)
+    store.recording.show_only([*store.recording.shown, culprit])
+    raise Violation(
+        f"{message} At a call of {culprit.tool.name}, {reason}.",
+        reason.expected,
+        culprit.summary if reason.actual is None else reason.actual,
+        explained_by=[each.guarantee for _, each in search.stuck],
+        may_be_interference=alone,
+    )

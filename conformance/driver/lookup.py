@@ -1,0 +1,127 @@
+"""Read a collection on a check's behalf."""
+
+from collections.abc import Iterable
+
+from troth.conformance.cases.examples import valid_arguments
+from troth.conformance.driver.caller import Caller
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.findings import Interference, Sign, Symptom, Undecided, Violation
+from troth.conformance.model.events import Event, Outcome, Read, View
+from troth.conformance.operations.calls import Call
+from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.values import Json, JsonObject, canonical
+
+_MOST_PAGES_SEARCHED = 30
+
+
+class Lookup:
+    def __init__(self, caller: Caller) -> None:
+        self._caller, self._roles = caller, caller.subject.roles
+        self._collection = self._roles.collection.name
+        self._owned, self._remembered = caller.run.owned[self._collection], caller.run.remembered[self._collection]
+
+    def query(
+        self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None, **start: Json
+    ) -> JsonObject:
+        """The arguments of a get or a list. `start` is the `position`, or the entry that the page is `before`."""
+        read = Read(None if names is None else tuple(names), limit, **start)
+        return self._roles.reader(tool).encode(read, valid_arguments(tool)[0])
+
+    def outcome(self, call: Call) -> Outcome:
+        return call.events[self._collection].outcome
+
+    async def fetch(self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None) -> Call:
+        """One page, which has to succeed."""
+        return self._worked(await self._caller.call(tool, self.query(tool, names, limit)))
+
+    async def revision(self) -> int:
+        if not (counter := self._roles.counter):
+            raise Undecided("no read gives the collection's revision", remedy="declare `revision` in a tool's `reads`")
+        with self._caller.recording.bookkeeping():
+            self._remembered.revision = revision_in(await self.fetch(counter, limit=1))
+        return self._remembered.revision
+
+    async def known_revision(self) -> int:
+        return await self.revision() if self._remembered.revision is None else self._remembered.revision
+
+    async def item_revision(self, name: str) -> Json:
+        """For an item that is gone, the last one that it had."""
+        if name in self._owned.stored:
+            with self._caller.recording.bookkeeping():
+                await self.get([name])
+            if self._remembered.item_revisions.get(name) is None:
+                raise Undecided("no read gave the item's revision", remedy="declare `itemRevision` in a tool's `reads`")
+        return self._remembered.item_revisions.get(name)
+
+    async def change_token(self) -> str:
+        """Something that differs after anyone's write: the revision, or else which items there are."""
+        if self._roles.counter:
+            return str(await self.revision())
+        return canonical([self.outcome(each).listed for each in await self.listing()]) if self._roles.lister else ""
+
+    async def get(self, names: Iterable[str]) -> dict[str, View]:
+        """Those of the items that exist."""
+        finder, wanted = self._roles.finder, list(dict.fromkeys(names))
+        by_id = [each for each in wanted if self._owned.id_of(each) is not None and self._roles.reader(finder).gets]
+        found = await self._by_id(finder, by_id)
+        # An item that the server never acknowledged has no id to ask for, but a listing shows its marker.
+        lister = finder if self._roles.reader(finder).lists else self._roles.lister
+        if (others := [each for each in wanted if each not in by_id]) and lister:
+            found |= await self.search(others, lister)
+        self._remembered.item_revisions |= {name: view.revision for name, view in found.items()}
+        return found
+
+    async def search(self, names: list[str], lister: ToolAdapter | None = None) -> dict[str, View]:
+        """Those of the items that a listing shows, in its order."""
+        pages = await self.listing(lister)
+        views = [view for call in pages for view in self.outcome(call).views if view.name in names]
+        if len(found := {view.name: view for view in views}) != len(views):
+            message, blamed = "A listing gave an item twice.", ["state", "cursor"]
+            raise Violation(message, "each item once", "a repeat", explained_by=blamed, may_be_interference=True)
+        absent = tuple(each for each in names if each not in found)
+        if self.outcome(pages[-1]).next is None:
+            # No single page shows that an item is missing, but together they do.
+            whole = Event(Read(absent), Outcome("ok", absent=absent), pages[0].started, pages[-1].ended, pages[-1])
+            self._caller.recording.histories[self._collection].append(whole)
+        elif any(each in self._owned.stored for each in absent):
+            remedy = "check a smaller store, or declare a read by id"
+            raise Undecided("the store is too large to search, and no tool reads an item by its id", remedy=remedy)
+        return found
+
+    async def listing(self, lister: ToolAdapter | None = None) -> list[Call]:
+        if not (lister := lister or self._roles.lister):
+            raise Undecided(f"no tool lists {self._collection}", remedy="declare `reads` on a tool that does")
+        pager = self._roles.reader(lister).pager
+        pages = [await self.fetch(lister, limit=pager.largest_limit if pager else None)]
+        while pager and (position := self.outcome(pages[-1]).next) and len(pages) < _MOST_PAGES_SEARCHED:
+            call = await self._caller.call(lister, self.query(lister, limit=pager.largest_limit, position=position))
+            if call.has(pager.stale_error):
+                raise Interference
+            pages.append(assert_succeeded(call))
+        return pages
+
+    async def _by_id(self, finder: ToolAdapter, names: list[str]) -> dict[str, View]:
+        """It asks again for the items that a page left out, so that a fault in paging stays a fault in paging."""
+        reader, found = self._roles.reader(finder), dict[str, View]()
+        while asked := names[: reader.most_ids]:
+            call = await self._caller.call(finder, self.query(finder, asked))
+            outcome = self.outcome(call if call.has(reader.if_missing) else self._worked(call))
+            page = {view.name: view for view in outcome.views if view.name in asked}
+            if len(page) != len(outcome.listed):
+                message = "A read by id gave an item twice, or one that was not asked for."
+                expected, actual = f"{len(page)} of the items", f"{len(outcome.listed)} items"
+                raise Violation(message, expected, actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
+            found |= page
+            names = [each for each in names if each not in (page or asked)]
+        return found
+
+    def _worked(self, call: Call) -> Call:
+        self._caller.run.good_reads[call.tool] = assert_succeeded(call)
+        return call
+
+
+def revision_in(call: Call) -> int:
+    if type(revision := call.outcome.revision) is not int:
+        symptom = Symptom(Sign.RESULT_FORM, "no revision")
+        raise Violation("The result has no revision.", "an integer", "none", symptom=symptom, explained_by=["state"])
+    return revision

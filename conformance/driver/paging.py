@@ -1,0 +1,61 @@
+"""Follow the cursors of the tool under test."""
+
+from troth.conformance.driver.expect import answered, assert_succeeded
+from troth.conformance.driver.lookup import revision_in
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Interference, Sign, Symptom, Violation, judged_elsewhere
+from troth.conformance.operations.calls import Call
+from troth.conformance.operations.reading import Pager
+from troth.contract.documents.values import Json
+
+
+def pager_of(store: Store) -> Pager:
+    assert store.tool.pager
+    return store.tool.pager
+
+
+def gives_revision(store: Store) -> bool:
+    return store.roles.reader(store.tool).gives_revision
+
+
+async def request_page(store: Store, names: list[str] | None, limit: int | None, position: Json = None) -> Call:
+    return await store.call(store.tool, store.reads.query(store.tool, names, limit, position=position))
+
+
+async def page_after(store: Store, names: list[str] | None, limit: int | None, earlier: Call) -> Call:
+    """A cursor may be called stale only if the revision has moved."""
+    if (call := answered(await request_page(store, names, limit, earlier.outcome.next))).ok:
+        return call
+    is_stale = call.has(pager_of(store).stale_error)
+    if is_stale and (not gives_revision(store) or await store.reads.revision() != revision_in(earlier)):
+        raise Interference
+    message = "A cursor was refused although nothing had changed."
+    raise Violation(message, "the next page", call.summary, symptom=Symptom(Sign.CURSOR_REFUSED))
+
+
+async def walk(
+    store: Store, names: list[str] | None, limit: int | None, most_pages: int, offset: int | None = None
+) -> list[Call]:
+    pages = [assert_succeeded(await request_page(store, names, limit, offset))]
+    while pages[-1].outcome.next is not None and len(pages) < most_pages:
+        pages.append(await page_after(store, names, limit, pages[-1]))
+    return pages
+
+
+async def page_with_cursor(store: Store, names: list[str] | None) -> Call:
+    first = await store.reads.fetch(store.tool, names, 1)
+    if first.outcome.next is None:
+        raise judged_elsewhere("the read gave no cursor")
+    return first
+
+
+def listed(pages: list[Call]) -> list[Json]:
+    return [each for page in pages for each in page.outcome.listed]
+
+
+async def readable(store: Store, items: list[Json]) -> list[str]:
+    """The names of stored items, which do read back, so that what a page lacks is the fault of paging."""
+    with store.recording.bookkeeping():
+        if store.roles.any_finder and len(await store.reads.get(store.names(items))) != len(items):
+            raise judged_elsewhere("the items that were written do not read back")
+    return store.names(items)

@@ -1,0 +1,68 @@
+"""Make calls overlap, and find out whether a violation needs the overlap."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, TypeVar
+
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Sign, Symptom, Undecided, Violation
+
+T = TypeVar("T")
+
+LANES = 4
+SEQUENTIAL = ("state", "revision", "idempotency", "atomicity", "immutability", "errors", "cursor")
+"""The guarantees that one caller can see broken. Their faults show in races and random sequences too."""
+
+
+def refused_alone(summary: str) -> Undecided:
+    message = f"a call gets {summary} when it is sent alone too, so that is not about overlap"
+    return Undecided(message, remedy="mend that, or give the tool an example that the server takes")
+
+
+def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Only a violation that goes away when the calls take turns is put down to concurrency."""
+
+    @wraps(check)
+    async def with_control(store: Store, *case: Any) -> None:
+        choices = store.run.random.getstate()
+        try:
+            await check(store, *case)
+        except Violation as violation:
+            if violation.may_be_interference:
+                raise
+            control = Store(store.run, store.subject, store.variables)
+            control.takes_turns = True
+            store.run.random.setstate(choices)
+            try:
+                await check(control, *case)
+            except Violation as in_turn:
+                store.recording.show_only(control.recording.shown)
+                store.recording.notes |= control.recording.notes
+                raise _not_a_race(in_turn) from None
+            except Undecided:
+                raise replace(violation, explained_by=SEQUENTIAL) from None
+            raise replace(violation, symptom=Symptom(Sign.RACE), explained_by=()) from None
+
+    return with_control
+
+
+def _not_a_race(violation: Violation) -> Violation | Undecided:
+    if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED:
+        return refused_alone(violation.actual)
+    message, guarantee = f"{violation.message} No calls overlapped.", next(iter(violation.explained_by), "state")
+    return replace(violation, message=message, guarantee=guarantee, explained_by=SEQUENTIAL)
+
+
+async def together(store: Store, calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Run them at once, on connections that are open already. None is left running when one raises."""
+    await store.run.client.open_lanes(LANES)
+    if store.takes_turns:
+        outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
+    else:
+        outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]

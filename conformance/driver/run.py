@@ -1,0 +1,195 @@
+"""What the checks of one run share: the connection, fresh names, and what has been seen so far."""
+
+import asyncio
+import random
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from troth.conformance.client.deployment_client import DeploymentClient
+from troth.conformance.client.messages import Spelling
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import NoReply, Unreachable
+from troth.conformance.driver.reply_forms import ReplyValidator
+from troth.conformance.driver.routing import ReplicaRouter
+from troth.conformance.findings import Undecided
+from troth.conformance.names import FreshNames
+from troth.conformance.operations.calls import Call
+from troth.conformance.operations.ownership import OwnedItems
+from troth.conformance.operations.roles import ContractAdapter
+from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.values import Json, JsonObject, compact
+
+OWNER = -1
+"""The lane of calls that are made as the owner."""
+_MOST_CRASHES = 2
+_TRANSIENT_PAUSES = (0.05, 0.2, 0.5, 1)
+_RESEND_PAUSE_SECONDS = 0.1
+_GENTLE_CALLS_PER_SECOND = 10
+
+
+class Crashed(Exception):
+    """A server that the suite started has exited by itself."""
+
+    def __init__(self, call: Call, replica: Replica, how: str) -> None:
+        super().__init__(how)
+        self.call, self.replica = call, replica
+
+
+@dataclass
+class Remembered:
+    """What a run keeps about a collection from one check to the next, to save calls."""
+
+    revision: int | None = None
+    item_revisions: dict[str, Json] = field(default_factory=dict)
+    population: list[JsonObject] = field(default_factory=list)
+    acknowledged: int = 0
+    first_writes: dict[ToolAdapter, tuple[Call, int]] = field(default_factory=dict)
+    """Each tool's first write, and how many had been acknowledged by then."""
+
+
+class Run:
+    def __init__(
+        self,
+        adapter: ContractAdapter,
+        client: DeploymentClient,
+        given: Mapping[str, Json],
+        *,
+        gentle: bool,
+        may_fill: bool,
+    ) -> None:
+        self.adapter, self.contract, self.client = adapter, adapter.contract, client
+        self.given = dict(given)
+        """The variables of the set-up that the user has fixed."""
+        self.may_fill = may_fill
+        """Whether a check that only reads may write items first, to have something to read."""
+        self.fresh, self.random = FreshNames(), random.Random()
+        self.owned = {name: OwnedItems(each, self.fresh) for name, each in adapter.collections.items()}
+        self.remembered = {name: Remembered() for name in adapter.collections}
+        self.validator, self.router = ReplyValidator(), ReplicaRouter(client.replicas)
+        self.calls = 0
+        self.saw_others = False
+        self.passed_controls: set[str] = set()
+        self.cursors: set[Json] = set()
+        self.good_reads: dict[ToolAdapter, Call] = {}
+        """Each tool's latest plain read that succeeded."""
+        self.recent_writes = deque[Call](maxlen=4)
+        self._gentle, self._calls_paid_for, self._crashes = gentle, 0, 0
+
+    def begin_check(self, seed: str) -> None:
+        """A check's random choices do not depend on the checks before it, so that it can be repeated alone."""
+        self.random.seed(seed)
+        for name, collection in self.adapter.collections.items():
+            if collection.parent:
+                self.remembered[name].population = []
+
+    async def restart(self, replica: Replica) -> None:
+        await self.client.restart(replica)
+        # What a faulty server lost must not confuse the next check.
+        self.good_reads.clear()
+        for each in self.remembered.values():
+            each.revision, each.population = None, []
+
+    async def revive(self, replica: Replica) -> None:
+        """Start a crashed server again, so that one bad input costs one check."""
+        self._crashes += 1
+        if self._crashes > _MOST_CRASHES:
+            raise Unreachable(f"The server exited by itself {self._crashes} times.")
+        await self.restart(replica)
+        for each in self.remembered.values():
+            each.first_writes.clear()
+
+    async def pace(self) -> None:
+        """A gentle run pauses between attempts. Within one, a pause would only invite someone else's write."""
+        if self._gentle:
+            await asyncio.sleep((self.calls - self._calls_paid_for) / _GENTLE_CALLS_PER_SECOND)
+            self._calls_paid_for = self.calls
+            for each in self.remembered.values():
+                each.revision = None
+
+    async def call(
+        self, tool: ToolAdapter, arguments: Json, lane: int = 0, spelling: Spelling = compact, to: Replica | None = None
+    ) -> Call:
+        """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
+        call = await self.call_once(tool, arguments, lane, spelling, to)
+        # On the same replica, or the others would cover for one that has gone.
+        try_again = partial(self.call_once, tool, arguments, lane, spelling, call.replica, call.started)
+        for pause in _TRANSIENT_PAUSES:
+            if call.is_transient:
+                await asyncio.sleep(pause)
+                call = await try_again()
+        if call.is_transient:
+            message = f"the server kept answering {call.code}, which the contract calls transient"
+            raise Undecided(message, remedy="try again when it is less busy")
+        if call.status == "unknown" and (tool.effect == "read" or tool.key_in(arguments) is not None):
+            await asyncio.sleep(_RESEND_PAUSE_SECONDS)
+            call = await try_again()
+        if call.status == "unknown":
+            await self._require_alive(call)
+        else:
+            self.validator.observe(call)
+        if call.is_external:
+            message = f"the server answered {call.code}, which depends on the outside world"
+            raise Undecided(message, remedy="connect the server to what it needs")
+        return call
+
+    async def call_once(
+        self,
+        tool: ToolAdapter,
+        arguments: Json,
+        lane: int = 0,
+        spelling: Spelling = compact,
+        to: Replica | None = None,
+        started: float | None = None,
+    ) -> Call:
+        if reason := tool.reason_not_to_call:
+            raise Undecided(f"{tool.name}: {reason}", remedy=reason.remedy)
+        self.calls += 1
+        started, replica = started or time.monotonic(), None
+        try:
+            if lane == OWNER:
+                response = await self.client.call_as_owner(tool.name, arguments)
+            else:
+                with self.router.sending(tool, arguments, to) as replica, self.client.naming(replica):
+                    response = await (await replica.session(lane)).call(tool.name, arguments, spelling)
+        except NoReply as error:
+            response = {"lost": str(error)}
+        return self._noted(tool, arguments, response, started, lane, replica)
+
+    async def abandon(self, tool: ToolAdapter, arguments: JsonObject) -> Call:
+        """Send a request and go away without its reply."""
+        started = time.monotonic()
+        # Hanging up is the cancellation, so it reaches the replica that holds the call.
+        with self.router.sending(tool, arguments) as replica, self.client.naming(replica):
+            await (await replica.session()).abandon(tool.name, arguments)
+        return self._noted(tool, arguments, {"lost": "the suite hung up after sending"}, started, 0, replica)
+
+    def _noted(
+        self, tool: ToolAdapter, sent: Json, response: JsonObject, started: float, lane: int, replica: Replica | None
+    ) -> Call:
+        call = Call(self.contract.errors, tool.output, response, tool, sent, started, time.monotonic(), lane, replica)
+        call.interpret(self.owned)
+        self.router.record(call)
+        if tool.effect == "write":
+            self.recent_writes.append(call)
+        if call.ok and tool.writer:
+            remembered = self.remembered[tool.writer.collection.name]
+            remembered.acknowledged += 1
+            if type(revision := call.outcome.revision) is int and tool.writer.collection.revision_per == "collection":
+                # A replay gives an old revision.
+                remembered.revision = max(revision, remembered.revision or 0)
+        if tool.pager and tool.pager.by_cursor and call.outcome.next:
+            self.cursors.add(call.outcome.next)
+        return call
+
+    async def _require_alive(self, lost: Call) -> None:
+        why = lost.response["lost"]
+        for replica in [lost.replica] if lost.replica else self.client.replicas:
+            with self.client.naming(replica):
+                if await replica.is_alive():
+                    continue
+                if replica.process and await replica.process.exited(within=0.5):
+                    raise Crashed(lost, replica, replica.process.last_words())
+                raise Unreachable(f"The server stopped answering during a call of {lost.tool.name}: {why}.")

@@ -1,0 +1,174 @@
+"""The server's store as a check sees it in one attempt at a case: make items, and write them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from troth.conformance.cases.changes import Update
+from troth.conformance.cases.items import ItemTemplates
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.driver.caller import Caller
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.lookup import Lookup
+from troth.conformance.driver.recording import Recording
+from troth.conformance.driver.run import Remembered, Run
+from troth.conformance.findings import Interference, Sign, Symptom, Undecided, Violation
+from troth.conformance.operations.calls import Call
+from troth.conformance.operations.ownership import OwnedItems
+from troth.conformance.operations.roles import Roles
+from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.values import Json, JsonObject
+
+_TRIES_AGAINST_OTHER_WRITERS = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    tool: ToolAdapter
+    at: Callable[[Json], JsonObject]
+    """The arguments, given the current revision."""
+
+
+class Store(Caller):
+    def __init__(
+        self, run: Run, subject: ToolUnderTest, variables: Mapping[str, Json] | None, recording: Recording | None = None
+    ) -> None:
+        super().__init__(run, subject, variables, recording or Recording())
+        self.tool, self.fresh, self.invalid_error = subject.tool, run.fresh, run.contract.errors.invalid
+        self.takes_turns = False
+        """It is the control of a race, in which no calls overlap."""
+
+    @property
+    def roles(self) -> Roles:
+        return self.subject.roles
+
+    @property
+    def items(self) -> ItemTemplates:
+        return self.subject.items
+
+    @property
+    def owned(self) -> OwnedItems:
+        return self.run.owned[self.roles.collection.name]
+
+    @property
+    def remembered(self) -> Remembered:
+        return self.run.remembered[self.roles.collection.name]
+
+    @cached_property
+    def reads(self) -> Lookup:
+        return Lookup(self)
+
+    def names(self, items: Iterable[JsonObject]) -> list[str]:
+        return list(map(self.items.name_of, items))
+
+    def new_item(self, template: JsonObject | None = None, name: str | None = None) -> JsonObject:
+        item = self.items.named(template or self.items.plain, name or self.fresh.name())
+        return self.items.stamped(item, self.fresh.text())
+
+    def new_items(self, count: int) -> list[JsonObject]:
+        return [self.new_item() for _ in range(count)]
+
+    def new_pair(self, change: Update) -> tuple[JsonObject, JsonObject]:
+        """Both sides of an update, exactly as they are, under one new name."""
+        name = self.fresh.name()
+        return self.items.named(change.before, name), self.items.named(change.after, name)
+
+    def changed(self, item: JsonObject) -> JsonObject:
+        text = self.fresh.text()
+        if (newer := self.items.stamped(item, text)) is not item:
+            return newer
+        fuller = self.items.plain | item
+        if (newer := self.items.stamped(fuller, text)) is fuller and (number := self.items.plain_number):
+            newer = fuller | {number[0]: number[1].get("minimum", 0) + self.fresh.number()}
+        if newer is fuller or not self.items.accepts(newer):
+            raise Undecided("an item has no plain text that could be changed", remedy="cover updates in a scenario")
+        return newer
+
+    async def next_item(self, template: JsonObject | None = None) -> JsonObject:
+        """An item that the tool under test would write: a new one, or one that is stored now, changed if it updates."""
+        item = self.new_item(template)
+        if not self.tool.creates:
+            await self.write(item)
+        return self.changed(item) if self.tool.updates and not self.tool.creates else item
+
+    async def population(self, count: int) -> list[JsonObject]:
+        """Stored items that checks share and may update, so that a run leaves fewer behind."""
+        known = self.remembered.population
+        while len(known) < count:
+            size = min(count - len(known), self.roles.writer.batch_size)
+            batch = [self.new_item(name=self.fresh.early_name()) for _ in range(size)]
+            with self.recording.bookkeeping():
+                await self.write(*batch)
+            known += batch
+        return known[:count]
+
+    def request(
+        self, *items: JsonObject, key: str | None = None, revision: Json = None, by: ToolAdapter | None = None
+    ) -> Request:
+        """A write of these items: by default with the tool that fits, under a fresh key, at the current revision."""
+        tool = by or self._tool_for(items)
+        arguments = tool.with_key(self.items.arguments_for(tool, items), key or self.fresh.name())
+        return Request(tool, lambda current: tool.with_revision(arguments, current if revision is None else revision))
+
+    def names_written(self, request: Request) -> list[str]:
+        writer = request.tool.writer
+        return writer.decode(request.at(0), self.owned).names if writer else []
+
+    async def current_revision(self, request: Request) -> Json:
+        """The one that the request has to expect, as far as it is known."""
+        if not request.tool.revision_error:
+            return None
+        if self.roles.collection.revision_per == "collection":
+            return await self.reads.known_revision()
+        names = self.names_written(request)
+        return await self.reads.item_revision(names[0]) if names else None
+
+    async def ready(self, request: Request) -> JsonObject:
+        """Its arguments at the current revision."""
+        arguments = request.at(await self.current_revision(request))
+        await self.confirm(request.tool, arguments)
+        return arguments
+
+    async def confirm(self, tool: ToolAdapter, arguments: JsonObject) -> None:
+        """Read the items that a write names, unless they have been seen to be the run's own."""
+        for name in self.names_in(tool, arguments).values() if tool.writer else ():
+            if name is not None and not self.owned.is_confirmed(name):
+                await self.beside(name).reads.get([name])
+
+    async def send(self, request: Request, lane: int = 0) -> Call:
+        """Send it. If it lost only because someone else wrote first, send it again at the new revision."""
+        tool, arguments = request.tool, await self.ready(request)
+        for _ in range(_TRIES_AGAINST_OTHER_WRITERS):
+            call = await self.call(tool, arguments, lane)
+            is_conflict = call.has(tool.revision_error) and self.roles.collection.revision_per == "collection"
+            if not is_conflict or request.at(0) == request.at(1):
+                return call
+            if (newer := request.at(await self.reads.revision())) == arguments:
+                return call
+            arguments = newer
+            self.recording.show_only(each for each in self.recording.shown if each is not call)
+        raise Interference
+
+    async def write(self, *items: JsonObject, key: str | None = None, by: ToolAdapter | None = None) -> Call:
+        call = assert_succeeded(await self.send(self.request(*items, key=key, by=by)))
+        self.remembered.first_writes.setdefault(call.tool, (call, self.remembered.acknowledged))
+        if any(self.owned.id_of(each) is None for each in self.names(items)):
+            message, actual = "The result does not give the new item's id.", "none, or one that another item has"
+            raise Violation(message, "a new id", actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
+        return call
+
+    def beside(self, name: str) -> "Store":
+        """A store inside the parent that holds this item, whose calls are not recorded here."""
+        parent = self.roles.collection.parent
+        inside = {parent.variable: self.owned.stored.get(name)} if parent else {}
+        return Store(self.run, self.subject, {**(self.variables or {}), **inside})
+
+    def _tool_for(self, items: tuple[JsonObject, ...]) -> ToolAdapter:
+        creator, updater = self.roles.creator, self.roles.updater
+        stored = [name in self.owned.stored for name in self.names(items) if isinstance(name, str)]
+        if not any(stored) or updater is creator:
+            return creator
+        if updater is None or not all(stored):
+            remedy = "declare `writes` on a tool that updates"
+            raise Undecided("no tool that the suite may call can make this update", remedy=remedy)
+        return updater

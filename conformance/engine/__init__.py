@@ -1,0 +1,1 @@
+"""Plan a run, carry it out, decide where each fault is reported, and say what was left out."""

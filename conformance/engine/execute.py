@@ -1,0 +1,93 @@
+"""Run the cases of one check."""
+
+import re
+from collections.abc import Awaitable, Callable, Container
+from dataclasses import dataclass, field
+from typing import Any
+
+from troth.conformance.cases.case import Case
+from troth.conformance.driver.health import assert_still_readable
+from troth.conformance.driver.interference import until_settled
+from troth.conformance.driver.run import Crashed, Run
+from troth.conformance.driver.steps import set_up
+from troth.conformance.driver.store import Store
+from troth.conformance.engine.plan import Planned
+from troth.conformance.findings import Caution, Finding, NotApplicable, Sign, Symptom, Violation
+from troth.conformance.operations.calls import Call
+from troth.contract.documents.values import Json
+
+_MOST_VIOLATIONS = 6
+_SIGNS_OF_DAMAGE = (Sign.VALID_REFUSED, Sign.WRONG_ERROR, Sign.ERROR_FORM, Sign.READ_BACK)
+
+
+@dataclass(frozen=True)
+class Found:
+    case: str
+    finding: Finding
+    calls: list[Call] = field(default_factory=list)
+    notes: dict[Call, str] = field(default_factory=dict)
+
+
+class Execution:
+    def __init__(self, run: Run, planned: Planned, reported: Container[Symptom | None]) -> None:
+        self._run, self._planned, self._reported = run, planned, reported
+        self.variables: dict[str, Json] = {}
+        """What the set-up gave."""
+        self._setup_calls: list[Call] = []
+
+    async def findings(self) -> list[Found]:
+        """What the cases found, in the order in which they ran."""
+        if self._planned.needs_setup and (failed := await self._attempt("the set-up", self._set_up)):
+            return [failed]
+        per_case: list[list[Found]] = []
+        for case in self._planned.cases:
+            per_case.append(await self._run_case(case))
+            violations = [e.finding for found in per_case for e in found if isinstance(e.finding, Violation)]
+            if len(violations) >= _MOST_VIOLATIONS or any(map(_ends_the_check, violations)):
+                break
+        found = [each for of_case in per_case for each in of_case]
+        # A case with nothing to check does not count, unless all are like that.
+        applicable = [each for each in found if not isinstance(each.finding, NotApplicable)]
+        return applicable if applicable or not all(per_case) else found
+
+    async def _set_up(self, store: Store) -> None:
+        self.variables = await set_up(self._run, store.recording)
+        self._setup_calls = store.recording.shown
+
+    async def _run_case(self, case: Case[Any]) -> list[Found]:
+        check = self._planned.check
+        arguments = (case.value,) if check.cases else ()
+        if not (found := await self._attempt(case.label, lambda store: check.function(store, *arguments))):
+            return []
+        parts = () if isinstance(found.finding, Violation) and _is_damage(found.finding) else case.parts
+        narrowed = [each for part in parts for each in await self._run_case(part)]
+        return narrowed if any(isinstance(e.finding, type(found.finding) | Violation) for e in narrowed) else [found]
+
+    async def _attempt(self, label: str, function: Callable[[Store], Awaitable[None]]) -> Found | None:
+        store = Store(self._run, self._planned.subject, self.variables)
+        try:
+            try:
+                await until_settled(store, lambda: function(store), self._reported)
+                return None
+            except (Violation, Caution) as suspect:
+                symptom = suspect.symptom if isinstance(suspect, Violation) else None
+                if isinstance(suspect, Caution) or (symptom and symptom.sign in _SIGNS_OF_DAMAGE):
+                    await assert_still_readable(store)
+                raise
+        except Finding as raised:
+            finding = raised
+        except Crashed as crash:
+            await self._run.revive(crash.replica)
+            store.recording.show_only([*store.recording.shown, crash.call])
+            symptom, message = Symptom(Sign.CRASH, re.sub("[0-9]+", "", str(crash))), "The server exited during a call."
+            finding = Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
+        return Found(label, finding, [*self._setup_calls, *store.recording.shown], store.recording.notes)
+
+
+def _is_damage(violation: Violation) -> bool:
+    return violation.symptom == Symptom(Sign.UNREADABLE)
+
+
+def _ends_the_check(violation: Violation) -> bool:
+    """Further cases would each take long to settle, or would meet the same broken store."""
+    return violation.may_be_interference or _is_damage(violation)

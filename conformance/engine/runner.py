@@ -1,0 +1,263 @@
+"""Run a plan against a target."""
+
+import asyncio
+import os
+import secrets
+import sys
+import time
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from troth.conformance.checks import rank
+from troth.conformance.client.deployment import Deployment, Targets
+from troth.conformance.client.deployment_client import DeploymentClient
+from troth.conformance.client.target import NoReply, Unreachable
+from troth.conformance.driver.run import Run
+from troth.conformance.driver.tidy import tidy_up
+from troth.conformance.engine.blame import Blame, Origin
+from troth.conformance.engine.coverage import coverage
+from troth.conformance.engine.describe import described, passed, skipped
+from troth.conformance.engine.events import CheckFinished, CheckStarted, Event, Listener, RunFinished, RunStarted
+from troth.conformance.engine.execute import Execution, Found
+from troth.conformance.engine.plan import Options, Plan, Planned, plan
+from troth.conformance.engine.results import CheckResult, Report
+from troth.conformance.engine.shared_store import require_one_deployment
+from troth.conformance.findings import Caution, Undecided, Violation
+from troth.conformance.operations.tools import CONFIRM_GUESS
+from troth.contract import Contract, load
+from troth.contract.documents.values import Json
+from troth.contract.format.features import unadvertised
+from troth.contract.format.guarantees import declarations
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
+
+Command = Callable[[Planned | None, int], str]
+"""The command that runs one check again under a seed or, given None, the whole run."""
+
+_NOT_REACHED = Undecided("the run had to stop before it", remedy="mend what stopped the run")
+
+
+def run_suite(
+    target: Targets,
+    contract: Contract | str | os.PathLike[str] = "activities",
+    *,
+    allow_writes: bool = False,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    without: Sequence[str] = (),
+    variables: Mapping[str, Json] | None = None,
+    gentle: bool = False,
+    fuzz_seconds: float = 0,
+    seed: int | None = None,
+) -> Report:
+    """Check a target, or the replicas of one deployment. Raises Unreachable if it cannot begin.
+
+    Without `allow_writes` the run is read-only.
+    """
+    target = Deployment.of(target)
+    contract = contract if isinstance(contract, Contract) else load(contract)
+    options = Options(
+        only=only,
+        skip=skip,
+        without=without,
+        variables=variables or {},
+        read_only=not allow_writes,
+        allow_writes=allow_writes,
+        gentle=gentle,
+        fuzz_seconds=fuzz_seconds,
+        has_owner=target.with_owner is not None,
+        has_replicas=len(target) > 1,
+    )
+    return Runner(plan(contract, options), target, seed).run()
+
+
+class Runner:
+    def __init__(
+        self,
+        planned: Plan,
+        target: Targets,
+        seed: int | None,
+        listeners: Sequence[Listener] = (),
+        command: Command = lambda _planned, _seed: "",
+    ) -> None:
+        self._plan, self._target, self._listeners, self._command = planned, Deployment.of(target), listeners, command
+        self._seed = secrets.randbelow(10**6) if seed is None else seed
+        self._blame, self._started = Blame(), time.time()
+        self._results: dict[Planned, CheckResult] = {}
+        self._obstacles: dict[Planned, Undecided] = {}
+        self._held: list[tuple[Planned, list[Found], float]] = []
+        self._run: Run | None = None
+        self._variables: dict[str, Json] = {}
+        self._stopped: str | None = None
+        self._is_connected = True
+        self._compared_replicas = False
+
+    def run(self) -> Report:
+        """Raises Unreachable if it cannot begin."""
+        with asyncio.Runner(loop_factory=new_event_loop) as loop:
+            loop.run(self._run_all())
+        self._emit(RunFinished(report := self.report()))
+        return report
+
+    def report(self, cut_short: str | None = None) -> Report:
+        """Of the run as far as it has come. `cut_short` says why it did not come to its end."""
+        run, contract, checks = self._run, self._plan.adapter.contract, self._plan.checks
+        unreached = {each: _NOT_REACHED for each in checks if each not in self._results}
+        results = (self._results.get(each) or skipped(each, _NOT_REACHED) for each in checks)
+        left_behind = {name: len(owned.stored) for name, owned in run.owned.items() if owned.stored} if run else {}
+        declared = {each.guarantee for each in declarations(contract)}
+        return Report(
+            contract=contract.name,
+            contract_version=contract.version,
+            target=self._target.label,
+            seed=self._seed,
+            checks=tuple(sorted(results, key=lambda each: rank(each.guarantee))),
+            started=self._started,
+            command=self._command(None, self._seed),
+            seconds=round(time.time() - self._started, 2),
+            calls=run.calls if run else 0,
+            prefix=run.fresh.prefix if run else "",
+            left_behind={} if self._target.is_throwaway else left_behind,
+            stopped=self._target.without_secrets(cut_short) if cut_short else self._stopped,
+            was_cut_short=cut_short is not None,
+            strict=self._plan.options.strict,
+            declared=frozenset(declared & {each.check.guarantee for each in checks if not each.lacks}),
+            coverage=coverage(self._plan, self._obstacles | unreached),
+        )
+
+    async def _run_all(self) -> None:
+        contract, options = self._plan.adapter.contract, self._plan.options
+        # Deriving the cases takes about as long as a server takes to start, so it is done meanwhile.
+        deriving = asyncio.create_task(asyncio.to_thread(lambda: [each.obstacle for each in self._plan.checks]))
+        async with DeploymentClient(self._target) as client:
+            await deriving
+            self._plan = self._plan.without(
+                [e for e in unadvertised(contract, client.tools) if e not in options.without]
+            )
+            checks = self._plan.checks
+            may_fill = (options.allow_writes or any(e.writes and not e.obstacle for e in checks)) and not options.gentle
+            run = self._run = Run(
+                self._plan.adapter, client, options.variables, gentle=options.gentle, may_fill=may_fill
+            )
+            self._emit(RunStarted(f"{contract.name} {contract.version}", self._target.label, self._seed, len(checks)))
+            for each in checks:
+                await self._run_check(run, each)
+            for held in self._held:
+                self._finish(run, *held)
+            if self._is_connected:
+                await tidy_up(run, self._variables, self._distrusted_tools("fail", "warn", "skip"))
+
+    async def _run_check(self, run: Run, planned: Planned) -> None:
+        self._emit(CheckStarted(planned.name))
+        started, origin = time.monotonic(), _origin(planned)
+        obstacle = planned.obstacle or self._obstacle(run, planned)
+        found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
+        violations = [each.finding for each in found if isinstance(each.finding, Violation)]
+        open_ones = [each for each in violations if not self._blame.reported_by(origin, each)]
+        if open_ones and all(self._blame.may_be_anothers(origin, each) for each in open_ones):
+            self._held.append((planned, found, time.monotonic() - started))
+        else:
+            self._finish(run, planned, found, time.monotonic() - started)
+
+    async def _execute(self, run: Run, planned: Planned) -> list[Found]:
+        run.begin_check(f"{self._seed} {planned.name}")
+        execution = Execution(run, planned, self._blame.symptoms(_origin(planned)))
+        try:
+            found = await execution.findings()
+            # Not before it is in doubt: the first check is best run on a store that nothing has been written to.
+            if found and run.client.is_replicated and not self._compared_replicas:
+                self._compared_replicas = True
+                await require_one_deployment(run, [planned, *self._plan.checks])
+        except (Unreachable, NoReply) as error:
+            self._is_connected, reason = False, str(error)
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            reason = f"Troth itself failed, with {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}."
+        else:
+            self._variables = execution.variables or self._variables
+            return found
+        stopped = self._target.without_secrets(f"During {planned.name}: {reason}")
+        self._stopped = (
+            f"{self._stopped} {stopped}" if self._stopped and not self._is_connected else self._stopped or stopped
+        )
+        return [Found("", Undecided(reason, remedy=_NOT_REACHED.remedy))]
+
+    def _obstacle(self, run: Run, planned: Planned) -> Undecided | None:
+        check, tool = planned.check, planned.tool
+        if not self._is_connected:
+            return _NOT_REACHED
+        unlisted = [
+            each.name for each in (tool, *planned.helpers) if each.is_listed and each.name not in run.client.tools
+        ]
+        if unlisted and not check.even_if_unlisted:
+            return Undecided(f"the server does not list {unlisted[0]}", remedy="mend that first")
+        if tool.effect == "wait" and check.guarantee == "input" and tool.name in self._distrusted_tools("fail"):
+            return Undecided(
+                "its calls would block, since the wait does not give what is there", remedy="mend that first"
+            )
+        if check.across_replicas and run.router.is_given_up:
+            return Undecided("the replicas are out of step, which another check reports", remedy="mend that first")
+        if self._blame.blocks(_origin(planned), check.builds_on):
+            return Undecided(f"it builds on {check.builds_on}, which did not pass", remedy="mend that first")
+        return None
+
+    def _distrusted_tools(self, *statuses: str) -> set[str]:
+        return {
+            each.tool
+            for planned, each in self._results.items()
+            if planned.check.vouches_for_tool and each.status in statuses
+        }
+
+    def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
+        origin = _origin(planned)
+        scenario = next((each.finding.scenario for each in found if isinstance(each.finding, Violation)), None)
+        found = _gravest([self._unless_reported(origin, each) for each in found])
+        # A violation of the check's own goes before one that another guarantee may account for.
+        found.sort(key=lambda e: isinstance(e.finding, Violation) and self._blame.may_be_anothers(origin, e.finding))
+        violations = [each.finding for each in found if isinstance(each.finding, Violation)]
+        self._blame.record(origin, violations)
+        result = described(run, planned, found) if found else passed(planned)
+        if found and isinstance(found[0].finding, Undecided):
+            self._obstacles[planned] = (
+                found[0].finding
+                if found[0].finding.message == result.message
+                else Undecided(result.message, remedy=result.remedy)
+            )
+        elif violations and (guess := planned.guess):
+            result = replace(result, status="warn", message=f"{result.message} This rests on a guess: {guess}.")
+            self._obstacles[planned] = Undecided(f"its finding rests on a guess: {guess}", remedy=CONFIRM_GUESS)
+        elif result.guarantee != planned.check.guarantee:
+            self._obstacles[planned] = Undecided(f"it met a fault in {result.guarantee}", remedy="mend that first")
+        if result.status in ("fail", "warn"):
+            is_alone_enough = not (violations and violations[0].needs_whole_run)
+            result = replace(result, rerun=self._command(planned if is_alone_enough else None, self._seed))
+        flaky = self._plan.options.baseline.get((result.id, result.tool))
+        result = replace(
+            result, scenario=scenario, seconds=round(seconds, 3), known=flaky is not None, flaky=bool(flaky)
+        )
+        self._results[planned] = result
+        self._emit(CheckFinished(result))
+
+    def _unless_reported(self, origin: Origin, found: Found) -> Found:
+        if isinstance(found.finding, Violation) and (other := self._blame.reported_by(origin, found.finding)):
+            return Found(found.case, Undecided(f"it met what {other} reports", remedy="mend that first"))
+        return found
+
+    def _emit(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+
+def _origin(planned: Planned) -> Origin:
+    scope = frozenset(each.collection.name if each.collection else each.name for each in planned.exercised)
+    return Origin(planned.check.id, planned.tool.name, scope, planned.guess is not None)
+
+
+def _gravest(found: list[Found]) -> list[Found]:
+    of_each_kind = ([e for e in found if isinstance(e.finding, kind)] for kind in (Violation, Caution, Undecided))
+    return next(filter(None, of_each_kind), [])

@@ -1,0 +1,73 @@
+"""The events of one collection, and whether any order of them satisfies the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from troth.conformance.model.events import Event, Kind, Outcome, Read, Write
+from troth.conformance.model.search import Search, linearize
+from troth.conformance.model.state import State
+from troth.conformance.model.step import Model
+
+
+class History:
+    """Append-only. What a report shows is a selection that is kept elsewhere."""
+
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+
+    def append(self, event: Event) -> None:
+        self._events.append(event)
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def since(self, position: int) -> list[Event]:
+        return self._events[position:]
+
+
+def verify(model: Model, events: Sequence[Event], initial: State) -> Search:
+    """Whether the events are linearizable. An item that they write, and the initial state lacks, starts absent.
+
+    Each item is tried by itself first. That search is small, and its witness has only the calls that matter.
+    """
+    for _, search in broken_items(model, events, initial):
+        return search
+    return linearize(events, _completed(initial, events), model.step)
+
+
+def broken_items(model: Model, events: Sequence[Event], initial: State) -> Iterator[tuple[str, Search]]:
+    """The items whose own events no order explains."""
+    # The writes to the other items are left out, so they must be allowed for like anyone else's.
+    model = replace(model, is_alone=False)
+    for name, item in sorted(_completed(initial, events).items, key=lambda each: each[0]):
+        own = [part for event in events if (part := _about(name, event))]
+        search = linearize(own, State(frozenset({(name, item)}), initial.revision), model.step)
+        if search.outcome == "impossible":
+            yield name, search
+
+
+def _completed(initial: State, events: Sequence[Event]) -> State:
+    written = {name for event in events if isinstance(event.operation, Write) for name in event.operation.names}
+    return replace(initial, items=initial.items | State.without(written - dict(initial.items).keys()).items)
+
+
+def _about(name: str, event: Event) -> Event | None:
+    """As much of the event as bears on one item."""
+    operation, outcome = event.operation, event.outcome
+    if isinstance(operation, Read):
+        bears = outcome.is_complete or name in outcome.absent or any(name in (e.name, e.copy_of) for e in outcome.views)
+        return replace(event, outcome=replace(outcome, texts={})) if bears else None
+    if operation.rules.kind is Kind.CLEAR:
+        return event
+    if name not in operation.names:
+        return None
+    own = replace(operation, items=tuple(each for each in operation.items if each[0] == name))
+    is_batch = len(operation.items) > 1
+    if outcome.status == "refused" and (is_batch or operation.key is not None):
+        # The grounds may lie with another item.
+        if operation.rules.atomic or not is_batch:
+            return None
+        own, outcome = replace(own, key=None), Outcome("unknown")
+    if is_batch and outcome.status == "unknown" and not operation.rules.atomic:
+        own = replace(own, key=None, rules=replace(own.rules, revision_error=None, input_error=lambda _: None))
+    return replace(event, operation=own, outcome=outcome)

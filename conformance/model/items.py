@@ -1,0 +1,90 @@
+"""What a write makes of one item, and when a read agrees with that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from troth.conformance.model.events import Kind, View, WriteRules
+from troth.contract.documents.schema import branch_for, fields
+from troth.contract.documents.values import Json, JsonObject, Location, path_text, same
+
+NOTHING = "(nothing)"
+
+
+class Difference(NamedTuple):
+    where: str
+    """Words to end a sentence with."""
+    expected: Json
+    actual: Json
+
+
+def difference(expected: Json, actual: Json, location: Location = ()) -> Difference:
+    """The first place where two values differ. None stands for an item that does not exist."""
+    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        expected, actual = dict(enumerate(expected)), dict(enumerate(actual))
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        for step in expected | actual:
+            left, right = expected.get(step, NOTHING), actual.get(step, NOTHING)
+            if not same(left, right):
+                return difference(left, right, (*location, step))
+    if location:
+        return Difference(f", at {path_text(location)}", expected, "null" if actual is None else actual)
+    return Difference("", *("no such item" if each is None else each for each in (expected, actual)))
+
+
+def written_over(stored: JsonObject | None, given: JsonObject, rules: WriteRules) -> JsonObject | None:
+    """An item's fields after a write that was applied to it. None is no item."""
+    match rules.kind:
+        case Kind.CREATE | Kind.APPEND | Kind.UPSERT:
+            return given
+        case Kind.REPLACE:
+            return {name: each for name, each in (stored or {}).items() if name not in rules.fields} | given
+        case Kind.PATCH:
+            return (stored or {}) | given
+        case Kind.DELETE | Kind.CLEAR:
+            return None
+
+
+@dataclass(frozen=True, eq=False)
+class ItemRules:
+    """What a contract declares of the items of one collection."""
+
+    schema: JsonObject
+    declared: Callable[[str, JsonObject], JsonObject] = lambda _name, item: item
+    """An item, given its name, without the fields that an implementation added."""
+    replaces: bool = False
+    """Updates replace an item whole, so a field that was left out can only read back blank, or as its default."""
+    immutable_error: str | None = None
+    is_immutable: Callable[[JsonObject, JsonObject], Literal["yes", "no", "maybe"]] = lambda _before, _after: "no"
+    """Whether an update changes a value that must not change."""
+
+    def mismatch(self, written: JsonObject | None, view: View | None) -> Difference | None:
+        """How a read contradicts what was written, if it does. None is no item, on either side."""
+        if written is None or view is None:
+            shown = view and self.declared(view.name, view.fields)
+            return None if written is None and view is None else difference(written, shown)
+        expected, shown = self.declared(view.name, written), self.declared(view.name, view.fields)
+        if view.extent == "part":
+            expected = {name: each for name, each in expected.items() if name in shown}
+        if same(expected, shown):
+            return None
+        shown = shown if view.extent == "exact" else self._without_defaults(self.schema, shown, expected)
+        return None if same(expected, shown) else difference(expected, shown)
+
+    def _without_defaults(self, schema: Json, shown: Json, written: Json) -> Json:
+        """What was read, without what a server may fill in for the fields that were left out, at any depth."""
+        branch = branch_for(schema, shown)
+        if isinstance(shown, list) and isinstance(written, list) and len(shown) == len(written):
+            return [self._without_defaults(branch.get("items"), *pair) for pair in zip(shown, written, strict=True)]
+        if not (isinstance(shown, dict) and isinstance(written, dict) and (parts := fields(branch))):
+            return shown
+        return {
+            name: self._without_defaults(parts.get(name), each, written.get(name))
+            for name, each in shown.items()
+            if name in written or (self.replaces and not _is_default(parts.get(name), each))
+        }
+
+
+def _is_default(schema: Json, value: Json) -> bool:
+    default = schema.get("default") if isinstance(schema, dict) else None
+    return value in (None, "", [], {}, default)

@@ -1,0 +1,66 @@
+"""What a contract declares of a collection, as questions about its items."""
+
+from typing import Literal
+
+from troth.contract.documents.values import Json, JsonObject, Location, same
+from troth.contract.format.manifest import Collection
+from troth.contract.validation.rules import immutable_changes
+
+
+class CollectionAdapter:
+    def __init__(self, declared: Collection) -> None:
+        self._declared, self._immutable = declared, declared.immutable
+        self.name, self.parent, self.tidy = declared.name, declared.parent, declared.tidy
+        self.has_server_ids = declared.marker is not None
+        self.revision_per, self.counts_revisions = declared.revision_per, declared.counts_revisions
+        self.immutable_error = declared.immutable.error if declared.immutable else None
+
+    def id_in(self, item: Json) -> Json:
+        return self._declared.id.get(item)
+
+    def mark_in(self, item: Json) -> Json:
+        """Where the server makes the ids, the text by which the run knows its own items."""
+        return self._declared.marker.get(item) if self._declared.marker else None
+
+    def changes_immutable(self, before: JsonObject, after: JsonObject) -> bool:
+        return bool(self._immutable and immutable_changes(self._immutable, before, after))
+
+    def changes_free(self, before: JsonObject, after: JsonObject) -> bool:
+        """Whether the update changes a value that an implementation may or may not let change."""
+        free = self._immutable.free if self._immutable else ()
+        return any(not same(each.values(before), each.values(after)) for each in free)
+
+    def may_change(self, before: JsonObject, after: JsonObject) -> bool:
+        return not self.changes_immutable(before, after) and not self.changes_free(before, after)
+
+    def is_immutable(self, before: JsonObject, after: JsonObject) -> Literal["yes", "no", "maybe"]:
+        if not self._immutable:
+            return "no"
+        # An immutable field that was left out may have been filled in with the very value that the update gives.
+        changes = immutable_changes(self._immutable, before, after)
+        if any(not place or place[0] in before for place in changes):
+            return "yes"
+        return "maybe" if changes or self.changes_free(before, after) else "no"
+
+    def immutable_values(self, item: JsonObject) -> list[tuple[Location, Json]]:
+        queries = (*self._immutable.paths, *self._immutable.write_once) if self._immutable else ()
+        return [found for query in queries for found in query.find(item)]
+
+    def write_once_values(self, item: JsonObject) -> dict[str, list[tuple[Location, Json]]]:
+        """By the path that declares them."""
+        return {query.text: query.nodes(item) for query in self._immutable.write_once} if self._immutable else {}
+
+    def unique_places(self, item: Json) -> list[Location]:
+        return [at for query in self._declared.unique for at, _ in query.find(item)]
+
+    def references(self, item: Json) -> list[tuple[dict[Location, Json], dict[Location, Json]]]:
+        """For each declared reference, the values that refer and those that may be referred to."""
+        return [(dict(each.source.find(item)), dict(each.target.find(item))) for each in self._declared.references]
+
+    def bound_places(self, item: JsonObject) -> list[Location]:
+        """Where any declaration bears on the item."""
+        named = filter(None, (self._declared.id, self._declared.marker))
+        queries = (*named, *(self._immutable.free if self._immutable else ()))
+        places = [at for query in queries for at, _ in query.find(item)] + self.unique_places(item)
+        places += [at for sources, targets in self.references(item) for at in (*sources, *targets)]
+        return places + [at for at, _ in self.immutable_values(item)]

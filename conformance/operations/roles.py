@@ -1,0 +1,97 @@
+"""Which tools create, update, delete and read a collection."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from troth.conformance.findings import Undecided
+from troth.conformance.model.events import Kind
+from troth.conformance.model.items import ItemRules
+from troth.conformance.model.step import Model
+from troth.conformance.operations.collections import CollectionAdapter
+from troth.conformance.operations.reading import Reader
+from troth.conformance.operations.tools import ToolAdapter
+from troth.conformance.operations.writing import Writer
+from troth.contract.format.manifest import Contract
+
+
+class ContractAdapter:
+    """The adapters of a contract's collections and tools."""
+
+    def __init__(self, contract: Contract) -> None:
+        self.contract = contract
+        self.collections = {name: CollectionAdapter(each) for name, each in contract.collections.items()}
+        self.tools = {name: ToolAdapter(contract, each, self.collections) for name, each in contract.tools.items()}
+        self.finders: dict[str, ToolAdapter] = {}
+        """For each collection, the tool that is best at reading known items back."""
+        for name, collection in self.collections.items():
+            readers = {t: t.readers[name] for t in self.callable_tools("read") if name in t.readers}
+            usable = {tool: reader for tool, reader in readers.items() if reader.gets or reader.lists}
+            if ranks := {tool: _rank(reader, collection) for tool, reader in usable.items()}:
+                self.finders[name] = max(ranks, key=ranks.__getitem__)
+                readers[self.finders[name]].promise_whole_items()
+
+    def callable_tools(self, effect: str) -> list[ToolAdapter]:
+        return [t for t in self.tools.values() if t.effect == effect and not t.is_owners and not t.reason_not_to_call]
+
+
+def _rank(reader: Reader, collection: CollectionAdapter) -> tuple[bool, bool]:
+    return collection.revision_per == "item" and reader.gives_item_revisions, reader.gets
+
+
+class Roles:
+    """The tools of one collection. The preferred tool takes each role that it can, and one tool may have several."""
+
+    def __init__(self, adapter: ContractAdapter, collection: CollectionAdapter, preferred: ToolAdapter) -> None:
+        self.collection, name = collection, collection.name
+        own = [] if preferred.reason_not_to_call else [preferred]
+        self.writers = [
+            t for t in dict.fromkeys(own + adapter.callable_tools("write")) if t.kind and t.collection is collection
+        ]
+        self.readers = [
+            t for t in dict.fromkeys(own + adapter.callable_tools("read")) if name in t.readers and t.effect == "read"
+        ]
+        self.any_creator = _first(self.writers, lambda tool: tool.creates)
+        self.updater = _first(self.writers, lambda tool: tool.updates)
+        self.deleter = _first(self.writers, lambda tool: tool.kind is Kind.DELETE)
+        self.any_finder = adapter.finders.get(name)
+        self.lister = _first(self.readers, lambda tool: tool.readers[name].lists)
+        self.counter = _first(self.readers, lambda t: t.readers[name].lists and t.readers[name].gives_revision)
+        """The read that gives the collection's revision."""
+        if not self.counter and self.any_finder and self.any_finder.readers[name].gives_revision:
+            self.counter = self.any_finder
+
+    @property
+    def creator(self) -> ToolAdapter:
+        if not self.any_creator:
+            message = f"no tool that the suite may call creates items in {self.collection.name}"
+            raise Undecided(message, remedy="declare `writes` on a tool that does")
+        return self.any_creator
+
+    @property
+    def finder(self) -> ToolAdapter:
+        if not self.any_finder:
+            message = f"no tool that the suite may call reads {self.collection.name} back"
+            raise Undecided(message, remedy="declare `reads` on a tool that does")
+        return self.any_finder
+
+    @property
+    def writer(self) -> Writer:
+        """The creator's. Its items are the form in which checks hold one."""
+        assert self.creator.writer
+        return self.creator.writer
+
+    def reader(self, tool: ToolAdapter) -> Reader:
+        return tool.readers[self.collection.name]
+
+    @cached_property
+    def model(self) -> Model:
+        collection = self.collection
+        replaces = (self.updater or self.creator).kind in (Kind.UPSERT, Kind.REPLACE)
+        items = ItemRules(
+            self.writer.item_schema, self.writer.declared, replaces, collection.immutable_error, collection.is_immutable
+        )
+        return Model(items, collection.revision_per, collection.has_server_ids)
+
+
+def _first(tools: list[ToolAdapter], fits: Callable[[ToolAdapter], bool]) -> ToolAdapter | None:
+    return next(filter(fits, tools), None)
