@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from tests.support.forks import FORKED_PYTHON
+from tests.support.forks import FORKED_PYTHON, Process
 from tests.support.processes import PATIENCE
 
 pytestmark = pytest.mark.skipif("sys.platform != 'linux'", reason="elsewhere every process starts cold")
 
 IS_FORKED = "import sys; print('troth.cli.main' in sys.modules)"
-WAITS = "import time; print(flush=True); time.sleep(600)"
+WAITS = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
 
 
 def run(*command, **options):
@@ -40,3 +40,12 @@ def test_a_signal_to_the_stubs_group_ends_it(stop):
         os.killpg(stub.pid, stop)
         # The pipe closes only when the forked process has gone.
         assert (stub.communicate(timeout=PATIENCE)[0], stub.returncode) == (b"", -stop)
+
+
+def test_a_killed_one_has_gone_when_the_wait_for_it_ends():
+    with Process([*FORKED_PYTHON, "-c", WAITS], stdout=subprocess.PIPE) as stub:
+        pid = int(stub.stdout.readline())
+        stub.kill()
+        stub.wait(PATIENCE)
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.forks import FORKED_PYTHON
+from tests.support.forks import FORKED_PYTHON, Process
 
 ROOT = Path(__file__).parents[2]
 # -P keeps the checkout's `server` and `cli` folders from being imported under those names.
@@ -63,7 +63,7 @@ def serving(db, *flags, command=FORKED_TROTH):
     """A `troth serve` process on a free port, ready for calls."""
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
         arguments = [*command, "serve", "--port", "0", "--db", db, *map(str, flags)]
-        process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=scratch)
+        process = Process(arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=scratch)
         try:
             served = Served("", db, process, Path(log.name))
             deadline = time.monotonic() + PATIENCE

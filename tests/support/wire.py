@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.activities import PUBLISH, READ, request
+from tests.support.forks import Process
 from tests.support.processes import FORKED_TROTH, PATIENCE, stop
 
 LEGACY, MODERN = "2025-06-18", "2026-07-28"
@@ -148,7 +149,7 @@ class McpStdio(_Mcp):
 def serving_stdio(db, *flags, command=FORKED_TROTH):
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
         arguments = [*command, "serve", "--stdio", "--db", db, *flags]
-        process = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        process = Process(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         try:
             yield McpStdio(process, Path(log.name))
         finally:

@@ -26,6 +26,23 @@ _ADDRESS = Path(
 FORKED_PYTHON = (sys.executable, "-IS", str(_HERE / "stub.py"), str(_ADDRESS))
 
 
+def wait_for_killed_processes():
+    """A forked process outlives its killed stub by a moment. The server reaps it before answering anyone else."""
+    with socket.socket(socket.AF_UNIX) as server:
+        if server.connect_ex(str(_ADDRESS)) == 0:
+            server.shutdown(socket.SHUT_WR)
+            server.recv(1)
+
+
+class Process(subprocess.Popen):
+    """For a command that may be forked: once `wait` returns, the forked process has gone too."""
+
+    def wait(self, timeout=None):
+        if (exit_code := super().wait(timeout)) < 0:
+            wait_for_killed_processes()
+        return exit_code
+
+
 @contextmanager
 def running_fork_server():
     """Does nothing if one is running already, or off Linux, where a process cannot be tied to its stub's life."""

@@ -38,6 +38,8 @@ LIBRARIES = (
 )
 # The interpreter reads these as it starts, so a process that is given other values has to start cold.
 START_UP_VARIABLES = (b"PYTHON", b"LANG", b"LC_")
+# The stub's own interpreter adds this to an environment that names no locale.
+COERCED_LOCALE = (b"LC_CTYPE", b"C.UTF-8")
 
 
 def preload():
@@ -71,7 +73,7 @@ def receive_request(stub):
         request = marshal.loads(stub.recv(int.from_bytes(size), socket.MSG_WAITALL))
     except EOFError:
         return None, descriptors
-    changed = (name for name, value in request[1].items() if os.environb.get(name) != value)
+    changed = (name for name, _ in request[1].items() - os.environb.items() - {COERCED_LOCALE})
     return None if any(name.startswith(START_UP_VARIABLES) for name in changed) else request, descriptors
 
 
@@ -174,6 +176,8 @@ def end_with(exit_code):
     """As the interpreter would, short of freeing every module, which costs more than most commands do."""
     threading._shutdown()
     atexit._run_exitfuncs()
+    # This closes the files and connections that only garbage still holds.
+    gc.collect()
     for stream in (sys.stdout, sys.stderr):
         try:
             if not stream.closed:
