@@ -8,6 +8,9 @@ NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.1
 
 is_node_22 = $(1) -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
+# Without cached bytecode, each worker would compile and rewrite every test again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: serve test test-all bench lint docs install dev tools node
 
 serve: install

@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -22,6 +23,18 @@ def pytest_configure(config):
     stack = ExitStack()
     config.add_cleanup(stack.close)
     stack.enter_context(running_fork_server())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Importing the tests makes a great many objects that last the run, so the collector need never look at them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -35,7 +35,8 @@ def copy_of_sources(target):
 
 
 def as_wheel(sources):
-    run(*PIP, "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=sources)
+    # The install from a Git URL is the one that fetches its own setuptools.
+    run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", "dist", ".", cwd=sources)
     return next(sources.glob("dist/*.whl"))
 
 
