@@ -27,6 +27,8 @@ class World:
         with pytest.MonkeyPatch.context() as patch:
             for name, value in self.environment().items():
                 patch.setenv(name, value)
+            # The model's client loads the trust store for each call, and the machine's is large.
+            patch.setenv("SSL_CERT_FILE", str(self.dovecot.certificate))
             with serving(db, "--contract", "mail", "--contract", "workspace", *flags) as served:
                 # Other tests' servers are to have no account.
                 patch.undo()

@@ -48,15 +48,25 @@ def is_postgres(db):
     return str(db).startswith("postgresql://")
 
 
-def sql(db, statement, *values):
-    """With ? for each value, on either engine."""
+@contextmanager
+def _driver_connection(db):
     if is_postgres(db):
         with psycopg.connect(db, row_factory=dict_row) as connection:
+            yield connection
+    else:
+        with closing(sqlite3.connect(db, timeout=PATIENCE, isolation_level=None)) as connection:
+            connection.row_factory = sqlite3.Row
+            yield connection
+
+
+def sql(db, statement, *values):
+    """With ? for each value, on either engine."""
+    with _driver_connection(db) as connection:
+        if is_postgres(db):
             cursor = connection.execute(statement.replace("?", "%s"), values or None)
-            return cursor.fetchall() if cursor.description else []
-    with closing(sqlite3.connect(db, timeout=PATIENCE, isolation_level=None)) as connection:
-        connection.row_factory = sqlite3.Row
-        return [dict(row) for row in connection.execute(statement, values)]
+        else:
+            cursor = connection.execute(statement, values)
+        return [dict(row) for row in cursor] if cursor.description else []
 
 
 def everything(db):
@@ -69,8 +79,14 @@ def everything(db):
 
 
 def state(db):
-    """All that is stored, but the audit log."""
-    return {name: rows for name, rows in everything(db).items() if name != "audit"}
+    """All that is stored, but the audit log. Tests compare it thousands of times, so it goes around SQLAlchemy."""
+
+    def rows(connection, table):
+        order = ", ".join(f'"{each.name}"' for each in table.primary_key)
+        return connection.execute(f'SELECT * FROM "{table.name}" ORDER BY {order}').fetchall()
+
+    with _driver_connection(db) as connection:
+        return {name: rows(connection, table) for name, table in metadata.tables.items() if name != "audit"}
 
 
 @contextmanager

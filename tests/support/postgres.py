@@ -18,6 +18,7 @@ from tests.support.programs import require
 
 # No test cuts the machine's power.
 _SETTINGS = ("fsync=off", "full_page_writes=off", "shared_buffers=32MB", "unix_socket_directories=")
+_SETTINGS += ("autovacuum=off", "jit=off", "wal_level=minimal", "max_wal_senders=0")
 # As in most databases, text does not sort by its bytes.
 _LOCALE = ("--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US")
 
@@ -39,7 +40,8 @@ class Cluster:
             self._as_user |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         (folder / "password").write_text(password := f"secret-{secrets.token_hex(8)}")
         self.password = password
-        command = [_program("initdb"), "data", "-U", "troth", "-A", "password", "--pwfile=password", "-N", *_LOCALE]
+        # SCRAM is slow by design, and the tests connect thousands of times.
+        command = [_program("initdb"), "data", "-U", "troth", "-A", "md5", "--pwfile=password", "-N", *_LOCALE]
         subprocess.run(command, check=True, capture_output=True, **self._as_user)
 
     def url(self, database="postgres"):
