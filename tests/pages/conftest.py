@@ -1,3 +1,5 @@
+import shutil
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,20 +13,28 @@ from troth.cli.common import in_store
 from troth.server.storage import tables
 
 FLAGS = ("--disable-background-networking", "--disable-component-update", "--disable-gpu")
+# The shell draws no browser around the page, and in one process it need not start another for each navigation.
+SHELL_FLAGS = (*FLAGS, "--single-process", "--no-zygote", "--disable-software-rasterizer")
 DESKTOP = {"width": 900, "height": 700}
 GATE = Path(__file__).with_name("gate")
 CONTRACTS = ("--contract", "activities", "--contract", "workspace", "--contract", GATE)
 
 
 @pytest.fixture(scope="package")
-def tab():
-    """One for all tests, since opening a window costs more than most of them."""
-    chromium = require("chromium", "install Debian's chromium package")
+def new_browser():
+    """Gives a function that starts one. In a single process, closing a second context would end the whole browser."""
+    shell = shutil.which("chromium-headless-shell")
+    chromium = shell or require("chromium", "install Debian's chromium-headless-shell package")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        context = browser.new_context(viewport=DESKTOP, permissions=["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(WAIT_MS)
-        yield context.new_page()
+        yield partial(playwright.chromium.launch, executable_path=chromium, args=SHELL_FLAGS if shell else FLAGS)
+
+
+@pytest.fixture(scope="package")
+def tab(new_browser):
+    """One for all tests, since opening a window costs more than most of them."""
+    context = new_browser().new_context(viewport=DESKTOP, permissions=["clipboard-read", "clipboard-write"])
+    context.set_default_timeout(WAIT_MS)
+    return context.new_page()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""With 10,000 activities a page stays small, and every activity can be reached."""
+"""With many activities a page stays small, and every activity can be reached."""
 
 import pytest
 from playwright.sync_api import expect
@@ -15,10 +15,16 @@ def activity(n):
     return drafted(f"{n:05}", **common, sources=[message(chatId="busy" if n % 4 == 2 else f"chat-{n}")])
 
 
+@pytest.fixture(scope="module", params=[600, pytest.param(10_000, marks=pytest.mark.thorough)])
+def size(request):
+    """The smaller gives each list a first, a middle and a last page."""
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def full(tab, tmp_path_factory):
+def full(tab, tmp_path_factory, size):
     with running(tmp_path_factory.mktemp("full") / "troth.db") as (served, agent):
-        for batch in range(200):
+        for batch in range(size // 50):
             proposals = map(activity, range(batch * 50, batch * 50 + 50))
             assert agent.call(PUBLISH, request(*proposals, revision=batch))["ok"]
         yield served
@@ -39,19 +45,19 @@ def follow(page, control):
         control.click()
 
 
-def test_home_pages_each_section_to_its_oldest_item(page, full):
+def test_home_pages_each_section_to_its_oldest_item(page, full, size):
     page.goto(full.url)
-    expect(page.locator("h2 .count")).to_have_text(["2,500", "7,500"])
+    expect(page.locator("h2 .count")).to_have_text([f"{size // 4:,}", f"{size * 3 // 4:,}"])
     first = shown(page)
     follow(page, link(page.locator("#focus"), "Older"))
     second = shown(page)
     assert (len(first), len(second)) == (100, 50)
-    newest = sorted(range(0, 10_000, 4), key=lambda n: -(n // 50))[:100]
+    newest = sorted(range(0, size, 4), key=lambda n: -(n // 50))[:100]
     assert list(map(int, first[:50] + second)) == newest
     follow(page, link(page, "Newer"))
     assert shown(page) == first
 
-    page.goto(f"{full.url}/?section=focus&page=50")
+    page.goto(f"{full.url}/?section=focus&page={size // 4 // 50}")
     expect(link(page, "Older")).to_have_count(0)
     button(card(page, "00000"), "Start").click()
     expect(card(page, "00000")).to_contain_class("inProgress")
@@ -70,11 +76,11 @@ def test_search_reaches_the_oldest_item_in_any_script_and_case(page, full):
     expect(section(page, "optional").get_by_role("listitem")).to_have_count(25)
 
 
-def test_messages_pages_its_conversations_and_a_long_one(page, full):
+def test_messages_pages_its_conversations_and_a_long_one(page, full, size):
     page.goto(f"{full.url}/messages")
     expect(page.locator("#conversations > section")).to_have_count(50)
     first = shown(page)
-    follow(page, link(page, "2495 more in this conversation"))
+    follow(page, link(page, f"{size // 4 - 5} more in this conversation"))
     newest = shown(page)
     follow(page, link(page, "Older"))
     assert len({*newest, *shown(page)}) == 100

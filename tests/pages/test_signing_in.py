@@ -16,7 +16,7 @@ def test_every_page_asks_a_stranger_to_sign_in(stranger, served, agent):
         expect(stranger.get_by_role("heading")).to_have_text("Sign in")
 
 
-def test_a_link_works_once_and_signing_out_ends_every_session_but_loses_no_typing(stranger, tmp_path):
+def test_a_link_works_once_and_signing_out_ends_every_session_but_loses_no_typing(stranger, new_browser, tmp_path):
     page = stranger
     with running(tmp_path / "troth.db") as (served, agent):
         until(page, lambda: "works once" in served.log)
@@ -27,7 +27,7 @@ def test_a_link_works_once_and_signing_out_ends_every_session_but_loses_no_typin
         assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
         field(page, "New task").fill("Sweep")
 
-        with page.context.browser.new_context() as elsewhere:
+        with new_browser() as elsewhere:
             other = elsewhere.new_page()
             other.goto(printed)
             expect(other.get_by_text("That link has been used")).to_be_visible()
