@@ -3,6 +3,7 @@
 import sqlite3
 from argparse import Namespace
 from contextlib import closing
+from itertools import count
 
 import pytest
 
@@ -11,6 +12,7 @@ from benchmarks.fairness import require_same_work
 from benchmarks.payloads import BLOCK
 from benchmarks.servers import LEGACY, MODERN, troth_server
 from benchmarks.workloads import Agent, in_turns
+from tests.support.processes import FORKED_TROTH
 
 pytestmark = pytest.mark.skipif("sys.platform != 'linux'", reason="the benchmark reads costs from Linux's /proc")
 
@@ -34,6 +36,10 @@ def test_the_calls_run_in_both_eras(tmp_path):
 
 
 def test_the_calls_run_on_a_store_that_was_made_by_copying(tmp_path, monkeypatch, capsys):
+    # A forked server's costs cannot be read by its pid. The other tests here read real ones.
+    monkeypatch.setattr("benchmarks.servers.TROTH", FORKED_TROTH)
+    clock = count()
+    monkeypatch.setattr("benchmarks.workloads.cpu_seconds", lambda _: next(clock))
     monkeypatch.setattr(scale, "WORKLOADS", _twice_each(scale.WORKLOADS))
     scale.run(tmp_path, Namespace(stored=2 * BLOCK, rounds=1))
     assert capsys.readouterr().out.count("| 2,000 |") == len(scale.WORKLOADS)

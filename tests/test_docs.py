@@ -3,12 +3,12 @@
 import json
 import re
 import subprocess
-import sys
 
 import click
 import pytest
 
 from tests.second.catalogue import DIALECTS, FAULTS
+from tests.support.forks import FORKED_PYTHON
 from tests.support.processes import ROOT, troth
 from troth.cli.main import main
 from troth.conformance.engine.plan import Options, plan
@@ -54,7 +54,7 @@ def test_the_readme_counts_the_faults_and_dialects():
 
 @pytest.mark.parametrize("code", blocks("api.md", "python"), ids=lambda code: re.search(r"troth\.\w+", code)[0])
 def test_the_api_examples_run(code, tmp_path):
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run([*FORKED_PYTHON, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,17 +11,25 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import ROOT, free_port, stop
+from tests.support.processes import FORKED_TROTH, ROOT, free_port, stop
 from troth.cli.init import init
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 COMMAND_AND_OUTPUT = re.compile(r"```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
 
+@pytest.fixture
+def path(tmp_path_factory):
+    """A PATH on which `troth` is forked. test_install.py runs the command that pip installs."""
+    script = tmp_path_factory.mktemp("bin") / "troth"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(FORKED_TROTH)} "$@"\n')
+    script.chmod(0o700)
+    return os.pathsep.join([str(script.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+
 @pytest.mark.skipif(not (shutil.which("curl") and shutil.which("sed")), reason="its commands need curl and sed")
-def test_the_commands_print_what_the_tutorial_shows(tmp_path):
+def test_the_commands_print_what_the_tutorial_shows(tmp_path, path):
     first_part = TUTORIAL.split("\n## ")[1].replace("8765", str(free_port()))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     shell = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True, "stdin": subprocess.DEVNULL}
     exits = []
     with ExitStack() as running:

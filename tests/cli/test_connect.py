@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.activities import READ
-from tests.support.processes import TROTH
+from tests.support.processes import FORKED_TROTH
 
 URL = "http://127.0.0.1:8765/mcp"
 
@@ -74,7 +74,7 @@ def test_codex_is_not_given_a_second_entry_of_one_name(tmp_path):
 
     def append(*flags, to=config):
         with to.open("ab") as output:
-            command, env = [*TROTH, "connect", "codex", *flags], os.environ | {"CODEX_HOME": str(tmp_path)}
+            command, env = [*FORKED_TROTH, "connect", "codex", *flags], os.environ | {"CODEX_HOME": str(tmp_path)}
             return subprocess.run(command, stdout=output, stderr=subprocess.PIPE, env=env, text=True, check=False)
 
     assert append().returncode == 0

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.rooms.agents import texts, until
-from tests.support.processes import PATIENCE, TROTH, stop
+from tests.support.processes import FORKED_TROTH, PATIENCE, stop
 from tests.support.stores import only_on
 from troth.cli.main import main
 from troth.server.rooms.exporting import Export
@@ -277,7 +277,9 @@ def test_follow_appends_new_rooms_and_messages_across_a_clear_until_it_is_stoppe
         return [json.loads(each)["message"] for each in whole_lines]
 
     agents.room(name="early")
-    with subprocess.Popen([*TROTH, "rooms", "export", out, "--follow", "--db", db], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*FORKED_TROTH, "rooms", "export", out, "--follow", "--db", db], stdout=subprocess.PIPE
+    ) as process:
         try:
             until(log(out, "early").exists)
             agents.say(agents.room("ann", name="dev"), "ann", "One")

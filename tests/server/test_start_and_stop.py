@@ -1,5 +1,3 @@
-"""The servers that are stopped here start cold, since the interpreter's own exit is part of the subject."""
-
 import re
 import signal
 import sqlite3
@@ -12,28 +10,53 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.rooms.agents import until
 from tests.support.activities import PUBLISH, READ, code, request, task
-from tests.support.processes import PATIENCE, TROTH, serving, troth
+from tests.support.processes import FORKED_TROTH, PATIENCE, TROTH, serving, troth
 from tests.support.wire import MODERN, McpHttp, http, serving_stdio, tool_call
 
+# Run by the server. A write waits for the lock however long the test holds it, and leaves a file when it begins.
+ANNOUNCE_WRITES = f"""
+from pathlib import Path
+from troth.server.pipeline import Pipeline
+from troth.server.storage import database
 
-def publish_across(stop, caller, process, db):
+async def _announced(pipeline, action, *arguments, _call=Pipeline.call, **keywords):
+    if action.tool.name == {PUBLISH!r}:
+        Path(__file__).with_name("begun").touch()
+    return await _call(pipeline, action, *arguments, **keywords)
+
+Pipeline.call, database.LOCK_WAIT_SECONDS = _announced, {PATIENCE}
+"""
+# One of each pair starts cold, since the interpreter's own exit is part of the subject.
+with_each_signal = pytest.mark.parametrize(
+    ("stop", "command"), [(signal.SIGTERM, TROTH), (signal.SIGINT, FORKED_TROTH)], ids=["SIGTERM", "SIGINT"]
+)
+
+
+@pytest.fixture
+def announcer(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("announcer") / "announce_writes.py").write_text(ANNOUNCE_WRITES)
+    return file
+
+
+def publish_across(stop, caller, process, db, announcer):
     """Send the signal while the write waits for the lock."""
     with closing(sqlite3.connect(db, isolation_level=None)) as holder, ThreadPoolExecutor(1) as pool:
         holder.execute("BEGIN IMMEDIATE")
         writing = pool.submit(caller.call, PUBLISH, request(task()))
-        wait([writing], 0.5)
+        until(announcer.with_name("begun").exists)
         process.send_signal(stop)
         assert not wait([writing], 0.3).done
         holder.execute("ROLLBACK")
         return writing.result()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
-def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
-    with serving(tmp_path / "troth.db", command=TROTH) as served, http(served.url) as client:
+@with_each_signal
+def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, announcer, stop, command):
+    with serving(tmp_path / "troth.db", "--handlers", announcer, command=command) as served, http(served.url) as client:
         assert client.get("/health").json() == {"ok": True, "contracts": {"activities": "1.0.0"}}
-        assert code(publish_across(stop, McpHttp(client), served.process, served.db)) is None
+        assert code(publish_across(stop, McpHttp(client), served.process, served.db, announcer)) is None
         assert served.process.wait(PATIENCE) == 0
         assert re.sub(r"code=[\w-]+", "code=CODE", served.log).splitlines() == [
             f"Serving activities at {served.mcp_url}",
@@ -43,25 +66,28 @@ def test_a_signal_ends_http_with_0_after_the_call_in_hand(tmp_path, stop):
     assert list(tmp_path.iterdir()) == [served.db]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda each: each.name)
-def test_a_signal_ends_stdio_with_0_after_the_call_in_hand(tmp_path, stop):
-    with serving_stdio(tmp_path / "troth.db", command=TROTH) as stdio:
+@with_each_signal
+def test_a_signal_ends_stdio_with_0_after_the_call_in_hand(tmp_path, announcer, stop, command):
+    with serving_stdio(tmp_path / "troth.db", "--handlers", announcer, command=command) as stdio:
         assert stdio.read()["revision"] == 0
-        assert code(publish_across(stop, stdio, stdio.process, tmp_path / "troth.db")) is None
+        assert code(publish_across(stop, stdio, stdio.process, tmp_path / "troth.db", announcer)) is None
         assert (stdio.process.wait(PATIENCE), stdio.log) == (0, "")
 
 
-def test_stdio_ends_quietly_when_its_client_stops_reading(served):
+def test_stdio_ends_quietly_when_its_client_stops_reading(tmp_path):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*TROTH, "serve", "--stdio", "--db", served.db], **pipes) as process:
+    with subprocess.Popen([*TROTH, "serve", "--stdio", "--db", tmp_path / "troth.db"], **pipes) as process:
         process.stdout.close()
         process.stdin.write(tool_call(READ, {}, MODERN) + b"\n")
         process.stdin.flush()
         assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
 
 
-def test_an_idle_connection_outlasts_the_five_seconds_for_which_the_sdks_client_keeps_it(served):
-    with closing(HTTPConnection(urlsplit(served.url).netloc, timeout=PATIENCE)) as connection:
+def test_an_idle_connection_outlasts_the_five_seconds_for_which_the_sdks_client_keeps_it(tmp_path):
+    with (
+        serving(tmp_path / "troth.db") as served,
+        closing(HTTPConnection(urlsplit(served.url).netloc, timeout=PATIENCE)) as connection,
+    ):
         for pause in (0, 6):
             time.sleep(pause)
             connection.request("GET", "/health")
