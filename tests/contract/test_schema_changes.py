@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.lengths import short_and_long
 from troth.contract import load
 from troth.contract.diff.schemas import schema_changes
 from troth.contract.documents.schema import Schema
@@ -113,11 +114,12 @@ def test_an_example_supplies_what_a_look_ahead_demands():
     assert schema_changes(old, new, "input", [{"key": "k-1234"}])[0].witness == {"key": "k-1234", "n": 0.5}
 
 
-def test_every_tightened_length_of_a_real_schema_has_a_witness():
+@short_and_long("stride", 5, 1)
+def test_every_tightened_length_of_a_real_schema_has_a_witness(stride):
     old = load().tools["publish_activities"].input.document
     limits = [(at, value) for at, value in walk(old) if at[-1:] == ("maxLength",) and value < 5000]
     assert limits
-    for at, value in limits:
+    for at, value in limits[::stride]:
         [change] = schema_changes(old, replaced(old, at, value - 1), "input")
         assert (change.verdict, change.witness is not None) == ("breaking", True), at
 

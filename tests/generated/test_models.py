@@ -7,6 +7,7 @@ import schemathesis
 from hypothesis import assume, given, settings
 from pydantic import TypeAdapter
 
+from tests.support.lengths import short_and_long
 from troth.contract import load
 from troth.contract.documents.values import normalized
 from troth.contract.export.codegen import model_name, module_name
@@ -37,11 +38,12 @@ SCHEMAS = {
 }
 
 
+@short_and_long("examples", 15, 50)
 @pytest.mark.parametrize(("contract", "schema"), SCHEMAS.values(), ids=SCHEMAS)
-def test_a_model_takes_whatever_its_schema_accepts(contract, schema):
+def test_a_model_takes_whatever_its_schema_accepts(contract, schema, examples):
     model = model_of(contract, schema)
 
-    @settings(max_examples=50)
+    @settings(max_examples=examples)
     @given(values_of(schema))
     def check(value):
         assume(schema.accepts(value))

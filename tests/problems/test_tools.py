@@ -3,6 +3,10 @@
 import pytest
 
 from tests.problems.support import FUTURE, PAST, TIMES, fill, lines_in, problem, spark, sparks, waits
+from tests.support.stores import usually_on
+
+# The rules are the handlers' own. test_fuzzing.py and test_callers.py take each of these tools to PostgreSQL.
+pytestmark = usually_on("sqlite")
 
 
 def ids(records):

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.rooms.agents import FLAGS, PREFIX, code, over_stdio, texts, until
+from tests.support.lengths import short_and_long
 from tests.support.owner import sql
 from tests.support.processes import PATIENCE, serving
 from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, http, tool_call
@@ -50,17 +51,18 @@ def sends(room, agent, count):
     return [who | {"message": f"{agent} {n}", "requestId": f"{room} {agent} {n}"} for n in range(count)]
 
 
-def test_a_waiter_gets_3000_messages_of_two_other_processes_once_each_and_in_order(first, second, mortal):
+@short_and_long("count", 300, 3000)
+def test_a_waiter_gets_the_messages_of_two_other_processes_once_each_and_in_order(first, second, mortal, count):
     room, received = mortal.room("ann", "bob", "cy"), []
     with ThreadPoolExecutor() as threads:
         senders = {"ann": first, "bob": second}
-        sending = [threads.submit(list, each.send_all(sends(room, name, 1500))) for name, each in senders.items()]
-        while len(received) < 3000:
+        sending = [threads.submit(list, each.send_all(sends(room, name, count // 2))) for name, each in senders.items()]
+        while len(received) < count:
             result = mortal.wait(room, "cy")
             assert result["hasNewMessages"]
             received += result["messages"]
     acknowledged = {sent["messageId"]: call["message"] for each in sending for call, sent in each.result()}
-    assert len(received) == len(acknowledged) == 3000
+    assert len(received) == len(acknowledged) == count
     assert {each["id"]: each["message"] for each in received} == acknowledged
     assert received == first.history(room)
     assert [each["timestamp"] for each in received] == sorted(each["timestamp"] for each in received)
@@ -105,7 +107,8 @@ def test_a_wait_that_is_cancelled_over_stdio_consumes_nothing(web, first, second
     assert texts(second.wait(room, "bob")) == ["After"]
 
 
-def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first):
+@short_and_long("turns", 25, 100)
+def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first, turns):
     room, received, moments = first.room("ann", "bob"), [], random.Random(1)
     who = {"roomName": room, "agentName": "bob"}
 
@@ -116,7 +119,7 @@ def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first)
             waiting.discard(number)
             received.extend(texts(body) if "messages" in body else ())
 
-    for turn in range(100):
+    for turn in range(turns):
         first.say(room, "ann", f"{turn}a")
         doubtful = first.begin("wait_for_messages", **who)
         time.sleep(moments.uniform(0, 0.005))
@@ -124,8 +127,8 @@ def test_a_cancellation_at_any_moment_neither_loses_nor_repeats_a_message(first)
         sent = first.begin("send_message", roomName=room, agentName="ann", message=f"{turn}b")
         until_answered(sent, first.begin("wait_for_messages", **who))
         if received[-1] != f"{turn}b":
-            until_answered(first.begin("wait_for_messages", **who, timeout=2))
-    assert received == [f"{turn}{part}" for turn in range(100) for part in "ab"]
+            until_answered(first.begin("wait_for_messages", **who))
+    assert received == [f"{turn}{part}" for turn in range(turns) for part in "ab"]
 
 
 @pytest.fixture(params=["the same replica", "another replica"])

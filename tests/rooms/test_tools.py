@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from tests.rooms.agents import PREFIX, ROOMS, code, texts
+from tests.support.stores import engines_led_by
 from troth.contract.documents.values import byte_size
 from troth.contract.format.scenarios import substituted
 from troth.server.collection import Collection
@@ -90,8 +91,16 @@ def test_clearing_resets_counts_and_mentions_of_that_room_alone(agents):
         assert agents.call("list_room_users", roomName=each)["users"][0]["messageCount"] == left
 
 
-@pytest.mark.parametrize(("count", "length"), [(400, 1), (40, 2000)])
-def test_a_backlog_over_the_size_limit_comes_whole_in_several_waits(agents, count, length):
+def test_a_backlog_over_the_size_limit_comes_whole_in_several_waits(agents):
+    assert_comes_whole(agents, 40, 2000)
+
+
+@engines_led_by("sqlite")
+def test_so_does_a_backlog_of_many_short_messages(agents):
+    assert_comes_whole(agents, 400, 1)
+
+
+def assert_comes_whole(agents, count, length):
     room, sent = agents.room("ann", "bob"), [str(number).ljust(length, "é") for number in range(count)]
     for each in sent:
         agents.say(room, "ann", each)

@@ -9,8 +9,12 @@ import pytest
 
 from tests.support.activities import PUBLISH, READ, code, message, reply, request, task
 from tests.support.processes import PATIENCE
+from tests.support.stores import usually_on
 from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, encoded, tool_call
 from troth.contract.documents.values import replaced, walk
+
+# All of this is refused before it reaches the store.
+pytestmark = usually_on("sqlite")
 
 SECRET = "the gate code is 4471"
 PROTOCOL_REFUSALS = {-32700, -32600, -32601, -32602}

@@ -17,6 +17,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tests.support.activities import fresh, reply
+from tests.support.lengths import short_and_long
 from tests.support.owner import new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
@@ -37,7 +38,7 @@ CHECKS = [
     response_schema_conformance,
     negative_data_rejection,
 ]
-few_or_many = pytest.mark.parametrize("cases", [30, pytest.param(60, marks=pytest.mark.thorough)])
+few_or_many = short_and_long("cases", 10, 60)
 # The engine that refuses more: NUL, long keys, numbers out of range.
 pytestmark = usually_on("postgresql")
 

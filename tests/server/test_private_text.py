@@ -6,9 +6,13 @@ from tests.rooms.agents import PREFIX
 from tests.support.activities import code, fresh, reply
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
+from tests.support.stores import usually_on
 from tests.support.wire import MODERN, Api, McpHttp
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import replaced, walk
+
+# The engine whose errors quote the values that caused them.
+pytestmark = usually_on("postgresql")
 
 MARKER = "PrivateWords"
 # The first that a field takes is used, so only times, hashes and numbers go without the marker.

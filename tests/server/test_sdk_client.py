@@ -5,14 +5,19 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from tests.support.activities import PUBLISH, READ, code, reply, request
-from tests.support.processes import TROTH
+from tests.support.processes import FORKED_TROTH
+from tests.support.stores import usually_on
 from tests.support.wire import MODERN
+
+# These are about the client, which never sees the engine.
+pytestmark = usually_on("sqlite")
 
 
 @pytest.mark.parametrize("mode", ["legacy", MODERN])
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 def test_the_official_client_reads_publishes_and_is_refused(served, transport, mode):
-    own_process = StdioServerParameters(command=TROTH[0], args=[*TROTH[1:], "serve", "--stdio", "--db", str(served.db)])
+    command, *arguments = *FORKED_TROTH, "serve", "--stdio", "--db", str(served.db)
+    own_process = StdioServerParameters(command=command, args=arguments)
 
     async def converse():
         async with Client(served.mcp_url if transport == "http" else own_process, mode=mode) as client:

@@ -6,7 +6,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from threading import Event
+from threading import Event, Semaphore
 
 import pytest
 
@@ -14,8 +14,12 @@ from tests.storage.record import EARLIER
 from tests.support.activities import code, task
 from tests.support.owner import everything, holding_the_lock, in_store, sql
 from tests.support.processes import serving
+from tests.support.stores import engines_led_by
 from tests.support.wire import Api, http
 from troth.server.storage import copying, tokens
+
+# Without a bound, a slower command would meet a larger store, and be slower still.
+WRITES_PER_COMMAND = 10
 
 
 @pytest.fixture
@@ -40,10 +44,10 @@ def test_a_copy_and_a_backup_of_it_hold_every_row(filled, sample, run, tmp_path)
 
 
 def test_a_backup_under_writes_is_one_snapshot_with_all_that_was_acknowledged(db, run, tmp_path):
-    receipts, enough = [], Event()
+    receipts, acknowledged, allowed, enough = [], {}, Semaphore(0), Event()
 
     def write(api):
-        while not enough.is_set() and len(receipts) < 2000:
+        while allowed.acquire() and not enough.is_set():
             receipts.append(api.publish(*(task() for _ in range(5))))
 
     with serving(db) as served, http(served.url) as client, ThreadPoolExecutor(1) as pool:
@@ -51,16 +55,19 @@ def test_a_backup_under_writes_is_one_snapshot_with_all_that_was_acknowledged(db
         writing = pool.submit(write, Api(client))
         try:
             for number in range(5):
-                acknowledged = len(receipts)
-                file = tmp_path / f"{number}.db"
-                assert run("db", "backup", file, "--db", db).exit_code == 0
-                kept = everything(file)
-                [revision] = [each["revision"] for each in kept["revisions"]]
-                assert len(kept["items"]) / 5 == len(kept["receipts"]) == revision >= acknowledged
-                assert run("db", "check", "--db", file).exit_code == run("db", "check", "--db", db).exit_code == 0
+                acknowledged[file := tmp_path / f"{number}.db"] = len(receipts)
+                for command in (["backup", file], ["check"]):
+                    allowed.release(WRITES_PER_COMMAND)
+                    assert run("db", *command, "--db", db).exit_code == 0
         finally:
             enough.set()
+            allowed.release()
         writing.result()
+    for file, least in acknowledged.items():
+        kept = everything(file)
+        [revision] = [each["revision"] for each in kept["revisions"]]
+        assert len(kept["items"]) / 5 == len(kept["receipts"]) == revision >= least
+        assert run("db", "check", "--db", file).exit_code == 0
     assert len(receipts) > 1
     assert {code(each) for each in receipts} == {None}
 
@@ -160,13 +167,24 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("statement", DAMAGE)
-def test_the_check_names_what_is_wrong(filled, run, statement):
+def assert_found(filled, run, statement):
     assert run("db", "check", "--db", filled).stdout.endswith(" is sound.\n")
     sql(filled, statement)
     done = run("db", "check", "--db", filled)
     assert done.exit_code == 1
     assert DAMAGE[statement] in done.stdout
+
+
+@pytest.mark.parametrize("statement", [each for each in DAMAGE if not each.startswith("UPDATE")])
+def test_the_check_names_what_is_missing(filled, run, statement):
+    assert_found(filled, run, statement)
+
+
+# The test above runs the check's queries on both engines, and the same code judges the values that they give.
+@engines_led_by("sqlite")
+@pytest.mark.parametrize("statement", [each for each in DAMAGE if each.startswith("UPDATE")])
+def test_the_check_names_a_wrong_value(filled, run, statement):
+    assert_found(filled, run, statement)
 
 
 def in_bytes(change):

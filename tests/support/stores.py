@@ -14,8 +14,13 @@ def only_on(engine):
 
 def usually_on(engine):
     """The same for tests too slow to run twice for every change. The other engine is left to `make test-all`."""
+    return [pytest.mark.usefixtures("engine"), engines_led_by(engine)]
+
+
+def engines_led_by(engine):
+    """A mark for one test that uses a store: it runs on this engine, and on the other under `make test-all`."""
     cases = [pytest.param(each, marks=() if each == engine else pytest.mark.thorough) for each in ENGINES]
-    return [pytest.mark.usefixtures("engine"), pytest.mark.parametrize("engine", cases, indirect=True)]
+    return pytest.mark.parametrize("engine", cases, indirect=True)
 
 
 @pytest.fixture(scope="session")
