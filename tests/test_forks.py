@@ -24,6 +24,12 @@ def run(*command, **options):
 def test_it_is_forked_unless_the_interpreter_has_to_start_differently():
     assert run(*FORKED_PYTHON, "-c", IS_FORKED) == (0, "True\n", "")
     assert run(*FORKED_PYTHON, "-c", IS_FORKED, env=os.environ | {"PYTHONHASHSEED": "1234"}) == (0, "False\n", "")
+    assert run(*FORKED_PYTHON, "-S", "-c", IS_FORKED) == (0, "False\n", "")
+
+
+def test_the_python_that_it_starts_is_forked_too():
+    code = f"import subprocess, sys; subprocess.run([sys.executable, '-P', '-c', {IS_FORKED!r}])"
+    assert run(*FORKED_PYTHON, "-c", code) == (0, "True\n", "")
 
 
 @pytest.mark.parametrize("ending", ["pass", "sys.exit(3)", "sys.exit('no')", "os.kill(os.getpid(), 15)"])

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.processes import serving, troth
+from tests.support.processes import TROTH, serving, troth
 from troth.contract import load
 from troth.server.handlers import run_file
 
@@ -53,7 +53,8 @@ def test_python_in_the_folder_runs_only_when_it_is_named(run, tmp_path, monkeypa
     assert run("validate", "list_bookmarks", "-", "--contract", "links", stdin="{}").exit_code == 0
     assert run("generate", "--check", "--contract", "links").exit_code == 1
     # This starts `troth serve`, and from within the folder, where a stray import would find the files.
-    refused = troth("check", "--contract", ".", cwd="links")
+    # A forked process would have done its imports already.
+    refused = troth("check", "--contract", ".", cwd="links", command=TROTH)
     assert (refused.returncode, "--handlers" in refused.stderr, ran.exists()) == (2, True, False)
     monkeypatch.setattr(sys, "path", [*sys.path])
     run_file(tmp_path / "links/handlers.py")

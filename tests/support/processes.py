@@ -22,10 +22,10 @@ FORKED_TROTH = (*FORKED_PYTHON, "-m", "troth.cli")
 PATIENCE = 60
 
 
-def troth(*args, stdin=None, env=None, timeout=120, cwd=None):
+def troth(*args, stdin=None, env=None, timeout=120, cwd=None, command=FORKED_TROTH):
     """Run it to its end. `stdin` is text or bytes, and `env` is added to this process's environment."""
     done = subprocess.run(
-        [*FORKED_TROTH, *map(str, args)],
+        [*command, *map(str, args)],
         input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
         env=os.environ | (env or {}),
         cwd=cwd,

@@ -5,11 +5,14 @@ stub, which has the server fork a process with the stub's arguments, environment
 passes signals on and ends as that process does. If the stub is killed, the kernel kills that process too.
 
 What differs from a cold start: the pid is the stub's, SIGSTOP is not passed on, all forked processes share one hash
-seed, modules are imported already, and the interpreter is not torn down at exit.
+seed, modules are imported already, and the interpreter is not torn down at exit. `sys.executable` names a script
+that runs the stub, so the server that `troth check` starts is forked too.
 """
 
 import os
 import secrets
+import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -43,6 +46,14 @@ class Process(subprocess.Popen):
         return exit_code
 
 
+def _write_python_script():
+    """A program to be `sys.executable` in forked processes."""
+    script = _ADDRESS.with_name("python")
+    script.write_text(f'#!/bin/sh\n[ "$1" = -P ] && shift\nexec {shlex.join(FORKED_PYTHON)} "$@"\n')
+    script.chmod(0o700)
+    return script
+
+
 @contextmanager
 def running_fork_server():
     """Does nothing if one is running already, or off Linux, where a process cannot be tied to its stub's life."""
@@ -51,10 +62,9 @@ def running_fork_server():
         return
     with ExitStack() as stack:
         _ADDRESS.parent.mkdir(mode=0o700)
-        stack.callback(_ADDRESS.parent.rmdir)
+        stack.callback(shutil.rmtree, _ADDRESS.parent)
         with socket.create_server(str(_ADDRESS), family=socket.AF_UNIX) as listener:
-            stack.callback(_ADDRESS.unlink)
-            command = [sys.executable, "-P", _HERE / "server.py", str(listener.fileno())]
+            command = [sys.executable, "-P", _HERE / "server.py", str(listener.fileno()), _write_python_script()]
             # It ends when its input does, so it cannot outlive this process.
             server = subprocess.Popen(
                 command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], start_new_session=True

@@ -1,4 +1,4 @@
-"""Forks a process for each stub that connects: `python -P server.py LISTENING_DESCRIPTOR`. Linux only."""
+"""Forks a process for each stub that connects: `python -P server.py LISTENING_DESCRIPTOR EXECUTABLE`. Linux only."""
 
 import atexit
 import fcntl
@@ -27,6 +27,7 @@ LIBRARIES = (
     "alembic.command",
     "anthropic",
     "anyio._backends._asyncio",
+    "datamodel_code_generator.parser.jsonschema",
     "encodings.idna",
     "jsonpath_rfc9535",
     "platformdirs",
@@ -66,6 +67,12 @@ def send_number(stub, number):
         stub.sendall(number.to_bytes(4, signed=True))
 
 
+def must_start_cold(arguments, environment):
+    has_interpreter_option = arguments[0].startswith("-") and arguments[0] not in ("-m", "-c")
+    changed = environment.items() - os.environb.items() - {COERCED_LOCALE}
+    return has_interpreter_option or any(name.startswith(START_UP_VARIABLES) for name, _ in changed)
+
+
 def receive_request(stub):
     """The request and its descriptors. The request is None if the stub has died, or has to start cold."""
     size, descriptors, _, _ = socket.recv_fds(stub, 4, 4)
@@ -73,8 +80,7 @@ def receive_request(stub):
         request = marshal.loads(stub.recv(int.from_bytes(size), socket.MSG_WAITALL))
     except EOFError:
         return None, descriptors
-    changed = (name for name, _ in request[1].items() - os.environb.items() - {COERCED_LOCALE})
-    return None if any(name.startswith(START_UP_VARIABLES) for name in changed) else request, descriptors
+    return None if must_start_cold(*request[:2]) else request, descriptors
 
 
 def serve(listener):
@@ -192,6 +198,7 @@ def main():
     # Many runs of a few tests start no process.
     if sys.stdin in select.select([sys.stdin, listener], [], [])[0]:
         return
+    sys.executable = sys.argv[2]
     preload()
     stub, (arguments, *surroundings), (*streams, lifeline) = serve(listener)
     die_with_the_stub(lifeline)
