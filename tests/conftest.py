@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from tests.support.forks import running_fork_server
+from tests.support.scratch import keep_temporary_files_in_memory
 
 pytest_plugins = ["tests.support.stores"]
 
@@ -20,6 +21,7 @@ _CREDENTIALS = ("TROTH_MAIL_", "TROTH_MODEL", "TROTH_BEDROCK_", "ANTHROPIC_", "A
 
 
 def pytest_configure(config):
+    keep_temporary_files_in_memory()
     stack = ExitStack()
     config.add_cleanup(stack.close)
     stack.enter_context(running_fork_server())
