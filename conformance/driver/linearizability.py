@@ -50,9 +50,10 @@ def assert_linearizable(store: Store, start: Checkpoint, message: str) -> None:
 def assert_sequential(store: Store, start: Checkpoint, message: str) -> None:
     """For calls that did not overlap. It also follows the order of a log, and the exact revision."""
     model, events = replace(store.roles.model, keeps_order=True), start.events(store)
-    _assert_found(store, verify(model, events, start.state), message)
-    if not store.run.saw_others:
-        _assert_found(store, verify(replace(model, is_alone=True), events, start.state), message, alone=True)
+    strictly = verify(replace(model, is_alone=not store.run.saw_others), events, start.state)
+    if strictly.outcome != "linearizable":
+        _assert_found(store, verify(model, events, start.state), message)
+        _assert_found(store, strictly, message, alone=True)
 
 
 def _assert_found(store: Store, search: Search, message: str, *, alone: bool = False) -> None:

@@ -8,6 +8,8 @@ from troth.conformance.model.search import Search, linearize
 from troth.conformance.model.state import State
 from troth.conformance.model.step import Model
 
+_STATES_PER_EVENT = 12
+
 
 class History:
     """Append-only. What a report shows is a selection that is kept elsewhere."""
@@ -28,11 +30,16 @@ class History:
 def verify(model: Model, events: Sequence[Event], initial: State) -> Search:
     """Whether the events are linearizable. An item that they write, and the initial state lacks, starts absent.
 
-    Each item is tried by itself first. That search is small, and its witness has only the calls that matter.
+    Unless an order is found at once, each item is tried by itself. That search is small, and its witness has only
+    the calls that matter.
     """
+    initial = _completed(initial, events)
+    quick = linearize(events, initial, model.step, _STATES_PER_EVENT * len(events))
+    if quick.outcome == "linearizable" and not any(map(_may_be_partly_applied, events)):
+        return quick
     for _, search in broken_items(model, events, initial):
         return search
-    return linearize(events, _completed(initial, events), model.step)
+    return linearize(events, initial, model.step) if quick.outcome == "unknown" else quick
 
 
 def broken_items(model: Model, events: Sequence[Event], initial: State) -> Iterator[tuple[str, Search]]:
@@ -51,23 +58,27 @@ def _completed(initial: State, events: Sequence[Event]) -> State:
     return replace(initial, items=initial.items | State.without(written - dict(initial.items).keys()).items)
 
 
+def _may_be_partly_applied(event: Event) -> bool:
+    """Then the model knows less of the batch as a whole than of each item by itself."""
+    write = event.operation
+    return isinstance(write, Write) and not write.rules.atomic and len(write.items) > 1 and event.outcome.status != "ok"
+
+
 def _about(name: str, event: Event) -> Event | None:
     """As much of the event as bears on one item."""
-    operation, outcome = event.operation, event.outcome
-    if isinstance(operation, Read):
+    write, outcome = event.operation, event.outcome
+    if isinstance(write, Read):
         bears = outcome.is_complete or name in outcome.absent or any(name in (e.name, e.copy_of) for e in outcome.views)
         return replace(event, outcome=replace(outcome, texts={})) if bears else None
-    if operation.rules.kind is Kind.CLEAR:
+    if write.rules.kind is Kind.CLEAR:
         return event
-    if name not in operation.names:
+    if name not in write.names:
         return None
-    own = replace(operation, items=tuple(each for each in operation.items if each[0] == name))
-    is_batch = len(operation.items) > 1
-    if outcome.status == "refused" and (is_batch or operation.key is not None):
-        # The grounds may lie with another item.
-        if operation.rules.atomic or not is_batch:
-            return None
-        own, outcome = replace(own, key=None), Outcome("unknown")
-    if is_batch and outcome.status == "unknown" and not operation.rules.atomic:
-        own = replace(own, key=None, rules=replace(own.rules, revision_error=None, input_error=lambda _: None))
-    return replace(event, operation=own, outcome=outcome)
+    items = tuple(each for each in write.items if each[0] == name)
+    if _may_be_partly_applied(event):
+        unguarded = replace(write.rules, revision_error=None, input_error=lambda _: None)
+        return replace(event, operation=Write(unguarded, items, parent=write.parent), outcome=Outcome("unknown"))
+    # The grounds for refusing a batch or a key may lie with another item.
+    if outcome.status == "refused" and (len(write.items) > 1 or write.key is not None):
+        return None
+    return event if len(write.items) == 1 else replace(event, operation=replace(write, items=items))

@@ -63,6 +63,8 @@ class ItemRules:
         if written is None or view is None:
             shown = view and self.declared(view.name, view.fields)
             return None if written is None and view is None else difference(written, shown)
+        if same(written, view.fields):
+            return None
         expected, shown = self.declared(view.name, written), self.declared(view.name, view.fields)
         if view.extent == "part":
             expected = {name: each for name, each in expected.items() if name in shown}

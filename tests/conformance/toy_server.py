@@ -1,0 +1,151 @@
+"""A small server for any contract that `toy.py` writes, with a switch for each way to misbehave.
+
+    python toy_server.py CONTRACT FILE [SWITCH...]
+
+It speaks MCP on stdio or, with the switch `port=N`, over HTTP. Refusals are in prose.
+"""
+
+import itertools
+import json
+import sys
+import threading
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+import jsonschema_rs
+
+CONTRACT, FILE, ON = Path(sys.argv[1]), Path(sys.argv[2]), dict(each.partition("=")[::2] for each in sys.argv[3:])
+MANIFEST = json.loads((CONTRACT / "contract.json").read_text())
+SCHEMAS = {name: json.loads((CONTRACT / tool["input"]).read_text()) for name, tool in MANIFEST["tools"].items()}
+
+state = json.loads(FILE.read_text()) if FILE.exists() else {"notes": {}, "tasks": {}, "last": 0}
+lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
+
+
+class Refused(Exception):
+    pass
+
+
+def save():
+    FILE.with_suffix(".new").write_text(json.dumps(state))
+    FILE.with_suffix(".new").replace(FILE)
+
+
+def new_id(items):
+    state["last"] = max(map(int, items), default=0) + 1 if "max-plus-one" in ON else state["last"] + 1
+    return state["last"]
+
+
+def add(kind, items, given):
+    item = given | ({} if "id" in given else {"id": new_id(items)})
+    if item["id"] == ON.setdefault("refused-name", next(creates) == 7 and "refuses-one-name" in ON and item["id"]):
+        raise Refused("Error")
+    if not ON["refused-name"]:
+        del ON["refused-name"]
+    if "racy" in ON:
+        items = dict(items)
+        time.sleep(0.005)
+        state[kind] = items
+    items[str(item["id"])] = item | ({"text": "?"} if ON.get("garbles") == kind else {})
+    if "fills-in-tags" in ON:
+        items[str(item["id"])].setdefault("tags", [])
+    return {"id": item["id"]}
+
+
+def update(kind, items, given):
+    found(items, given).update({} if ON.get("ignores-updates") == kind else given)
+    return {}
+
+
+def delete(_kind, items, given):
+    del items[str(found(items, given)["id"])]
+    return {}
+
+
+def get(kind, items, given):
+    if "lists-only" not in ON:
+        parse(kind, items)
+    return {"item": found(items, given)}
+
+
+def list_all(kind, items, given):
+    if "folder" in given and "no-such-folder" in ON:
+        raise Refused("Error")
+    return {"items": parse(kind, items)}
+
+
+def parse(kind, items):
+    if kind == "notes" and "broken-by" in ON and any(chr(int(ON["broken-by"])) in e["text"] for e in items.values()):
+        raise Refused("Error")
+    return list(items.values())
+
+
+def found(items, given):
+    if str(given["id"]) not in items:
+        raise Refused("No such item")
+    return items[str(given["id"])]
+
+
+def call(name, given):
+    verb, kind = name.split("_")
+    if "space-in-id-is-invalid-params" in ON and " " in str(given.get("id")):
+        return {"error": {"code": -32602, "message": "Invalid params"}}
+    try:
+        if not jsonschema_rs.is_valid(SCHEMAS[name], given):
+            raise Refused("Bad input")
+        with nullcontext() if "racy" in ON else lock:
+            result = {"add": add, "update": update, "delete": delete, "get": get, "list": list_all}[verb](
+                kind, state[kind], given
+            )
+            if verb not in ("get", "list") and not ON.keys() & {"saves-at-the-end", "racy"}:
+                save()
+            return {"result": {"content": [{"type": "text", "text": json.dumps(result)}]}}
+    except (Refused, UnicodeError) as refusal:
+        code = {"No such item": "missing"}.get(str(refusal), "invalid-input")
+        text = json.dumps({"code": code}) if "code" in MANIFEST["errors"] else str(refusal)
+        return {"result": {"content": [{"type": "text", "text": text}], "isError": True}}
+
+
+def answer(message):
+    params = message.get("params", {})
+    if message["method"] == "tools/call":
+        reply = call(params["name"], params.get("arguments", {}))
+    elif message["method"] == "tools/list":
+        reply = {"result": {"tools": [{"name": name, "inputSchema": each} for name, each in SCHEMAS.items()]}}
+    else:
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {}}}
+    return json.dumps({"jsonrpc": "2.0", "id": message.get("id"), **reply})
+
+
+def serve_stdio():
+    def reply_to(message):
+        line = answer(message)
+        with printing:
+            print(line, flush=True)
+
+    for line in sys.stdin:
+        if "id" in (message := json.loads(line)):
+            threading.Thread(target=reply_to, args=[message]).start()
+    with lock:
+        save()
+
+
+def serve_http(port):
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+    adds = itertools.count(1)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = answer(message).encode()
+            is_add = message.get("params", {}).get("name", "").startswith("add")
+            if not (is_add and ON.get("drops-reply") in (str(next(adds)), "always")):
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+
+    ThreadingHTTPServer.request_queue_size = 64
+    ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()
+
+
+serve_http(int(ON["port"])) if "port" in ON else serve_stdio()
