@@ -136,7 +136,7 @@ async def one_winner_per_item(store: Store, _size: int) -> None:
     if store.tool.updates:
         await store.write(item)
     start = await checkpoint(store, store.names([item]))
-    requests = [store.request(store.changed(item), by=store.tool) for _ in range(LANES)]
+    requests = [store.request(store.rival(item), by=store.tool) for _ in range(LANES)]
     revision = store.tool.revision_in(await store.ready(requests[0]))
     calls = await race(store, [each.at(revision) for each in requests], revision)
 

@@ -84,7 +84,7 @@ async def _require_that_it_removes(store: Store) -> None:
     """A delete or a clear has to be seen working first, to be blamed on the restart."""
     if removes(store):
         with store.recording.bookkeeping():
-            request, items = await next_write(store)
+            request, items = await next_write(store, 3 if store.tool.kind is Kind.CLEAR else 1)
             assert_succeeded(await store.send(request))
             if await store.reads.get(store.names(items)):
                 raise judged_elsewhere("the tool does not delete")

@@ -16,7 +16,7 @@ from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.replay import as_scenario
 from troth.conformance.driver.steps import set_up
 from troth.conformance.driver.store import Store
-from troth.conformance.driver.workload import SLOTS, Move, Workload, actions, shapes
+from troth.conformance.driver.workload import FULLEST, PLAINEST, SLOTS, Move, Workload, actions, shapes
 from troth.conformance.findings import Undecided, Violation
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ FUZZ = "model/random-sequences"
 
 _FEWEST_SEQUENCES = 20
 _SHRINKING_SEQUENCES = 60
-_LONGEST_SEQUENCE = 12
+_LONGEST_SEQUENCE = 10
 # Nothing that a server may refuse as exotic, and no `$`, which would start a variable.
 _ALPHABET = "abcXYZ019.,-'\"<&%_\u00e9\u3042\u5ead"
 
@@ -75,6 +75,7 @@ class _Fuzzer:
             pass
         if failure := self._shortest:
             self._store.recording = recording = failure.recording
+            self._store.variables = None
             scenario = as_scenario(self._store.run, recording.shown, recording.calls)
             blamed = (*SEQUENTIAL, "input")
             raise replace(failure.violation, explained_by=blamed, may_be_interference=False, scenario=scenario)
@@ -133,16 +134,24 @@ async def _play(store: Store, moves: Moves) -> None:
 
 
 def _size(moves: Moves) -> tuple[int, int, int]:
-    oddities = sum(bool(move.text) + bool(move.behind) + move.reuses_key for move in moves)
+    oddities = sum(bool(move.text) + bool(move.behind) + move.reuses_key + move.is_long for move in moves)
+    oddities += sum(slot == SLOTS - 1 for move in moves for slot, _ in move.entries)
     return len(moves), sum(len(move.entries) for move in moves), oddities
 
 
 def _smaller(moves: Moves) -> Iterator[Moves]:
     for index in reversed(range(len(moves))):
         yield (*moves[:index], *moves[index + 1 :])
+    used = {slot for move in moves for slot, _ in move.entries}
+    if SLOTS - 1 in used and (free := min(set(range(SLOTS)) - used, default=None)) is not None:
+        yield tuple(
+            replace(move, entries=tuple((free if slot == SLOTS - 1 else slot, shape) for slot, shape in move.entries))
+            for move in moves
+        )
     for index, move in enumerate(moves):
         fewer = (replace(move, entries=(*move.entries[:n], *move.entries[n + 1 :])) for n in range(len(move.entries)))
-        for simpler in (*fewer, replace(move, text=""), replace(move, behind=0), replace(move, reuses_key=False)):
+        plainer = (replace(move, **{name: getattr(Move, name)}) for name in ("text", "behind", "reuses_key", "is_long"))
+        for simpler in (*fewer, *plainer):
             if simpler.entries and simpler != move:
                 yield (*moves[:index], simpler, *moves[index + 1 :])
 
@@ -186,10 +195,12 @@ def _sequences(subject: ToolUnderTest) -> "SearchStrategy[Moves]":
 
     valid, bad = map(len, shapes(subject))
     # Weighted so that most writes succeed and meet the same items, and a sequence gets somewhere.
-    shape = st.sampled_from([0] * valid + [*range(valid)] * 3 + [*range(valid, valid + bad)][:valid])
+    shape = st.sampled_from([PLAINEST, FULLEST] * valid + [*range(valid)] * 2 + [*range(valid, valid + bad)][:valid])
     entries = st.lists(st.tuples(st.sampled_from([0, 0, 1, *range(SLOTS)]), shape), min_size=1, max_size=3).map(tuple)
-    behind, reuses_key = st.sampled_from([0] * 9 + [1, 2, -1]), st.sampled_from([False] * 9 + [True])
-    move = st.builds(
-        Move, st.sampled_from(actions(subject)), entries, st.text(_ALPHABET, max_size=8), behind, reuses_key
-    )
-    return st.lists(move, min_size=3, max_size=_LONGEST_SEQUENCE).map(tuple)
+    behind, rarely = st.sampled_from([0] * 9 + [1, 2, -1]), st.sampled_from([False] * 9 + [True])
+    rest = entries, st.text(_ALPHABET, max_size=8), behind, rarely, rarely
+    creating, *_ = possible = actions(subject)
+    # A move about an empty slot is passed over, so a sequence begins by filling some.
+    filling = st.tuples(*(st.builds(Move, st.just(creating), st.tuples(st.tuples(st.just(n), shape))) for n in (0, 1)))
+    moves = st.lists(st.builds(Move, st.sampled_from(possible), *rest), min_size=3, max_size=_LONGEST_SEQUENCE)
+    return st.builds(lambda first, later: (*first, *later), filling, moves)

@@ -8,11 +8,14 @@ from troth.conformance.checks.registry import check
 from troth.conformance.checks.state import CREATE, UPDATE
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
 from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
+from troth.conformance.driver.linearizability import assert_sequential, checkpoint
 from troth.conformance.driver.store import Request, Store
+from troth.conformance.driver.workload import FULLEST, PLAINEST, Move, Workload
 from troth.conformance.findings import Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
 from troth.contract.documents.values import same
 
+PATCH = "state/patch"
 DELETE = "state/delete"
 
 
@@ -29,7 +32,11 @@ def patches(subject: ToolUnderTest) -> list[Case[Update]]:
     ]
 
 
-@check("state/patch", lambda subject: subject.tool.kind is Kind.PATCH, cases=patches, builds_on=UPDATE, gentle=True)
+def takes_patches(subject: ToolUnderTest) -> bool:
+    return subject.tool.kind is Kind.PATCH
+
+
+@check(PATCH, takes_patches, cases=patches, builds_on=UPDATE, gentle=True)
 async def patch(store: Store, change: Update) -> None:
     """A patch changes the fields that it gives, and leaves the others as they were."""
     assert store.tool.writer
@@ -40,6 +47,21 @@ async def patch(store: Store, change: Update) -> None:
     await store.write(store.items.named(given, store.items.name_of(after)))
 
     await assert_holds(store, after)
+
+
+def other_updaters(subject: ToolUnderTest) -> list[Case[str]]:
+    return [Case(f"after {t.name}", t.name) for t in subject.roles.writers if t.updates and t is not subject.tool]
+
+
+@check("state/patch-after-update", takes_patches, cases=other_updaters, builds_on=PATCH)
+async def patch_after_update(store: Store, other: str) -> None:
+    """A patch starts from what another tool last wrote to the item."""
+    workload, start, this = Workload(store), await checkpoint(store, []), store.tool.name
+    for tool, shape in ((store.roles.creator.name, PLAINEST), (this, PLAINEST), (other, FULLEST), (this, PLAINEST)):
+        await workload.play(Move(tool, ((0, shape),)))
+    await workload.look_at_everything()
+
+    assert_sequential(store, start, "Two tools that update one item do not build on each other.")
 
 
 def deletes(subject: ToolUnderTest) -> bool:
@@ -96,7 +118,7 @@ async def if_exists(store: Store) -> None:
     """Creating an id that exists is refused, or passed over, as declared. The stored item stays as it is."""
     await store.write(item := store.new_item())
 
-    request = store.request(store.changed(item), by=store.tool)
+    request = store.request(store.rival(item), by=store.tool)
     await assert_refused_or_skipped(store, request, store.roles.writer.rules.if_exists)
 
 
@@ -104,7 +126,7 @@ async def if_exists(store: Store) -> None:
 async def id_twice_in_a_batch(store: Store) -> None:
     """A batch that names one new id twice never stores it twice."""
     item = store.new_item()
-    answered(await store.send(store.request(item, store.changed(item), by=store.tool)))
+    answered(await store.send(store.request(item, store.rival(item), by=store.tool)))
 
     try:
         await store.reads.get(store.names([item]))

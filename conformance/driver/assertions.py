@@ -90,7 +90,8 @@ async def assert_refuses(store: Store, request: Request, *codes: str | None) -> 
 def readable_names(store: Store, names: list[str]) -> list[str]:
     """Without those that are themselves the defect of a request, so that no read can ask for them."""
     finder, any_will_do = store.roles.finder, store.roles.collection.has_server_ids
-    return [each for each in names if each and (any_will_do or finder.input.accepts(store.reads.query(finder, [each])))]
+    own = names if any_will_do else filter(store.fresh.is_own, names)
+    return [each for each in own if each and (any_will_do or finder.input.accepts(store.reads.query(finder, [each])))]
 
 
 def _assert_absent_are_missing(store: Store, read: Call, by: str) -> None:

@@ -9,7 +9,7 @@ from troth.conformance.operations.calls import Call
 async def assert_still_readable(store: Store) -> None:
     """Each plain read that worked before still does. If not, the recording shows the writes in between."""
     run = store.run
-    for good in list(run.good_reads.values()):
+    for good in _reads_to_try(store):
         writes = [each for each in run.recent_writes if each.started > good.started]
         if not writes or not _asks_for_stored_items(store, good):
             continue
@@ -17,6 +17,7 @@ async def assert_still_readable(store: Store) -> None:
         if again.ok:
             run.good_reads[good.tool] = again
         elif again.is_refused and not _says_what_is_gone(again):
+            run.broken_reads.add(good.tool)
             store.recording.show_only([*writes, again])
             store.recording.notes[again] = "this same call worked before"
             raise Violation(
@@ -27,6 +28,13 @@ async def assert_still_readable(store: Store) -> None:
                 guarantee="state",
                 needs_whole_run=writes[-1] not in store.recording.calls,
             )
+
+
+def _reads_to_try(store: Store) -> list[Call]:
+    """Known damage to another collection explains nothing in this one, as long as this one can be tried itself."""
+    reads, collection = list(store.run.good_reads.values()), store.subject.collection
+    own = [each for each in reads if collection and collection.name in each.events]
+    return [each for each in reads if not own or each in own or each.tool not in store.run.broken_reads]
 
 
 def _says_what_is_gone(refusal: Call) -> bool:

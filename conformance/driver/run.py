@@ -75,6 +75,8 @@ class Run:
         self.cursors: set[Json] = set()
         self.good_reads: dict[ToolAdapter, Call] = {}
         """Each tool's latest plain read that succeeded."""
+        self.broken_reads: set[ToolAdapter] = set()
+        """The tools whose good read has failed since."""
         self.recent_writes = deque[Call](maxlen=4)
         self._gentle, self._calls_paid_for, self._crashes = gentle, 0, 0
 

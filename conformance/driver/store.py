@@ -84,6 +84,10 @@ class Store(Caller):
             raise Undecided("an item has no plain text that could be changed", remedy="cover updates in a scenario")
         return newer
 
+    def rival(self, item: JsonObject) -> JsonObject:
+        """Another version of the item. Where items are never updated and are only an id, the same one will do."""
+        return self.changed(item) if self.tool.updates or any(self.items.plain_texts(self.items.plain)) else item
+
     async def next_item(self, template: JsonObject | None = None) -> JsonObject:
         """An item that the tool under test would write: a new one, or one that is stored now, changed if it updates."""
         item = self.new_item(template)

@@ -19,6 +19,8 @@ from troth.contract.documents.values import Json, JsonObject, canonical
 SLOTS = 4
 """A slot holds one item at a time. The last lies in another parent, where there are parents."""
 GET, LIST, RESEND = "(get)", "(list)", "(resend)"
+PLAINEST, FULLEST = 0, 1
+"""The shapes of the plain item, and of the fullest other one."""
 _FAR_AHEAD = 10**15
 
 
@@ -32,13 +34,16 @@ class Move:
     behind: int = 0
     """How many revisions old the caller's view is. Below zero, it is one that has not been reached."""
     reuses_key: bool = False
+    is_long: bool = False
+    """Its text is as long as the schema allows."""
 
 
 @cache
 def shapes(subject: ToolUnderTest) -> tuple[list[JsonObject], list[JsonObject]]:
-    """Valid items, and invalid ones."""
+    """Valid items, the plainest and the fullest first, and invalid ones."""
     updates = (*changes.refused(subject), *changes.allowed(subject))
-    items = [subject.items.plain, *subject.items.all, *(e.value.after for e in updates if e.value.level == "must")]
+    items = [subject.items.plain, *reversed(subject.items.all)]
+    items += [each.value.after for each in updates if each.value.level == "must"]
     return list({canonical(each): each for each in items}.values()), [e.value for e in invalid.bad_items(subject)]
 
 
@@ -59,7 +64,8 @@ class Workload:
         self._keyed: list[Call] = []
         self._revisions = defaultdict[str | None, list[Json]](list)
         """Those that were current at each write: by item, or under None for the collection."""
-        self._next_page: Json = None
+        self._next_page: tuple[int | None, Json] | None = None
+        """A limit, and the position that a page of that size gave. A cursor may be good for that limit alone."""
         self._stamps = 0
 
     async def play(self, move: Move, lane: int = 0) -> None:
@@ -71,10 +77,12 @@ class Workload:
                 if self._is_safe(call.write.names) or call.tool.creates:
                     await store.resend(call, lane)
         elif move.action == LIST and roles.lister:
-            position, self._next_page = self._next_page, None
-            query = store.reads.query(roles.lister, limit=shape % 3 or None, position=position)
-            call = await self._store.call(roles.lister, query, lane)
-            self._next_page = None if position else store.reads.outcome(call).next
+            (limit, position), self._next_page = self._next_page or (shape % 3 or None, None), None
+            call = await self._store.call(
+                roles.lister, store.reads.query(roles.lister, limit=limit, position=position), lane
+            )
+            if not position and (following := store.reads.outcome(call).next):
+                self._next_page = limit, following
         elif move.action == GET:
             if (name := self._slots.get(slot)) and store.owned.id_of(name) is not None:
                 await store.call(roles.finder, store.reads.query(roles.finder, [name]), lane)
@@ -104,7 +112,7 @@ class Workload:
             return
         entries = {slot: shape for slot, shape in move.entries if await self._store_for(slot) is store}
         chosen = list(entries.items())[: tool.writer.batch_size if tool.writer else 0]
-        items = {slot: item for slot, shape in chosen if (item := self._item(tool, slot, shape, move.text))}
+        items = {slot: item for slot, shape in chosen if (item := self._item(tool, slot, shape, move))}
         if tool.writer and not items:
             return
         self._homes |= dict.fromkeys(store.names(items.values()), store)
@@ -116,12 +124,14 @@ class Workload:
             self._slots[slot] = name = store.items.name_of(item)
             self._written[name] = item if tool.creates else self._written.get(name, {}) | item
 
-    def _item(self, tool: ToolAdapter, slot: int, shape: int, text: str) -> JsonObject | None:
+    def _item(self, tool: ToolAdapter, slot: int, shape: int, move: Move) -> JsonObject | None:
         store, (valid, bad) = self._store, shapes(self._store.subject)
         has_server_ids = store.roles.collection.has_server_ids
         if not has_server_ids:
             self._slots.setdefault(slot, store.items.name_of(store.new_item()))
-        name = store.fresh.name() if has_server_ids and tool.creates else self._slots.get(slot)
+        name = self._slots.get(slot)
+        if has_server_ids and tool.creates:
+            name = store.fresh.name().ljust(store.roles.writer.name_schema.get("maxLength", 0) * move.is_long, "x")
         if name is None or tool.rules is None or not (tool.creates or self._is_safe([name])):
             return None
         misfit = tool.kind is not Kind.UPSERT and tool.creates == (name in store.owned.stored)
@@ -131,12 +141,20 @@ class Workload:
             return store.items.named(bad[(shape - len(valid)) % len(bad)], name)
         # Whether a write that changes nothing raises the revision is free, so each one changes something.
         self._stamps += 1
-        item = store.items.named(store.items.stamped(valid[shape % len(valid)], f"{self._stamps}{text}"), name)
+        template = valid[shape % len(valid)]
+        stamp = f"{self._stamps}{move.text}"
+        for _, schema in list(store.items.plain_texts(template))[:1] if move.is_long else ():
+            stamp = str(self._stamps).ljust(schema.get("maxLength", 0), "x")
+        item = store.items.named(store.items.stamped(template, stamp), name)
         if tool.creates or not tool.updates:
             return item
         # What `null` does in an update is not declared, nor what becomes of one that leaves the item invalid.
         item = {field: each for field, each in item.items() if each is not None}
         given = {field: each for field, each in item.items() if field in tool.rules.fields}
+        if tool.kind is Kind.PATCH and tool.writer and shape == PLAINEST:
+            # The less that a patch gives, the more it can lose.
+            needed = tool.writer.item_schema.get("required", ())
+            given = {field: each for field, each in given.items() if field in needed or each != template.get(field)}
         after = written_over(self._written.get(name, item), given, tool.rules) or {}
         return store.items.named(given, name) if store.items.accepts(store.items.named(after, name)) else None
 

@@ -81,7 +81,9 @@ class Execution:
             store.recording.show_only([*store.recording.shown, crash.call])
             symptom, message = Symptom(Sign.CRASH, re.sub("[0-9]+", "", str(crash))), "The server exited during a call."
             finding = Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
-        return Found(label, finding, [*self._setup_calls, *store.recording.shown], store.recording.notes)
+        # A check may have made a set-up of its own.
+        setup_calls = self._setup_calls if store.variables is self.variables else []
+        return Found(label, finding, [*setup_calls, *store.recording.shown], store.recording.notes)
 
 
 def _is_damage(violation: Violation) -> bool:

@@ -10,6 +10,8 @@ from troth.contract.documents.schema import Schema, declared_part
 from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Errors
 
+_INVALID_PARAMS = "-32602"
+
 
 @dataclass(eq=False)
 class Reply:
@@ -83,8 +85,9 @@ class Reply:
 
     @property
     def rejects_input(self) -> bool:
-        """Whether it is refused as invalid, or with no code at all, as a framework's own validation does."""
-        return self.is_refused and (self.code is None or self.has(self.errors.invalid))
+        """Whether it is refused as invalid, or with no declared code, as a framework's own validation does."""
+        is_frameworks = self.code is None or (self.code == _INVALID_PARAMS and self.code not in self.errors.codes)
+        return self.is_refused and (is_frameworks or self.has(self.errors.invalid))
 
     @property
     def is_transient(self) -> bool:

@@ -104,7 +104,9 @@ def test_a_read_only_pass_names_the_guarantees_left_unchecked_and_strict_fails_o
 
     assert (lenient.returncode, strict.returncode, nothing.returncode) == (0, 1, 2)
     assert "Not checked: idempotency, immutability, atomicity" in lenient.stdout
-    assert "Checked only in part: revision, cursor." in lenient.stdout
+    assert (
+        "Checked only in part: errors, state, revision, cursor, input; the tool get_activity_context." in lenient.stdout
+    )
 
 
 def test_gentle_writes_little_and_still_checks_the_central_guarantees(check, tmp_path):

@@ -135,7 +135,8 @@ def test_every_check_is_vouched_for_by_some_fault():
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
     in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
     in_problems = ["immutability/write-once"]
-    assert {each.id for each in CHECKS} - on_activities - shown_above - {*in_rooms, *in_problems} == set()
+    in_boards = ["state/id-not-reused", "state/patch-after-update"]
+    assert {each.id for each in CHECKS} - on_activities - shown_above - {*in_rooms, *in_problems, *in_boards} == set()
 
 
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):

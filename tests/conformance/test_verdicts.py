@@ -199,10 +199,7 @@ def test_a_write_that_makes_the_store_unreadable_is_one_failure_with_that_write(
 
     [failure] = report.failures
     assert (failure.id, failure.message) == ("state/unusual-text", "After this write, the store can no longer be read.")
-    assert [(call.tool, '"' in (call.arguments or {}).get("text", "")) for call in failure.calls][0] == (
-        "add_notes",
-        True,
-    )
+    assert (failure.calls[0].tool, '"' in failure.calls[0].arguments["text"]) == ("add_notes", True)
     assert with_status(report, "warn") == set()
 
 

@@ -21,6 +21,7 @@ SCHEMAS = {name: json.loads((CONTRACT / tool["input"]).read_text()) for name, to
 
 state = json.loads(FILE.read_text()) if FILE.exists() else {"notes": {}, "tasks": {}, "last": 0}
 lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
+refused_names = set()
 
 
 class Refused(Exception):
@@ -39,10 +40,10 @@ def new_id(items):
 
 def add(kind, items, given):
     item = given | ({} if "id" in given else {"id": new_id(items)})
-    if item["id"] == ON.setdefault("refused-name", next(creates) == 7 and "refuses-one-name" in ON and item["id"]):
+    if next(creates) == 7 and "refuses-one-name" in ON:
+        refused_names.add(item["id"])
+    if item["id"] in refused_names:
         raise Refused("Error")
-    if not ON["refused-name"]:
-        del ON["refused-name"]
     if "racy" in ON:
         items = dict(items)
         time.sleep(0.005)
