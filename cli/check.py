@@ -11,6 +11,12 @@ from troth.cli.common import contract_option, handlers_option, reaching_options
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+def server_modules(contract_name: str) -> list[str]:
+    """What a throw-away server imports. A contract of the user's own has no bundled handlers."""
+    handlers = [f"troth.server.{contract_name}.handlers"] if contract_name.isidentifier() else []
+    return ["troth.cli.preload", *handlers]
+
+
 @click.command()
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @click.option("--stdio", metavar="CMD", multiple=True, help="Start this command, and check it over stdio.")
@@ -53,6 +59,11 @@ def check(**given: Any) -> None:
     Several URLs are the replicas of one deployment, and the calls are spread over them.
     With no target, it checks a throw-away reference server, and touches no store of yours.
     """
+    if not (given["urls"] or given["stdio"] or given["list_only"]):
+        from troth.conformance.client.forking import prepare
+
+        # The server's imports take longer than the suite's, so they begin first.
+        prepare(server_modules(given["contract_name"]))
     from troth.cli.check_request import CheckRequest
     from troth.cli.checking import run_check
 

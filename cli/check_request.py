@@ -10,6 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from troth.cli.common import DEFAULT_CONTRACT
+from troth.cli.check import server_modules
 from troth.cli.reaching import reach, secret_in
 from troth.conformance.checks.fuzz import FUZZ
 from troth.conformance.client.deployment import Deployment
@@ -165,5 +166,5 @@ class CheckRequest:
         serve += [word for each in self.handler_files for word in ("--handlers", str(each))]
         command = [sys.executable, "-P", "-m", "troth.cli", *serve]
         env = reach(None, command, self.env, None, (), self.timeout).env
-        url, preload = f"http://127.0.0.1:{port}/mcp", "troth.cli.preload"
+        url, preload = f"http://127.0.0.1:{port}/mcp", server_modules(self.contract_name)
         return ThrowawayServer(url=url, command=command, env=env, timeout=self.timeout, preload=preload)

@@ -1,5 +1,6 @@
 """Carry out `troth check`: ask, run, and write the reports."""
 
+import gc
 import json
 import os
 import signal
@@ -76,6 +77,8 @@ def _runner(request: CheckRequest, terminal: Terminal) -> Runner:
 
 
 def _run(runner: Runner) -> Report:
+    # A run keeps its cases and calls to the end, so collecting at the usual pace finds nothing.
+    gc.set_threshold(50_000)
     try:
         return runner.run()
     except Unreachable as error:

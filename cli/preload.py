@@ -5,10 +5,16 @@ import gc
 # Importing makes a great many objects and frees none.
 gc.disable()
 
+import anyio._backends._asyncio  # noqa: E402, F401
+import uvicorn.lifespan.on  # noqa: E402
+import uvicorn.loops.auto  # noqa: E402
+import uvicorn.protocols.http.auto  # noqa: E402, F401
+
 import troth.cli.main  # noqa: E402
 import troth.cli.serve  # noqa: E402
 import troth.server.handlers  # noqa: E402
 import troth.server.storage.sqlite  # noqa: E402
-import troth.server.surfaces.web  # noqa: E402, F401
+import troth.server.surfaces.web  # noqa: E402
+import troth.server.workspace.handlers  # noqa: E402, F401
 
 gc.freeze()

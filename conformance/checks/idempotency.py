@@ -21,8 +21,8 @@ from troth.contract.documents.values import Json, JsonObject, compact, replaced,
 REPLAY = "idempotency/replay"
 REUSE = "idempotency/key-reuse"
 
-# Caches are sized in hundreds or at about a thousand. A server that the suite started is near enough for the second.
-_LATER_WRITES, _LATER_WRITES_NEARBY = 300, 1100
+# Just past the usual sizes of a cache. The larger is for a server that the suite started, where calls are cheap.
+_LATER_WRITES, _LATER_WRITES_NEARBY = 300, 1030
 _LOOKS_FOR_ARRIVAL = 15
 
 

@@ -30,18 +30,29 @@ class ForkedChild:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-async def fork(argv: Sequence[str], preload: str, log: Path) -> ForkedChild:
-    """Run a command of the form `python … -m MODULE ARGUMENTS…`, once the module `preload` has been imported."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([preload])
-    process = context.Process(target=_run, args=(argv[argv.index("-m") + 1 :], env := dict(os.environ), log))
+def prepare(preload: Sequence[str]) -> None:
+    """Start the process to fork from, unless it runs. It imports those of the modules that exist, in the background."""
+    if sys.platform == "win32":
+        return
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload(list(preload))
+    was_set = "PYTHONSAFEPATH" in os.environ
     # As `python -P` does, this keeps files in the working folder from standing in for installed modules.
     os.environ["PYTHONSAFEPATH"] = "1"
     try:
-        await asyncio.to_thread(process.start)
+        forkserver.ensure_running()
     finally:
-        if "PYTHONSAFEPATH" not in env:
+        if not was_set:
             del os.environ["PYTHONSAFEPATH"]
+
+
+async def fork(argv: Sequence[str], preload: Sequence[str], log: Path) -> ForkedChild:
+    """Run a command of the form `python … -m MODULE ARGUMENTS…`."""
+    prepare(preload)
+    context = multiprocessing.get_context("forkserver")
+    process = context.Process(target=_run, args=(argv[argv.index("-m") + 1 :], dict(os.environ), log))
+    await asyncio.to_thread(process.start)
     return ForkedChild(process)
 
 

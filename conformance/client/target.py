@@ -100,8 +100,8 @@ class Target:
 class ThrowawayServer(Target):
     """A Python server, started with `-m`, that exists for this run alone."""
 
-    preload: str
-    """A module that imports what the server needs."""
+    preload: Sequence[str]
+    """The modules that the server needs."""
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:
