@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from troth.cli.common import DEFAULT_CONTRACT
 from troth.cli.check import server_modules
+from troth.cli.common import DEFAULT_CONTRACT
 from troth.cli.reaching import reach, secret_in
 from troth.conformance.checks.fuzz import FUZZ
 from troth.conformance.client.deployment import Deployment
