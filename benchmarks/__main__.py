@@ -1,4 +1,4 @@
-"""Measure Troth against its peers and its targets."""
+"""Measure Troth against its peers."""
 
 import argparse
 import os

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import environment
 from benchmarks.fairness import require_same_work, warm_up
 from benchmarks.servers import LEGACY, MODERN, peak_megabytes, peer_server, troth_server
-from benchmarks.tables import judged, print_table
+from benchmarks.tables import print_table
 from benchmarks.workloads import COLUMNS, Agent, Workload, in_turns
 
 WORKLOADS = (
@@ -15,7 +15,6 @@ WORKLOADS = (
     Workload("Publish 50", 25, lambda agent: agent.publish(new=25, revised=25)),
     Workload("Page of 50", 40, Agent.read),
 )
-TARGETS = {"FastMCP": 3, "SDK": 2, "Node": 1}
 CEILING = "ASGI"
 
 
@@ -47,13 +46,13 @@ def run(scratch: Path, options: Namespace) -> None:
 
     def advantage(work: str, era: str, peer: str) -> str:
         ratio = costs[work, era, peer].times(costs[work, era, "Troth"])
-        return judged(f"{ratio:.2f}", met=ratio >= TARGETS[peer])
+        return f"{ratio:.2f}"
 
-    targets = {peer: least for peer, least in TARGETS.items() if peer in agents}
+    peers = [each for each in commands if each != CEILING]
     print_table(
-        ("Peer's CPU ÷ Troth's", "Era", *(f"{peer} (target {least})" for peer, least in targets.items())),
+        ("Peer's CPU ÷ Troth's", "Era", *peers),
         (
-            (work.name, era[:4], *(advantage(work.name, era, peer) for peer in targets))
+            (work.name, era[:4], *(advantage(work.name, era, peer) for peer in peers))
             for work in WORKLOADS
             for era in (LEGACY, MODERN)
         ),

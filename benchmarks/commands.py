@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks import environment
 from benchmarks.payloads import publication
 from benchmarks.servers import LEGACY, cpu_seconds, peak_megabytes
-from benchmarks.tables import judged, print_table
+from benchmarks.tables import print_table
 from tests.support.processes import TROTH
 from troth.contract import load
 
@@ -35,9 +35,8 @@ class Run(NamedTuple):
     cpu_seconds: float
     megabytes: float
 
-    def cells(self, most_seconds: float = float("inf")) -> list[str]:
-        seconds = judged(f"{self.seconds:.2f}", met=self.seconds < most_seconds)
-        return [seconds, f"{self.cpu_seconds:.2f}", f"{self.megabytes:.0f}"]
+    def cells(self) -> list[str]:
+        return [f"{self.seconds:.2f}", f"{self.cpu_seconds:.2f}", f"{self.megabytes:.0f}"]
 
 
 def _median(runs: Sequence[Run]) -> Run:
@@ -77,10 +76,10 @@ def start(scratch: Path, options: Namespace) -> None:
     ]
     new, known, floor = map(_median, zip(*runs, strict=True))
     print_table(
-        ("To the first tool list (target 1 s)", "Seconds", "CPU seconds", "Peak MB"),
+        ("To the first tool list", "Seconds", "CPU seconds", "Peak MB"),
         [
-            ("`troth serve --stdio`, new store", *new.cells(1)),
-            ("`troth serve --stdio`, existing store", *known.cells(1)),
+            ("`troth serve --stdio`, new store", *new.cells()),
+            ("`troth serve --stdio`, existing store", *known.cells()),
             ("Importing the SDK, and no more", *floor.cells()),
         ],
     )
@@ -106,15 +105,15 @@ def validate(scratch: Path, options: Namespace) -> None:
     few, many = (_timed([*ours, name], scratch) for name in ("few.jsonl", "many.jsonl"))
     ratio, growth, count = their_all.seconds / our_all.seconds, many.megabytes / few.megabytes, options.files
     print_table(
-        ("Input", "Command", "Seconds", "CPU seconds", "Peak MB", "Target"),
+        ("Input", "Command", "Seconds", "CPU seconds", "Peak MB", "Ratio"),
         [
-            ("1 file", "`troth validate`", *our_one.cells(0.3), "under 0.3 s"),
+            ("1 file", "`troth validate`", *our_one.cells(), ""),
             ("1 file", "check-jsonschema", *their_one.cells(), ""),
             (
                 f"{count:,} files",
                 "`troth validate`",
                 *our_all.cells(),
-                judged(f"10 times faster: {ratio:.1f}", met=ratio >= 10),
+                f"{ratio:.1f} times as fast",
             ),
             (f"{count:,} files", "check-jsonschema", *their_all.cells(), ""),
             (f"{count:,} lines", "`troth validate`", *few.cells(), ""),
@@ -122,7 +121,7 @@ def validate(scratch: Path, options: Namespace) -> None:
                 f"{5 * count:,} lines",
                 "`troth validate`",
                 *many.cells(),
-                judged(f"flat memory: {growth:.2f}", met=growth < 1.1),
+                f"{growth:.2f} of the memory for {count:,}",
             ),
         ],
     )

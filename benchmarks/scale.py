@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.payloads import BLOCK, id_prefix
 from benchmarks.servers import MODERN, peak_megabytes, troth_server
-from benchmarks.tables import judged, print_table
+from benchmarks.tables import print_table
 from benchmarks.workloads import COLUMNS, Agent, Workload, in_turns
 
 # Most publishes revise, so that the small store stays small.
@@ -18,7 +18,6 @@ WORKLOADS = (
     Workload("Publish 50 revised", 25, lambda agent: agent.publish(revised=50)),
     Workload("Page of 50", 40, Agent.read),
 )
-MOST_RATIO, MOST_MEGABYTES = 1.5, 200
 
 _NEW_ID = "CAST(replace(CAST(id AS TEXT), :first, :prefix) AS BLOB)"
 _COPIES = (
@@ -62,11 +61,10 @@ def run(scratch: Path, options: Namespace) -> None:
 
     def row(work: str, name: str) -> list[str]:
         ratio = costs[work, MODERN, name].times(costs[work, MODERN, few])
-        peak = judged(f"{memory[name]:.0f}", met=memory[name] < MOST_MEGABYTES)
-        growth = judged(f"{ratio:.2f}", met=ratio <= MOST_RATIO) if name == many else ""
-        return [work, name, *costs[work, MODERN, name].cells(), peak, growth]
+        growth = f"{ratio:.2f}" if name == many else ""
+        return [work, name, *costs[work, MODERN, name].cells(), f"{memory[name]:.0f}", growth]
 
     print_table(
-        ("Work", "Stored", *COLUMNS, f"Peak MB (target {MOST_MEGABYTES})", f"CPU ratio (target {MOST_RATIO})"),
+        ("Work", "Stored", *COLUMNS, "Peak MB", "CPU ratio"),
         (row(work.name, name) for work in WORKLOADS for name in agents),
     )

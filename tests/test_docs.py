@@ -58,6 +58,13 @@ def test_the_api_examples_run(code, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_example_of_a_check_runs_and_passes(tmp_path):
+    [code] = blocks("architecture.md", "python")
+    code += "from troth.cli.main import main\nmain(['check', '--only', 'state/change-back'])"
+    done = subprocess.run([*FORKED_PYTHON, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stderr
+
+
 def test_the_validate_example_prints_what_is_shown():
     command, *output = blocks("validate.md", "console")[0].splitlines(keepends=True)
     payload, arguments = re.fullmatch(r"\$ echo '(.*)' \| troth (.*)\n", command).groups()
