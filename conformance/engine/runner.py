@@ -157,8 +157,7 @@ class Runner:
         started, origin = time.monotonic(), _origin(planned)
         obstacle = planned.obstacle or self._obstacle(run, planned)
         found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
-        violations = [each.finding for each in found if isinstance(each.finding, Violation)]
-        open_ones = [each for each in violations if not self._blame.reported_by(origin, each)]
+        open_ones = [each for each in _violations(found) if not self._blame.reported_by(origin, each)]
         if open_ones and all(self._blame.may_be_anothers(origin, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
         else:
@@ -182,9 +181,11 @@ class Runner:
             self._variables = execution.variables or self._variables
             return found
         stopped = self._target.without_secrets(f"During {planned.name}: {reason}")
-        self._stopped = (
-            f"{self._stopped} {stopped}" if self._stopped and not self._is_connected else self._stopped or stopped
-        )
+        # The first cause is told, and the loss of the server whenever it comes.
+        if not self._stopped:
+            self._stopped = stopped
+        elif not self._is_connected:
+            self._stopped += f" {stopped}"
         return [Found("", Undecided(reason, remedy=_NOT_REACHED.remedy))]
 
     def _obstacle(self, run: Run, planned: Planned) -> Undecided | None:
@@ -214,25 +215,16 @@ class Runner:
         }
 
     def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
-        origin = _origin(planned)
-        scenario = next((each.finding.scenario for each in found if isinstance(each.finding, Violation)), None)
-        found = _gravest([self._unless_reported(origin, each) for each in found])
-        # A violation of the check's own goes before one that another guarantee may account for.
-        found.sort(key=lambda e: isinstance(e.finding, Violation) and self._blame.may_be_anothers(origin, e.finding))
-        violations = [each.finding for each in found if isinstance(each.finding, Violation)]
+        origin, scenario = _origin(planned), next((each.scenario for each in _violations(found)), None)
+        found = self._to_report(origin, found)
+        violations = _violations(found)
         self._blame.record(origin, violations)
         result = described(run, planned, found) if found else passed(planned)
-        if found and isinstance(found[0].finding, Undecided):
-            self._obstacles[planned] = (
-                found[0].finding
-                if found[0].finding.message == result.message
-                else Undecided(result.message, remedy=result.remedy)
-            )
-        elif violations and (guess := planned.guess):
-            result = replace(result, status="warn", message=f"{result.message} This rests on a guess: {guess}.")
-            self._obstacles[planned] = Undecided(f"its finding rests on a guess: {guess}", remedy=CONFIRM_GUESS)
-        elif result.guarantee != planned.check.guarantee:
-            self._obstacles[planned] = Undecided(f"it met a fault in {result.guarantee}", remedy="mend that first")
+        if violations and planned.guess:
+            message = f"{result.message} This rests on a guess: {planned.guess}."
+            result = replace(result, status="warn", message=message)
+        if obstacle := _why_undecided(planned, found, result):
+            self._obstacles[planned] = obstacle
         if result.status in ("fail", "warn"):
             is_alone_enough = not (violations and violations[0].needs_whole_run)
             result = replace(result, rerun=self._command(planned if is_alone_enough else None, self._seed))
@@ -242,6 +234,14 @@ class Runner:
         )
         self._results[planned] = result
         self._emit(CheckFinished(result))
+
+    def _to_report(self, origin: Origin, found: list[Found]) -> list[Found]:
+        """The gravest findings that no other check reports, with those that are surely this check's own first."""
+
+        def may_be_anothers(each: Found) -> bool:
+            return isinstance(each.finding, Violation) and self._blame.may_be_anothers(origin, each.finding)
+
+        return sorted(_gravest([self._unless_reported(origin, each) for each in found]), key=may_be_anothers)
 
     def _unless_reported(self, origin: Origin, found: Found) -> Found:
         if isinstance(found.finding, Violation) and (other := self._blame.reported_by(origin, found.finding)):
@@ -256,6 +256,22 @@ class Runner:
 def _origin(planned: Planned) -> Origin:
     scope = frozenset(each.collection.name if each.collection else each.name for each in planned.exercised)
     return Origin(planned.check.id, planned.tool.name, scope, planned.guess is not None)
+
+
+def _violations(found: list[Found]) -> list[Violation]:
+    return [each.finding for each in found if isinstance(each.finding, Violation)]
+
+
+def _why_undecided(planned: Planned, found: list[Found], result: CheckResult) -> Undecided | None:
+    """Why a check reached no verdict on its own guarantee, if it did not."""
+    first = found[0].finding if found else None
+    if isinstance(first, Undecided):
+        return first if first.message == result.message else Undecided(result.message, remedy=result.remedy)
+    if isinstance(first, Violation) and planned.guess:
+        return Undecided(f"its finding rests on a guess: {planned.guess}", remedy=CONFIRM_GUESS)
+    if result.guarantee != planned.check.guarantee:
+        return Undecided(f"it met a fault in {result.guarantee}", remedy="mend that first")
+    return None
 
 
 def _gravest(found: list[Found]) -> list[Found]:

@@ -144,17 +144,16 @@ def _scenario_changes(old: Contract, new: Contract) -> Iterator[ContractChange]:
 
 
 def _steps(scenario: Scenario) -> str:
-    return canonical(
+    steps = [
         [
-            [
-                step.tool,
-                step.as_owner,
-                step.arguments,
-                sorted(step.errors),
-                sorted(map(str, step.absent)),
-                {str(query): value for query, value in step.expect},
-                {name: str(q) for name, q in step.capture.items()},
-            ]
-            for step in scenario.steps
+            step.tool,
+            step.as_owner,
+            step.arguments,
+            sorted(step.errors),
+            sorted(map(str, step.absent)),
+            {str(query): value for query, value in step.expect},
+            {name: str(q) for name, q in step.capture.items()},
         ]
-    )
+        for step in scenario.steps
+    ]
+    return canonical([scenario.is_judged_by_model, steps])

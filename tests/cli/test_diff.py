@@ -57,6 +57,7 @@ def report(run, old, new):
         (MANIFEST, (*ITEMS, "immutable", "paths"), ["$.kind"], "breaking", "breaking"),
         (MANIFEST, (*ITEMS, "references"), GONE, "breaking", "breaking"),
         ("scenarios/ids-must-fit.json", ("steps", 0, "absent"), ["$.x"], "unknown", "unknown"),
+        ("scenarios/ids-must-fit.json", ("judge",), "model", "unknown", "unknown"),
         (QUERY, ("properties", "cursor", "not"), {"pattern": "qz"}, "unknown", "compatible"),
     ],
 )

@@ -36,6 +36,11 @@ def run_plan(target, planned=DEFAULT_PLAN, seed=1, only=None):
     return Runner(planned.selecting(lambda each: only is None or each.check.id in only), target, seed).run()
 
 
+# Fuzzing runs its fewest sequences however short its time is.
+BRIEF_FUZZ = 0.01
+BY_THE_MODEL = ("concurrency/linearizable", "model/random-sequences")
+
+
 def thorough(*values, **naming):
     return pytest.param(*values, marks=pytest.mark.thorough, **naming)
 

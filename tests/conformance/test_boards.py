@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import thorough
+from tests.conformance.second import BRIEF_FUZZ, thorough
 from troth.conformance import Target
 from troth.conformance.checks.fuzz import FUZZ
 from troth.conformance.engine.plan import Options, plan
@@ -42,7 +42,7 @@ def server(*flags):
 
 def test_the_correct_server_holds_with_nothing_left_out():
     """Among the checks is a missing parent for an update that needs the revision of its item."""
-    report = Runner(plan(CONTRACT, Options(allow_writes=True, fuzz_seconds=0.01)), server(), 1).run()
+    report = Runner(plan(CONTRACT, Options(allow_writes=True, fuzz_seconds=BRIEF_FUZZ)), server(), 1).run()
 
     assert report.verdict == "The contract holds."
     passed = {each.name for each in report.checks if each.status == "pass"}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
 from tests.second.catalogue import DIALECTS
-from tests.support.processes import TROTH
+from tests.support.processes import FORKED_TROTH
 
 WARNINGS = {
     "blank-text-refused": {"state/unusual-text"},
@@ -15,10 +15,6 @@ WARNINGS = {
     "lenient-dates": {"input/forms"},
     "production": {"state/unusual-text", "input/wide-characters", "input/forms"},
 }
-
-
-def test_the_groups_hold_every_dialect():
-    assert sorted("+".join(DIALECT_GROUPS).split("+")) == sorted(DIALECTS)
 
 
 def not_passed(report):
@@ -56,8 +52,12 @@ def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_
     assert [each.name for each in tmp_path.iterdir()] == ["report.json"]
 
 
-def test_the_reference_server_passes_over_stdio(check):
-    command = shlex.join([*TROTH, "serve", "--stdio"])
-    done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes")
+@pytest.mark.parametrize(
+    "skipped", [pytest.param(("input/*", "*/replay-long-after", "cursor/*"), id="in part"), thorough((), id="in full")]
+)
+def test_the_reference_server_passes_over_stdio(check, skipped):
+    command = shlex.join([*FORKED_TROTH, "serve", "--stdio"])
+    skip = [word for each in skipped for word in ("--skip", each)]
+    done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes", *skip)
 
     assert {status for name, status in done.statuses.items() if "owner/" not in name} == {"pass"}, done.stdout

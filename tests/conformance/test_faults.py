@@ -19,8 +19,8 @@ ONLY_WARN = {"protocol/advertised-schema"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
 
 
-# The first fault of each guarantee, but for those whose faults get a default run on the notes server.
-SAMPLED = ("protocol", "errors", "revision", "idempotency", "atomicity", "cursor")
+# The first fault of each guarantee that the checks of others are most likely to trip over.
+SAMPLED = ("errors", "revision", "idempotency", "atomicity")
 SAMPLE = [next(name for name, fault in FAULTS.items() if fault.guarantee == each) for each in SAMPLED]
 
 

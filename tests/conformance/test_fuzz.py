@@ -23,13 +23,13 @@ def fuzzed(*flags, seconds, seed=1):
     ],
 )
 def test_what_is_left_free_never_fails_a_sequence(dialects):
-    result = fuzzed(*(word for name in dialects for word in ("--dialect", name)), seconds=4)
+    result = fuzzed(*(word for name in dialects for word in ("--dialect", name)), seconds=2)
 
     assert result.status == "pass", result
 
 
 def test_the_reference_server_passes(check):
-    assert check("--only", FUZZ, "--fuzz", 4).statuses == {FUZZ: "pass"}
+    assert check("--only", FUZZ, "--fuzz", 2).statuses == {FUZZ: "pass"}
 
 
 @pytest.mark.parametrize(

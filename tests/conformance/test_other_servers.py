@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.conformance.second import thorough
+from tests.conformance import test_boards
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
 from tests.support.processes import ROOT, troth
 from tests.support.programs import require
 from troth.conformance import Target, run_suite
@@ -35,12 +36,8 @@ CAUGHT_BY = {
     "update-not-saved": "durability/killed-after-acknowledgement",
     "delete-not-saved": "durability/killed-after-acknowledgement",
 }
-# These get a default run: the first of each guarantee, and those that could lead the suite to someone else's notes.
-SAMPLE = {
-    *{each.partition("/")[0]: name for name, each in reversed(CAUGHT_BY.items())}.values(),
-    "wrong-id-returned",
-    "update-creates",
-}
+# These get a default run: those that could lead the suite to someone else's notes, and one that needs a restart.
+SAMPLE = {"wrong-id-returned", "update-creates", "update-not-saved"}
 
 
 def check_notes(folder, *fault, contract=NOTES / "contract", **options):
@@ -61,8 +58,9 @@ def check_notes(folder, *fault, contract=NOTES / "contract", **options):
 
 
 def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
-    report, stored, calls = check_notes(tmp_path)
+    report, stored, calls = check_notes(tmp_path, fuzz_seconds=BRIEF_FUZZ)
 
+    assert set(BY_THE_MODEL) <= {each.id for each in report.checks}
     assert {(each.tool, each.status) for each in report.checks if each.status != "pass"} == {
         ("delete_everything", "skip")
     }
@@ -106,10 +104,20 @@ def test_a_guess_can_only_warn_and_a_guessed_effect_is_never_called(tmp_path):
     assert report.left_behind["notes"] > 0
 
 
-def test_the_real_memory_server_loses_overlapping_creates_and_stores_a_repeated_name_twice():
+def check_memory(**options):
     server = require("mcp-server-memory", "make tools")
     target = Target(command=[str(server)], env={"MEMORY_FILE_PATH": "{tmp}/memory.jsonl"}, timeout=60)
-    report = run_suite(target, ROOT / "examples/memory", allow_writes=True)
+    return run_suite(target, ROOT / "examples/memory", allow_writes=True, **options)
+
+
+def test_the_model_alone_finds_that_the_real_memory_server_needs_calls_to_overlap_to_lose_them():
+    report = check_memory(only=BY_THE_MODEL, fuzz_seconds=BRIEF_FUZZ, seed=1)
+
+    assert [(each.id, each.status) for each in report.checks] == list(zip(BY_THE_MODEL, ["fail", "pass"], strict=True))
+
+
+def test_the_real_memory_server_loses_overlapping_creates_and_stores_a_repeated_name_twice():
+    report = check_memory()
 
     failures = {each.id: each for each in report.failures}
     assert failures.keys() == {"concurrency/no-lost-write", "state/id-twice-in-a-batch"}
@@ -135,13 +143,14 @@ def test_every_check_is_vouched_for_by_some_fault():
     shown_above = {"protocol/advertised-schema", "state/if-exists", "state/id-twice-in-a-batch", *CAUGHT_BY.values()}
     in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
     in_problems = ["immutability/write-once"]
-    in_boards = ["state/id-not-reused", "state/patch-after-update"]
+    in_boards = test_boards.CAUGHT_BY.values()
     assert {each.id for each in CHECKS} - on_activities - shown_above - {*in_rooms, *in_problems, *in_boards} == set()
 
 
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):
     assert troth("init", tmp_path / "links").returncode == 0
-    done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict")
+    done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict", "--fuzz", BRIEF_FUZZ)
 
     assert done.returncode == 0, done.stdout
     assert {name for name, status in done.statuses.items() if status != "pass"} == {"protocol/clean-stdout"}
+    assert set(BY_THE_MODEL) <= done.statuses.keys()

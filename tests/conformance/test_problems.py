@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import thorough
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
 from tests.support.processes import serving
 from tests.support.wire import Api, http
 from troth.conformance import Target, run_suite
@@ -50,9 +50,11 @@ def test_the_reference_server_passes_twice_on_a_store_that_is_at_its_cap_and_is_
             pass
         before = api.call("list_problems", {})
         for only in ("*", again):
-            done = check(served.mcp_url, "--contract", "problems", "--allow-writes", "--only", only)
+            fuzz = ("--fuzz", BRIEF_FUZZ) if only == "*" else ()
+            done = check(served.mcp_url, "--contract", "problems", "--allow-writes", "--only", only, *fuzz)
 
             assert done.returncode == 0, done.stdout
             others = {each["guarantee"] for each in done.report["checks"] if each["status"] != "pass"}
             assert others == ({"protocol", "durability"} if only == "*" else set()), done.stdout
+            assert not fuzz or {done.statuses[each] for each in BY_THE_MODEL} == {"pass"}
         assert api.call("list_problems", {}) == before

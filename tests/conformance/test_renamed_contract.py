@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.conformance.second import COMMAND
+from tests.conformance.second import COMMAND, thorough
 from tests.support.processes import troth
 from troth.contract import load
 from troth.contract.documents.schema import branches, fields
@@ -105,7 +105,9 @@ def test_validate_gives_each_example_its_verdict(renamed):
     assert "requestId" not in lines
 
 
-@pytest.mark.parametrize(("flags", "failed"), [([], set()), (["--fault", "account-id-mutable"], {"immutability"})])
+@pytest.mark.parametrize(
+    ("flags", "failed"), [([], set()), thorough(["--fault", "account-id-mutable"], {"immutability"})]
+)
 def test_check_runs_the_same_checks_with_the_same_outcome(renamed, check, flags, failed):
     folder, names = renamed
     second = [*COMMAND, "--stdio", "--data", "{tmp}", *flags]

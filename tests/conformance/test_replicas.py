@@ -50,11 +50,23 @@ def not_passed(report):
     return {each.id: each.message for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
+# Input is judged before a store is reached, and a long wait for a resend needs no second replica.
+SAME_ON_ONE_SERVER = ["input", "*/replay-long-after"]
+
+
 # Other tests give the whole suite to a single server on SQLite.
-@pytest.mark.parametrize("engine", ["postgresql", thorough("sqlite")], indirect=True)
-@pytest.mark.parametrize("contract", ["activities", "rooms", "problems"])
-def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarted(db, contract):
-    report = run_suite(reference(db, contract), contract, allow_writes=True)
+@pytest.mark.parametrize(
+    ("engine", "skip"),
+    [
+        ("postgresql", SAME_ON_ONE_SERVER),
+        thorough("postgresql", []),
+        thorough("sqlite", []),
+    ],
+    indirect=["engine"],
+)
+@pytest.mark.parametrize("contract", ["activities", "rooms", thorough("problems")])
+def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarted(db, contract, skip):
+    report = run_suite(reference(db, contract), contract, allow_writes=True, skip=skip)
 
     assert not_passed(report) == {"protocol/clean-stdout": "only over stdio"}
     assert {DOWN, "state/every-replica"} <= {each.id for each in report.checks}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import run_plan, thorough
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, run_plan, thorough
 from troth.conformance import Target, run_suite
 from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
@@ -55,9 +55,10 @@ def theirs(tmp_path):
 
 
 def test_the_reference_server_passes_every_check(check):
-    done = check("--contract", "rooms", "--strict")
+    done = check("--contract", "rooms", "--strict", "--fuzz", BRIEF_FUZZ)
 
     assert [each["id"] for each in done.report["checks"] if each["status"] != "pass"] == ["protocol/clean-stdout"]
+    assert {done.statuses[each] for each in BY_THE_MODEL} == {"pass"}
     assert done.returncode == 0, done.stdout
 
 
@@ -122,7 +123,9 @@ def test_a_fault_is_caught_by_its_check(tmp_path, fault):
 
 @pytest.mark.parametrize("fault", [thorough(each) for each in CAUGHT_BY if each != "cancel-ignored"])
 def test_a_default_run_catches_a_fault(tmp_path, fault):
-    assert run(tmp_path, fault, "paging-before").exit_code == 1
+    failures = run(tmp_path, fault, "paging-before").failures
+
+    assert CAUGHT_BY[fault] in {each.id for each in failures}
 
 
 def test_a_default_run_tells_a_lost_message_a_wrong_mention_a_stale_page_and_a_missed_wait_apart(tmp_path):
