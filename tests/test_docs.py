@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from textwrap import dedent
 
 import click
 import pytest
@@ -18,7 +19,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    return list(map(dedent, found))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

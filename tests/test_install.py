@@ -88,5 +88,6 @@ def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, 
             assert client.get(f"/static/{file.name}").content == (site / "troth" / file.relative_to(ROOT)).read_bytes()
         assert "javascript" in client.get("/static/main.js").headers["content-type"]
 
-    assert "The contract holds." in run(troth, "check", "--only", "revision", "--html", "report.html", cwd=tmp_path)
+    checked = run(troth, "check", "--only", "revision", "--html", "report.html", cwd=tmp_path)
+    assert "The contract holds, as far as it was checked." in checked
     assert "revision/past" in (tmp_path / "report.html").read_text()

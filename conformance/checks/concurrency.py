@@ -1,6 +1,7 @@
 """Overlapping calls behave as if they ran one at a time."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 from troth.conformance.cases.case import Case
@@ -12,7 +13,7 @@ from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, checkpoint, look
 from troth.conformance.driver.races import LANES, SEQUENTIAL, raced, refused_alone, together
 from troth.conformance.driver.store import Store
-from troth.conformance.driver.workload import GET, Move, Workload, actions, shapes
+from troth.conformance.driver.workload import GET, PLAINEST, Move, Workload, actions, shapes
 from troth.conformance.findings import Interference, Sign, Undecided, Violation
 from troth.conformance.model.history import broken_items
 from troth.conformance.operations.calls import Call
@@ -182,16 +183,27 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
     assert_linearizable(store, start, "A reader saw part of a batch, or its items apart from its revision.")
 
 
+def _random_round(store: Store) -> Iterator[Move]:
+    """A move for each lane. Two are plain writes, since only calls that could both succeed can lose one another."""
+    choose, possible = store.run.random, actions(store.subject)
+    writes = [each for each in possible if each in store.run.adapter.tools]
+    shape_count = len(shapes(store.subject)[0])
+    for lane in range(LANES):
+        slots = choose.sample(range(3), choose.randint(1, 2))
+        if lane < 2:
+            yield Move(choose.choice(writes), tuple((slot, PLAINEST) for slot in slots))
+        else:
+            yield Move(choose.choice([*possible, GET]), tuple((slot, choose.randrange(shape_count)) for slot in slots))
+
+
 @raced
 async def _random_rounds(store: Store) -> None:
-    workload, start, choose = Workload(store), await checkpoint(store, []), store.run.random
-    creating, *_ = possible = actions(store.subject)
-    count = len(shapes(store.subject)[0])
+    workload, start = Workload(store), await checkpoint(store, [])
+    creating, *_ = actions(store.subject)
     for slot in (0, 1):
-        await workload.play(Move(creating, ((slot, 0),)))
+        await workload.play(Move(creating, ((slot, PLAINEST),)))
     for _ in range(_RANDOM_ROUNDS):
-        entries = (tuple((slot, choose.randrange(count)) for slot in choose.sample(range(3), 2)) for _ in range(LANES))
-        moves = [Move(choose.choice([*possible, GET]), each[: choose.randint(1, 2)]) for each in entries]
+        moves = list(_random_round(store))
         await together(store, (workload.play(move, lane) for lane, move in enumerate(moves)))
         # A write that was lost would soon be covered by the next.
         await workload.look_at_everything()
