@@ -63,7 +63,7 @@ def _plan(request: CheckRequest) -> Plan:
     with reported(ValueError, ContractError):
         planned = plan(contract, request.options(contract))
     if not planned.checks:
-        raise CannotDo("No check is left to run.")
+        raise CannotDo(f"No check is left to run: none of those selected applies to {contract.name}.")
     return planned
 
 

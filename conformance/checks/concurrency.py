@@ -8,7 +8,8 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, plain_refusals
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.immutability import stored_pair
-from troth.conformance.checks.registry import check, stands_for_collection, stores
+from troth.conformance.checks.lifecycle import PATCH, least_patch, patches
+from troth.conformance.checks.registry import check, leads_workload, stores, takes_patches
 from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, checkpoint, look
 from troth.conformance.driver.races import LANES, SEQUENTIAL, raced, refused_alone, together
@@ -25,11 +26,15 @@ _CREATES = 20
 # A commit is one instant, and readers that fall into step with the writer can miss several in a row.
 _COMMITTED_BATCHES = 16
 _REFUSED_BATCHES = 4
-_NO_ORDER = "No order of these overlapping calls explains their results."
 
 
 def concurrent(subject: ToolUnderTest) -> bool:
     return subject.contract.concurrent and stores(subject)
+
+
+def assert_explained(store: Store, start: Checkpoint) -> None:
+    overlapping = "No order of these overlapping calls explains their results."
+    assert_linearizable(store, start, "A call has an impossible outcome." if store.takes_turns else overlapping)
 
 
 def rounds(subject: ToolUnderTest) -> list[Case[int]]:
@@ -54,7 +59,7 @@ async def assert_one_winner(store: Store, start: Checkpoint, calls: list[Call], 
         blamed, outcomes = ["revision" if store.tool.revision_error else "state"], [call.summary for call in calls]
         raise Violation("The race had no single winner.", "one success, and refusals", outcomes, explained_by=blamed)
     await look(store, store.names(items))
-    assert_linearizable(store, start, _NO_ORDER)
+    assert_explained(store, start)
 
 
 def contests(subject: ToolUnderTest) -> list[Case[tuple[int, str]]]:
@@ -119,7 +124,7 @@ async def no_lost_write(store: Store) -> None:
         if (alone := await store.resend(call)).is_refused and not alone.has(call.write.rules.if_exists):
             raise refused_alone(alone.summary)
         assert_succeeded(call)
-    assert_linearizable(store, start, _NO_ORDER)
+    assert_explained(store, start)
 
 
 def contested(subject: ToolUnderTest) -> bool:
@@ -142,6 +147,29 @@ async def one_winner_per_item(store: Store, _size: int) -> None:
     calls = await race(store, [each.at(revision) for each in requests], revision)
 
     await assert_one_winner(store, start, calls, [item])
+
+
+def patches_unguarded(subject: ToolUnderTest) -> bool:
+    return concurrent(subject) and takes_patches(subject) and not subject.tool.revision_error
+
+
+def separate_fields(subject: ToolUnderTest) -> list[Case[list[Update]]]:
+    changes = list({case.label: case.value for case in patches(subject)}.values())[:LANES]
+    return [Case(each.label, changes) for each in rounds(subject)[:4] if len(changes) > 1]
+
+
+@check("concurrency/overlapping-patches", patches_unguarded, cases=separate_fields, builds_on=PATCH)
+@raced
+async def overlapping_patches(store: Store, changes: list[Update]) -> None:
+    """Overlapping patches to different fields of one item all take effect."""
+    await store.write(item := store.items.named(changes[0].before, store.fresh.name()))
+    [name] = store.names([item])
+    start = await checkpoint(store, [name])
+    given = [least_patch(store, item, store.items.named(each.after, name)) for each in changes]
+    await together(store, (store.send(store.request(each, by=store.tool), lane) for lane, each in enumerate(given)))
+    await look(store, [name])
+
+    assert_explained(store, start)
 
 
 def atomic_batches(subject: ToolUnderTest) -> bool:
@@ -207,13 +235,13 @@ async def _random_rounds(store: Store) -> None:
         await together(store, (workload.play(move, lane) for lane, move in enumerate(moves)))
         # A write that was lost would soon be covered by the next.
         await workload.look_at_everything()
-    assert_linearizable(store, start, _NO_ORDER)
+    assert_explained(store, start)
     if not any(call.ok and call.tool.kind for call in store.recording.calls):
         raise Undecided("every write was refused", remedy="give the tools examples that the server takes")
 
 
 def shared_collection(subject: ToolUnderTest) -> bool:
-    return subject.contract.concurrent and stands_for_collection(subject)
+    return subject.contract.concurrent and leads_workload(subject)
 
 
 @check("concurrency/linearizable", shared_collection, whole_collection=True, items=4)

@@ -136,6 +136,9 @@ async def _interrupt_one_write(
 
     stored = await held(store, *items)
     await look(store, store.names(bystanders))
+    if len(await held(store, *bystanders)) < len(bystanders):
+        message = f"After the restart, {names[-1]} is not as an earlier, acknowledged write left it."
+        raise Violation(message, bystanders[0], "another item, or none", symptom=Symptom(Sign.READ_BACK, "bystander"))
     if store.tool.rules and store.tool.rules.atomic and 0 < len(stored) < len(items):
         message, expected = "Part of the interrupted batch is stored.", f"0 or {len(items)} items"
         raise Violation(message, expected, len(stored), explained_by=["atomicity"])

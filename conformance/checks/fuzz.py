@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Check, Phase, stands_for_collection
+from troth.conformance.checks.registry import Check, Phase, leads_workload
 from troth.conformance.driver.interference import until_settled
 from troth.conformance.driver.linearizability import Checkpoint, assert_sequential
 from troth.conformance.driver.races import SEQUENTIAL
@@ -50,7 +50,7 @@ def fuzz_check(seconds: float) -> Check:
 
     requirement = "Random sequences of valid and invalid calls each have an outcome that the declarations allow."
     phase = Phase.AFTER_MANY_WRITES
-    return Check(FUZZ, requirement, run, stands_for_collection, phase=phase, whole_collection=True, items=seconds * 80)
+    return Check(FUZZ, requirement, run, leads_workload, phase=phase, whole_collection=True, items=seconds * 80)
 
 
 class _Fuzzer:

@@ -4,16 +4,16 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, one_per_top_field
 from troth.conformance.cases.examples import example_revision
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import check, creates, deletes, takes_patches
 from troth.conformance.checks.state import CREATE, UPDATE
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
 from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
 from troth.conformance.driver.linearizability import assert_sequential, checkpoint
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.driver.workload import FULLEST, PLAINEST, Move, Workload
-from troth.conformance.findings import Sign, Symptom, Violation
+from troth.conformance.findings import NotApplicable, Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
-from troth.contract.documents.values import same
+from troth.contract.documents.values import JsonObject, same
 
 PATCH = "state/patch"
 DELETE = "state/delete"
@@ -32,19 +32,20 @@ def patches(subject: ToolUnderTest) -> list[Case[Update]]:
     ]
 
 
-def takes_patches(subject: ToolUnderTest) -> bool:
-    return subject.tool.kind is Kind.PATCH
+def least_patch(store: Store, before: JsonObject, after: JsonObject) -> JsonObject:
+    """The fields that differ, and those that the tool under test requires."""
+    assert store.tool.writer
+    needed = store.tool.writer.item_schema.get("required", ())
+    given = {name: each for name, each in after.items() if name in needed or not same(before.get(name), each)}
+    return store.items.named(given, store.items.name_of(after))
 
 
 @check(PATCH, takes_patches, cases=patches, builds_on=UPDATE, gentle=True)
 async def patch(store: Store, change: Update) -> None:
     """A patch changes the fields that it gives, and leaves the others as they were."""
-    assert store.tool.writer
     before, after = store.new_pair(change)
     await store.write(before)
-    needed = store.tool.writer.item_schema.get("required", ())
-    given = {name: each for name, each in after.items() if name in needed or not same(before.get(name), each)}
-    await store.write(store.items.named(given, store.items.name_of(after)))
+    await store.write(least_patch(store, before, after))
 
     await assert_holds(store, after)
 
@@ -62,10 +63,6 @@ async def patch_after_update(store: Store, other: str) -> None:
     await workload.look_at_everything()
 
     assert_sequential(store, start, "Two tools that update one item do not build on each other.")
-
-
-def deletes(subject: ToolUnderTest) -> bool:
-    return subject.tool.kind is Kind.DELETE
 
 
 @check(DELETE, deletes, builds_on=CREATE, vouches_for_tool=True, gentle=True)
@@ -97,6 +94,22 @@ async def id_not_reused(store: Store) -> None:
     if same(first.outcome.ids, second.outcome.ids):
         message, symptom = "A new item got the id of a deleted one.", Symptom(Sign.ID_REUSED)
         raise Violation(message, "a new id", second.outcome.ids[0], symptom=symptom)
+
+
+def recreates(subject: ToolUnderTest) -> bool:
+    return creates(subject) and bool(subject.roles.deleter) and not subject.roles.collection.has_server_ids
+
+
+@check("state/create-after-delete", recreates, builds_on=DELETE)
+async def create_after_delete(store: Store) -> None:
+    """An item that is created under the id of a deleted one is stored, with nothing of the old one."""
+    await store.write(old := store.new_item(store.items.kinds[0]))
+    await store.write(old, by=store.roles.deleter)
+    new = store.new_item(name=store.items.name_of(old))
+    if answered(await store.send(store.request(new, by=store.tool))).is_refused:
+        raise NotApplicable("the server does not take a deleted item's id again")
+
+    await assert_holds(store, new)
 
 
 def meets_known_ids(subject: ToolUnderTest) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.model.events import Kind
 from troth.contract.format.manifest import Scenario
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[None]])
@@ -95,7 +96,15 @@ def upserts(subject: ToolUnderTest) -> bool:
     return subject.upserts
 
 
-def stands_for_collection(subject: ToolUnderTest) -> bool:
-    """For a check that runs once per collection: its first tool that creates, or else its first that writes."""
-    tools = (t for t in subject.adapter.callable_tools("write") if t.kind and t.collection is subject.collection)
-    return subject.tool is max(tools, key=lambda tool: tool.creates, default=None)
+def deletes(subject: ToolUnderTest) -> bool:
+    return subject.tool.kind is Kind.DELETE
+
+
+def takes_patches(subject: ToolUnderTest) -> bool:
+    return subject.tool.kind is Kind.PATCH
+
+
+def leads_workload(subject: ToolUnderTest) -> bool:
+    """Random moves run once for each tool that creates. Where none does, the first that writes is there to skip."""
+    tools = [t for t in subject.adapter.callable_tools("write") if t.kind and t.collection is subject.collection]
+    return subject.tool in ([each for each in tools if each.creates] or tools[:1])

@@ -137,7 +137,7 @@ class Store(Caller):
         """Read the items that a write names, unless they have been seen to be the run's own."""
         for name in self.names_in(tool, arguments).values() if tool.writer else ():
             if name is not None and not self.owned.is_confirmed(name):
-                await self.beside(name).reads.get([name])
+                await self.in_parent_of(name).reads.get([name])
 
     async def send(self, request: Request, lane: int = 0) -> Call:
         """Send it. If it lost only because someone else wrote first, send it again at the new revision."""
@@ -161,7 +161,7 @@ class Store(Caller):
             raise Violation(message, "a new id", actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
         return call
 
-    def beside(self, name: str) -> "Store":
+    def in_parent_of(self, name: str) -> "Store":
         """A store inside the parent that holds this item, whose calls are not recorded here."""
         parent = self.roles.collection.parent
         inside = {parent.variable: self.owned.stored.get(name)} if parent else {}

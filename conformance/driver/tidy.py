@@ -33,7 +33,7 @@ async def tidy_up(run: Run, variables: dict[str, Json], distrusted: Container[st
                 for start in range(0, len(names), size):
                     await run.pace()
                     with suppress(Finding):
-                        await _delete(store.beside(names[start]), names[start : start + size])
+                        await _delete(store.in_parent_of(names[start]), names[start : start + size])
         for owned in run.owned.values():
             if step := owned.collection.tidy:
                 for name in list(filter(run.fresh.is_own, owned.stored)):

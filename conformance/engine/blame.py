@@ -25,7 +25,7 @@ class Origin:
 
 
 class Blame:
-    """It never looks at the baseline: a baseline lists the failures of a run that had none."""
+    """The failures of a run so far. A baseline plays no part here, so the same checks fail with it or without."""
 
     def __init__(self) -> None:
         self._failures: list[tuple[Origin, Violation]] = []
@@ -51,7 +51,7 @@ class Blame:
         """The failed check that accounts for this violation, if one does so far."""
         if reporter := self.symptoms(origin).get(violation.symptom):
             return reporter
-        if not self.may_be_anothers(origin, violation):
+        if not self.has_other_suspects(origin, violation):
             return None
         tool = violation.symptom.tool if violation.symptom else None
         for other, failure in self._failures:
@@ -62,12 +62,12 @@ class Blame:
                 return other.check_id
         return None
 
-    def may_be_anothers(self, origin: Origin, violation: Violation) -> bool:
+    def has_other_suspects(self, origin: Origin, violation: Violation) -> bool:
         """Whether a check of another guarantee could account for it, which is known only when they have all run."""
         return bool(violation.explained_by) and origin.guarantee not in violation.explained_by
 
     def blocks(self, origin: Origin, foundation: str | None) -> bool:
-        """Whether the check that this one builds on has failed, or was blocked itself."""
+        """Whether the check that this one builds on has failed, or was blocked itself. If so, this one is noted too."""
         on_this_tool = (foundation, origin.tool) in self._finished
         for other in (*(each for each, _ in self._failures), *self._blocked):
             if (

@@ -27,7 +27,7 @@ def skipped(planned: Planned, reason: Undecided) -> CheckResult:
 
 
 def described(run: Run, planned: Planned, found: list[Found]) -> CheckResult:
-    """By the first finding. The others are of the same gravity, and only their cases are named."""
+    """A result that shows the first finding in full, and names the cases of the others."""
     first, finding = found[0], found[0].finding
     result = replace(
         skipped(planned, finding) if isinstance(finding, Undecided) else passed(planned),

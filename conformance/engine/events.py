@@ -29,5 +29,5 @@ class RunFinished:
     report: Report
 
 
-Event = RunStarted | CheckStarted | CheckFinished | RunFinished
-Listener = Callable[[Event], None]
+Progress = RunStarted | CheckStarted | CheckFinished | RunFinished
+Listener = Callable[[Progress], None]

@@ -10,7 +10,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks import rank
 from troth.conformance.checks.fuzz import fuzz_check
-from troth.conformance.checks.registry import CHECKS, Check, Phase, stands_for_collection
+from troth.conformance.checks.registry import CHECKS, Check, Phase, leads_workload
 from troth.conformance.checks.scenarios import scenario_check
 from troth.conformance.driver.steps import setup_steps
 from troth.conformance.driver.tidy import deleters
@@ -199,9 +199,9 @@ def plan(contract: Contract, options: Options) -> Plan:
     standard = _with_scenarios(CHECKS, contract, contract.scenarios)
     asked_for = _with_scenarios(standard, contract, options.scenarios)[len(standard) :]
     if options.fuzz_seconds:
-        if not (collections := sum(map(stands_for_collection, subjects))):
+        if not (workloads := sum(map(leads_workload, subjects))):
             raise ValueError("Fuzzing needs a tool that the suite may call, and that declares `writes`.")
-        asked_for.append(fuzz_check(options.fuzz_seconds / collections))
+        asked_for.append(fuzz_check(options.fuzz_seconds / workloads))
     for pattern in (*options.only, *options.skip):
         if not any(selects(pattern, each.id) for each in (*standard, *asked_for)):
             raise ValueError(f"No check matches {pattern!r}. `troth check --list` shows them.")

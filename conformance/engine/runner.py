@@ -19,7 +19,7 @@ from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
-from troth.conformance.engine.events import CheckFinished, CheckStarted, Event, Listener, RunFinished, RunStarted
+from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
 from troth.conformance.engine.execute import Execution, Found
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.results import CheckResult, Report
@@ -158,7 +158,7 @@ class Runner:
         obstacle = planned.obstacle or self._obstacle(run, planned)
         found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
         open_ones = [each for each in _violations(found) if not self._blame.reported_by(origin, each)]
-        if open_ones and all(self._blame.may_be_anothers(origin, each) for each in open_ones):
+        if open_ones and all(self._blame.has_other_suspects(origin, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
         else:
             self._finish(run, planned, found, time.monotonic() - started)
@@ -168,7 +168,7 @@ class Runner:
         execution = Execution(run, planned, self._blame.symptoms(_origin(planned)))
         try:
             found = await execution.findings()
-            # Not before it is in doubt: the first check is best run on a store that nothing has been written to.
+            # Comparing replicas writes to the store, so it waits until a finding gives reason for doubt.
             if found and run.client.is_replicated and not self._compared_replicas:
                 self._compared_replicas = True
                 await require_one_deployment(run, [planned, *self._plan.checks])
@@ -216,6 +216,7 @@ class Runner:
 
     def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
         origin, scenario = _origin(planned), next((each.scenario for each in _violations(found)), None)
+        undecided = next((each.finding for each in found if isinstance(each.finding, Undecided)), None)
         found = self._to_report(origin, found)
         violations = _violations(found)
         self._blame.record(origin, violations)
@@ -225,6 +226,9 @@ class Runner:
             result = replace(result, status="warn", message=message)
         if obstacle := _why_undecided(planned, found, result):
             self._obstacles[planned] = obstacle
+        elif undecided and not violations:
+            # A warning about one case says nothing of another that could not be tried.
+            self._obstacles[planned] = replace(undecided, message=self._target.without_secrets(undecided.message))
         if result.status in ("fail", "warn"):
             is_alone_enough = not (violations and violations[0].needs_whole_run)
             result = replace(result, rerun=self._command(planned if is_alone_enough else None, self._seed))
@@ -238,17 +242,17 @@ class Runner:
     def _to_report(self, origin: Origin, found: list[Found]) -> list[Found]:
         """The gravest findings that no other check reports, with those that are surely this check's own first."""
 
-        def may_be_anothers(each: Found) -> bool:
-            return isinstance(each.finding, Violation) and self._blame.may_be_anothers(origin, each.finding)
+        def has_other_suspects(each: Found) -> bool:
+            return isinstance(each.finding, Violation) and self._blame.has_other_suspects(origin, each.finding)
 
-        return sorted(_gravest([self._unless_reported(origin, each) for each in found]), key=may_be_anothers)
+        return sorted(_gravest([self._unless_reported(origin, each) for each in found]), key=has_other_suspects)
 
     def _unless_reported(self, origin: Origin, found: Found) -> Found:
         if isinstance(found.finding, Violation) and (other := self._blame.reported_by(origin, found.finding)):
             return Found(found.case, Undecided(f"it met what {other} reports", remedy="mend that first"))
         return found
 
-    def _emit(self, event: Event) -> None:
+    def _emit(self, event: Progress) -> None:
         for listener in self._listeners:
             listener(event)
 

@@ -59,7 +59,7 @@ def _completed(initial: State, events: Sequence[Event]) -> State:
 
 
 def _may_be_partly_applied(event: Event) -> bool:
-    """Then the model knows less of the batch as a whole than of each item by itself."""
+    """Whether it is a batch that is not atomic and did not succeed, so that any of its items may be stored."""
     write = event.operation
     return isinstance(write, Write) and not write.rules.atomic and len(write.items) > 1 and event.outcome.status != "ok"
 

@@ -76,7 +76,7 @@ class Roles:
 
     @property
     def writer(self) -> Writer:
-        """The creator's. Its items are the form in which checks hold one."""
+        """The writer of the creating tool. Checks hold every item in the form that this one takes."""
         assert self.creator.writer
         return self.creator.writer
 

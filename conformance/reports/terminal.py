@@ -6,7 +6,7 @@ from collections import Counter
 
 import click
 
-from troth.conformance.engine.events import CheckFinished, CheckStarted, Event, RunFinished, RunStarted
+from troth.conformance.engine.events import CheckFinished, CheckStarted, Progress, RunFinished, RunStarted
 from troth.conformance.engine.results import CheckResult, Report, Status
 from troth.conformance.reports.wording import coverage_lines, explanation, left_behind, tally, tone, worst
 from troth.contract.terminal import printable
@@ -22,7 +22,7 @@ class Terminal:
         self._live = (sys.stderr if err else sys.stdout).isatty()
         self._total = self._done = 0
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: Progress) -> None:
         match event:
             case RunStarted(contract, target, seed, total):
                 self._total = total

@@ -144,7 +144,9 @@ def test_every_check_is_vouched_for_by_some_fault():
     in_rooms = json.loads((ROOT / "tests/conformance/rooms_caught_by.json").read_text()).values()
     in_problems = ["immutability/write-once"]
     in_boards = test_boards.CAUGHT_BY.values()
-    assert {each.id for each in CHECKS} - on_activities - shown_above - {*in_rooms, *in_problems, *in_boards} == set()
+    in_verdicts = ["concurrency/overlapping-patches", "state/create-after-delete"]
+    elsewhere = {*in_rooms, *in_problems, *in_boards, *in_verdicts}
+    assert {each.id for each in CHECKS} - on_activities - shown_above - elsewhere == set()
 
 
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):

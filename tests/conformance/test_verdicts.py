@@ -11,10 +11,12 @@ from functools import partial
 
 import pytest
 
-from tests.conformance.second import over_stdio
+from tests.conformance.second import BY_THE_MODEL, over_stdio
 from tests.conformance.toy import TEXT, Toy, closed
 from tests.support.processes import FORKED_TROTH, PATIENCE
 from troth.conformance.driver.lookup import Lookup
+from troth.conformance.engine.plan import Options, plan
+from troth.contract import load
 
 GREEN = json.dumps({"exitCode": 0, "verdict": "The contract holds."})
 
@@ -165,6 +167,28 @@ def test_a_reused_id_fails_under_its_own_rule_and_the_rerun_repeats_that(tmp_pat
 
     assert failures(done) == {"state/id-not-reused [delete_notes]"}
     assert failures(check(*shlex.split(re.search("Rerun: troth check (.*)", done.stdout)[1]))) == failures(done)
+
+
+@pytest.mark.parametrize(
+    ("fault", "only", "failure"),
+    [
+        ("patches-a-stale-copy", "concurrency/overlapping-patches", "concurrency/overlapping-patches [update_notes]"),
+        ("ignores-deleted-ids", "state", "state/create-after-delete [add_notes]"),
+        ("saves-only-new-notes", "durability", "durability/killed-in-mid-write [add_notes]"),
+    ],
+)
+def test_an_acknowledged_write_that_is_lost_is_one_failure(tmp_path, fault, only, failure):
+    assert with_status(Toy(tmp_path).run(fault, only=[only]), "fail") == {failure}
+
+
+def test_each_tool_that_creates_is_fuzzed_and_raced(tmp_path):
+    contract = Toy(tmp_path).folder / "contract.json"
+    manifest = json.loads(contract.read_text())
+    manifest["tools"]["also_notes"] = manifest["tools"]["add_notes"]
+    contract.write_text(json.dumps(manifest))
+    checks = plan(load(contract.parent), Options(only=BY_THE_MODEL, fuzz_seconds=1)).checks
+
+    assert {each.name for each in checks} == {f"{e} [{t}_notes]" for e in BY_THE_MODEL for t in ("add", "also")}
 
 
 def test_a_name_that_is_refused_alone_too_is_not_blamed_on_concurrency(tmp_path):

@@ -20,8 +20,9 @@ MANIFEST = json.loads((CONTRACT / "contract.json").read_text())
 SCHEMAS = {name: json.loads((CONTRACT / tool["input"]).read_text()) for name, tool in MANIFEST["tools"].items()}
 
 state = json.loads(FILE.read_text()) if FILE.exists() else {"notes": {}, "tasks": {}, "last": 0}
+forgotten = set(state["notes"] if "saves-only-new-notes" in ON else ())
 lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
-refused_names = set()
+refused_names, deleted_ids = set(), set()
 
 
 class Refused(Exception):
@@ -29,7 +30,8 @@ class Refused(Exception):
 
 
 def save():
-    FILE.with_suffix(".new").write_text(json.dumps(state))
+    notes = {name: each for name, each in state["notes"].items() if name not in forgotten}
+    FILE.with_suffix(".new").write_text(json.dumps(state | {"notes": notes}))
     FILE.with_suffix(".new").replace(FILE)
 
 
@@ -44,6 +46,8 @@ def add(kind, items, given):
         refused_names.add(item["id"])
     if item["id"] in refused_names:
         raise Refused("Error")
+    if "ignores-deleted-ids" in ON and item["id"] in deleted_ids:
+        return {"id": item["id"]}
     if "racy" in ON:
         items = dict(items)
         time.sleep(0.005)
@@ -55,12 +59,18 @@ def add(kind, items, given):
 
 
 def update(kind, items, given):
+    if "patches-a-stale-copy" in ON:
+        given = found(items, given) | given
+        lock.release()
+        time.sleep(0.02)
+        lock.acquire()
     found(items, given).update({} if ON.get("ignores-updates") == kind else given)
     return {}
 
 
 def delete(_kind, items, given):
     del items[str(found(items, given)["id"])]
+    deleted_ids.add(given["id"])
     return {}
 
 
