@@ -127,7 +127,11 @@ async def _interrupt_one_write(
     store: Store, victim: Replica, size: int, aim: Aim, bystanders: list[JsonObject], *, resends: bool
 ) -> None:
     store.recording.show_only()
-    timed = assert_succeeded(await store.send((await next_write(store, size))[0]))
+    # The same write without a kill shows how long it takes, and that it is stored whole at all.
+    control, items = await next_write(store, size)
+    timed = assert_succeeded(await store.send(control))
+    with store.recording.bookkeeping():
+        await assert_holds(store, *([] if removes(store) else items))
     request, items = await next_write(store, size)
     start = await checkpoint(store, names := store.names([*items, *bystanders]))
     cut = await interrupted(store, victim, await store.ready(request), aim.seconds(timed))

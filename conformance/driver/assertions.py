@@ -48,7 +48,8 @@ async def unchanged(store: Store, names: list[str], by: Literal["refusal", "rese
     # Whether a call that passes over its items takes a revision is free.
     counts = store.roles.counter is not None and by != "skip"
     if counts:
-        await store.reads.known_revision()
+        # A wrong revision in the first result is no fault of the resend's.
+        await (store.reads.revision() if by == "resend" else store.reads.known_revision())
     yield
     revision, calls_before = store.remembered.revision, len(store.recording.calls)
     after = await store.reads.get(names)

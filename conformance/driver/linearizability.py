@@ -70,10 +70,12 @@ def _assert_found(store: Store, search: Search, message: str, *, alone: bool = F
         near = (*search.placed[-_CALLS_BEFORE:], *(each for each, _ in search.stuck))
         store.recording.show_only(each.source for each in near)
     store.recording.show_only([*store.recording.shown, culprit])
+    # That all of a collection's reads agree is a matter of state, whatever they disagree on.
+    is_other_read = culprit.tool.effect == "read" and culprit.tool is not store.roles.finder
     raise Violation(
         f"{message} At a call of {culprit.tool.name}, {reason}.",
         reason.expected,
         culprit.summary if reason.actual is None else reason.actual,
-        explained_by=[each.guarantee for _, each in search.stuck],
+        explained_by=[*(each.guarantee for _, each in search.stuck), *(["state"] if is_other_read else [])],
         may_be_interference=alone,
     )

@@ -22,6 +22,7 @@ from tests.conformance.second import (
 )
 from tests.second.catalogue import REPLICA_FAULTS
 from tests.support.processes import FORKED_TROTH
+from tests.support.stores import ENGINES
 from troth.conformance import Target, Unreachable, run_suite
 from troth.conformance.driver.routing import ReplicaRouter
 
@@ -56,15 +57,13 @@ SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after"]
 
 # Other tests give the whole suite to a single server on SQLite.
 @pytest.mark.parametrize(
-    ("engine", "skip"),
+    ("contract", "engine", "skip"),
     [
-        ("postgresql", SAME_ON_ONE_SERVER),
-        thorough("postgresql", []),
-        thorough("sqlite", []),
+        *((each, "postgresql", SAME_ON_ONE_SERVER) for each in ("activities", "rooms")),
+        *(thorough(each, engine, []) for each in ("activities", "rooms", "problems") for engine in ENGINES),
     ],
     indirect=["engine"],
 )
-@pytest.mark.parametrize("contract", ["activities", "rooms", thorough("problems")])
 def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarted(db, contract, skip):
     report = run_suite(reference(db, contract), contract, allow_writes=True, skip=skip)
 
