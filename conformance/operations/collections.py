@@ -28,7 +28,8 @@ class CollectionAdapter:
     def changes_free(self, before: JsonObject, after: JsonObject) -> bool:
         """Whether the update changes a value that an implementation may or may not let change."""
         free = self._immutable.free if self._immutable else ()
-        return any(not same(each.values(before), each.values(after)) for each in free)
+        touched = (each for each in free if not each.surely_same(before, after))
+        return any(not same(each.values(before), each.values(after)) for each in touched)
 
     def may_change(self, before: JsonObject, after: JsonObject) -> bool:
         return not self.changes_immutable(before, after) and not self.changes_free(before, after)
