@@ -145,7 +145,13 @@ def test_a_default_that_the_server_fills_in_fails_no_race_and_no_sequence(tmp_pa
     report = toy.run("fills-in-tags", only=["concurrency", "model"], fuzz_seconds=0.01)
 
     assert {each.id: each.status for each in report.checks} == dict.fromkeys(
-        ["concurrency/no-lost-write", "concurrency/linearizable", "model/random-sequences"], "pass"
+        [
+            "concurrency/no-lost-write",
+            "concurrency/overlapping-patches",
+            "concurrency/linearizable",
+            "model/random-sequences",
+        ],
+        "pass",
     )
 
 
