@@ -52,7 +52,7 @@ class ToolUnderTest:
     @property
     def has_collection_revision(self) -> bool:
         """Whether it is also guarded by that revision, and both it and a read give it."""
-        return self.upserts and self.tool.gives_revision and self.roles.counter is not None
+        return self.upserts and self.tool.gives_revision and self.roles.revision_source is not None
 
     @cached_property
     def variables(self) -> set[str]:

@@ -46,7 +46,7 @@ async def race(store: Store, arguments: list[JsonObject], revision: Json) -> lis
     """Send them all at once. They expect the current revision, so at least one has to get through."""
     calls = await together(store, (store.call(store.tool, each, lane) for lane, each in enumerate(arguments)))
     if all(call.has(store.tool.revision_error) for call in calls):
-        if store.roles.counter and await store.reads.revision() != revision:
+        if store.roles.revision_source and await store.reads.revision() != revision:
             raise Interference
         message = "Every writer at the current revision was refused."
         raise Violation(message, "one success", "none", explained_by=["revision"])
@@ -142,7 +142,7 @@ async def one_winner_per_item(store: Store, _size: int) -> None:
     if store.tool.updates:
         await store.write(item)
     start = await checkpoint(store, store.names([item]))
-    requests = [store.request(store.rival(item), by=store.tool) for _ in range(LANES)]
+    requests = [store.request(store.competing_version(item), by=store.tool) for _ in range(LANES)]
     revision = store.tool.revision_in(await store.ready(requests[0]))
     calls = await race(store, [each.at(revision) for each in requests], revision)
 

@@ -255,7 +255,7 @@ async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None
 
 def non_changes(subject: ToolUnderTest) -> Iterator[Case[str]]:
     yield Case("using it", "use")
-    if subject.roles.creator.revision_error and subject.roles.counter:
+    if subject.roles.creator.revision_error and subject.roles.revision_source:
         yield Case("a refused write", "refusal")
     if plain_refusals(subject):
         yield Case("a write that is refused late", "late refusal")

@@ -131,7 +131,7 @@ async def if_exists(store: Store) -> None:
     """Creating an id that exists is refused, or passed over, as declared. The stored item stays as it is."""
     await store.write(item := store.new_item())
 
-    request = store.request(store.rival(item), by=store.tool)
+    request = store.request(store.competing_version(item), by=store.tool)
     await assert_refused_or_skipped(store, request, store.roles.writer.rules.if_exists)
 
 
@@ -139,7 +139,7 @@ async def if_exists(store: Store) -> None:
 async def id_twice_in_a_batch(store: Store) -> None:
     """A batch that names one new id twice never stores it twice."""
     item = store.new_item()
-    answered(await store.send(store.request(item, store.rival(item), by=store.tool)))
+    answered(await store.send(store.request(item, store.competing_version(item), by=store.tool)))
 
     try:
         await store.reads.get(store.names([item]))

@@ -60,7 +60,7 @@ async def one_revision(store: Store) -> None:
 
 async def _read_at(store: Store, replica: Replica) -> Call:
     with store.run.router.among(replica):
-        return await store.reads.fetch(store.roles.counter or store.roles.finder, limit=1)
+        return await store.reads.fetch(store.roles.revision_source or store.roles.finder, limit=1)
 
 
 async def _assert_none_behind(store: Store, latest: Call) -> None:

@@ -46,7 +46,7 @@ async def unchanged(store: Store, names: list[str], by: Literal["refusal", "rese
     with store.recording.bookkeeping():
         before = await store.reads.get(each for each in names if each in store.owned.stored)
     # Whether a call that passes over its items takes a revision is free.
-    counts = store.roles.counter is not None and by != "skip"
+    counts = store.roles.revision_source is not None and by != "skip"
     if counts:
         # A wrong revision in the first result is no fault of the resend's.
         await (store.reads.revision() if by == "resend" else store.reads.known_revision())
@@ -73,7 +73,9 @@ async def unchanged(store: Store, names: list[str], by: Literal["refusal", "rese
         if by != "skip" and not same(view.revision, after[name].revision):
             raise moved(view.revision, after[name].revision, may_be_interference=False)
     # The read-back may have given the revision too. Only a difference is worth a read of its own.
-    is_known = any(each.tool is store.roles.counter and each.ok and revision_in(each) == revision for each in read_back)
+    is_known = any(
+        each.tool is store.roles.revision_source and each.ok and revision_in(each) == revision for each in read_back
+    )
     if counts and not is_known and (now := await store.reads.revision()) != revision:
         raise moved(revision, now, may_be_interference=True)
 

@@ -38,7 +38,7 @@ async def checkpoint(store: Store, names: list[str]) -> Checkpoint:
 async def look(store: Store, names: list[str]) -> None:
     """Add to the history what the store holds of these items, and its revision."""
     await store.reads.get(names)
-    if store.roles.counter and not (names and store.roles.counter is store.roles.finder):
+    if store.roles.revision_source and not (names and store.roles.revision_source is store.roles.finder):
         await store.reads.revision()
 
 

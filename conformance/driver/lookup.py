@@ -35,10 +35,10 @@ class Lookup:
         return self._worked(await self._caller.call(tool, self.query(tool, names, limit)))
 
     async def revision(self) -> int:
-        if not (counter := self._roles.counter):
+        if not (source := self._roles.revision_source):
             raise Undecided("no read gives the collection's revision", remedy="declare `revision` in a tool's `reads`")
         with self._caller.recording.bookkeeping():
-            self._remembered.revision = revision_in(await self.fetch(counter, limit=1))
+            self._remembered.revision = revision_in(await self.fetch(source, limit=1))
         return self._remembered.revision
 
     async def known_revision(self) -> int:
@@ -55,7 +55,7 @@ class Lookup:
 
     async def change_token(self) -> str:
         """Something that differs after anyone's write: the revision, or else which items there are."""
-        if self._roles.counter:
+        if self._roles.revision_source:
             return str(await self.revision())
         return canonical([self.outcome(each).listed for each in await self.listing()]) if self._roles.lister else ""
 

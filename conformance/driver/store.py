@@ -84,7 +84,7 @@ class Store(Caller):
             raise Undecided("an item has no plain text that could be changed", remedy="cover updates in a scenario")
         return newer
 
-    def rival(self, item: JsonObject) -> JsonObject:
+    def competing_version(self, item: JsonObject) -> JsonObject:
         """Another version of the item. Where items are never updated and are only an id, the same one will do."""
         return self.changed(item) if self.tool.updates or any(self.items.plain_texts(self.items.plain)) else item
 

@@ -80,7 +80,7 @@ class Planned:
         """The other tools that it may call."""
         roles = self.subject.roles if self.subject.collection else None
         writing = (roles.any_creator, roles.updater) if roles and self.writes else ()
-        return list(filter(None, (*writing, roles.any_finder, roles.counter))) if roles else []
+        return list(filter(None, (*writing, roles.any_finder, roles.revision_source))) if roles else []
 
     @property
     def needs_setup(self) -> bool:

@@ -55,10 +55,10 @@ class Roles:
         self.deleter = _first(self.writers, lambda tool: tool.kind is Kind.DELETE)
         self.any_finder = adapter.finders.get(name)
         self.lister = _first(self.readers, lambda tool: tool.readers[name].lists)
-        self.counter = _first(self.readers, lambda t: t.readers[name].lists and t.readers[name].gives_revision)
+        self.revision_source = _first(self.readers, lambda t: t.readers[name].lists and t.readers[name].gives_revision)
         """The read that gives the collection's revision."""
-        if not self.counter and self.any_finder and self.any_finder.readers[name].gives_revision:
-            self.counter = self.any_finder
+        if not self.revision_source and self.any_finder and self.any_finder.readers[name].gives_revision:
+            self.revision_source = self.any_finder
 
     @property
     def creator(self) -> ToolAdapter:
