@@ -188,8 +188,8 @@ async def no_half_batch(store: Store, refused: Update | None) -> None:
     """A reader sees all of a batch or none of it, with the revision that belongs to what it sees."""
     pair = await stored_pair(store, refused) if refused else ()
     items = await store.population(store.subject.batch_size - len(pair[1:]))
-    if refused and store.takes_turns:
-        # The race before this control may have lost the items.
+    if refused:
+        # No batch below stores them, and a race may have lost them. Its control has to start from the same state.
         await store.write(*items)
     start = await checkpoint(store, store.names([*items, *pair[:1]]))
     finder, ends, writing = store.roles.finder, store.names([items[0], items[-1]]), True
