@@ -1,12 +1,13 @@
 """The JSONPath expressions of a manifest."""
 
+import json
 import marshal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from troth.contract.documents.segments import Members, Nodes, NotText, common_segments, dependencies, named
-from troth.contract.documents.values import Json, JsonObject, Location, removed, replaced
+from troth.contract.documents.values import Json, JsonObject, Location, compact, removed, replaced
 
 if TYPE_CHECKING:
     from jsonpath_rfc9535 import JSONPathQuery
@@ -101,6 +102,28 @@ class Field(Query):
     def without(self, document: Json) -> Json:
         """The document, or a copy that lacks the field."""
         return removed(document, self.location) if self.location and self.nodes(document) else document
+
+
+class CompositeField(Field):
+    """Several fields that make one id, which is the JSON text of their values. Its location is that of the first."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        super().__init__(texts[0])
+        self.parts, self.text = [Field(each) for each in texts], ", ".join(texts)
+
+    def nodes(self, document: Json) -> Nodes:
+        return [node for part in self.parts for node in part.nodes(document)]
+
+    def get(self, document: Json) -> Json:
+        values = [part.get(document) for part in self.parts]
+        return None if values[0] is None else compact(values)
+
+    def put(self, document: JsonObject, value: Json) -> JsonObject:
+        """Any value but a whole id goes in the first part."""
+        is_whole = isinstance(value, str) and value.startswith("[")
+        for part, each in zip(self.parts, json.loads(value) if is_whole else [value], strict=False):
+            document = document if each is None else part.put(document, each)
+        return document
 
 
 class Items:

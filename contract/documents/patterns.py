@@ -1,4 +1,4 @@
-"""Make a short text that a regular expression matches."""
+"""Regular expressions: compile those of a manifest, and make a short text that one matches."""
 
 import re
 import string
@@ -10,6 +10,16 @@ from typing import Any
 
 _CHARACTERS = string.ascii_lowercase + string.digits + string.ascii_uppercase + "_-. " + string.punctuation
 _LONGEST = 10_000
+_NAMED_GROUP = re.compile(r"(\\.)|\(\?<(?![=!])")
+
+
+def compiled(pattern: str) -> re.Pattern[str]:
+    """Groups are named as most languages do it, with `(?<name>…)`. Raises ValueError."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(_NAMED_GROUP.sub(lambda match: match[1] or "(?P<", pattern), re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{pattern} is not a regular expression: {getattr(error, 'msg', 'it is too large')}") from None
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from troth.contract.documents.paths import CompositeField
 from troth.contract.documents.values import Json
 from troth.contract.format.manifest import Collection, Contract, Step, Tool
 from troth.contract.format.scenarios import variables_in
@@ -15,7 +16,8 @@ def incoherences(contract: Contract) -> Iterator[str]:
     for collection in contract.collections.values():
         yield from _of_collection(contract, collection, variables)
     for tool in contract.tools.values():
-        yield from (f"{tool.name} {each}" for each in (*_of_tool(tool), *_of_parents(tool), *_of_paging(tool)))
+        problems = (*_of_tool(tool), *_of_parents(tool), *_of_paging(tool), *_of_ids(tool), *_of_reads(tool))
+        yield from (f"{tool.name} {each}" for each in problems)
         yield from _unset([value for _, value in tool.pinned], variables, f"pinned of {tool.name}")
     for feature in contract.features.values():
         for name in {*feature.advertised, *feature.covers} - {*contract.tools, "*"}:
@@ -44,6 +46,10 @@ def _of_collection(contract: Contract, collection: Collection, variables: set[st
         yield from _unset(f"${{{parent.variable}}}", variables, f"the parent of {name}")
     if collection.is_log and not collection.marker:
         yield f"{name} is appended to, so the server makes its ids; give it a marker"
+    if isinstance(collection.id, CompositeField) and (collection.marker or collection.read_id):
+        yield f"the id of {name} has several parts, so it goes with neither marker nor readId"
+    if collection.read_id and not collection.read_id.groups:
+        yield f"readId of {name} needs a group around the id that was written"
     if collection.immutable and not (collection.immutable.paths or collection.immutable.write_once):
         yield f"immutable of {name} needs paths or writeOnce"
     if collection.tidy:
@@ -77,6 +83,30 @@ def _of_parents(tool: Tool) -> Iterator[str]:
     writes = tool.writes
     if writes and writes.collection.parent and not writes.parent and (writes.creates or not writes.collection.marker):
         yield f"writes {writes.collection.name}, which has a parent, so writes.parent must say which"
+
+
+def _of_ids(tool: Tool) -> Iterator[str]:
+    writes = tool.writes
+    if writes and writes.mode == "rename" and writes.collection.marker:
+        yield "renames items whose ids the server makes; a change of the marker field is a patch"
+    if writes and writes.mode == "rename" and writes.items.many:
+        yield "renames, so it must take one item"
+    is_plain = writes and writes.id is writes.collection.id and not writes.value.location and writes.mode != "rename"
+    if writes and isinstance(writes.collection.id, CompositeField) and not is_plain:
+        yield "writes items whose id has several parts, so it can declare neither id, value nor rename"
+    for reads in tool.reads:
+        if isinstance(reads.collection.id, CompositeField) and (
+            reads.by_id or reads.by_ids or reads.id or reads.occurs is not None
+        ):
+            yield "reads items whose id has several parts, so it can declare neither byId, byIds, id nor occurs"
+
+
+def _of_reads(tool: Tool) -> Iterator[str]:
+    for reads in tool.reads:
+        if reads.search and (reads.by_id or reads.by_ids or tool.paging):
+            yield "searches, so it can declare neither byId, byIds nor paging"
+        if reads.occurs is not None and (tool.paging or tool.waits or reads.revision or reads.item_revision):
+            yield "only shows that texts occur, so it can declare neither paging, waits nor revisions"
 
 
 def _of_paging(tool: Tool) -> Iterator[str]:

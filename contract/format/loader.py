@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from troth.contract.documents.jsonfiles import read_json
-from troth.contract.documents.paths import Field, Items, Query
+from troth.contract.documents.paths import CompositeField, Field, Items, Query
+from troth.contract.documents.patterns import compiled
 from troth.contract.documents.problem import ContractError
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import JsonObject
 from troth.contract.format import manifest as m
+from troth.contract.format.amendments import parse_amendment, top_field
 from troth.contract.format.coherence import incoherences
 from troth.contract.format.folder import BUNDLED, Folder, meta_schema
+from troth.contract.format.prose import parse_refusal_sign, parse_text_form
 from troth.contract.format.scenarios import load_scenario, parse_step
 
 DEFAULT = "activities"
@@ -40,7 +43,10 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
         declared = manifest.get("collections", {})
         collections = {name: _collection(name, each, is_log=name in logs) for name, each in declared.items()}
         scopes = manifest.get("scopes", {})
-        tools = {name: _tool(name, each, folder, collections, scopes) for name, each in manifest["tools"].items()}
+        usual = {"unknownFields": "ignored"} if "unknownFields" in manifest.get("lenient", ()) else {}
+        tools = {
+            name: _tool(name, usual | each, folder, collections, scopes) for name, each in manifest["tools"].items()
+        }
         errors = _errors(manifest.get("errors", {}), folder)
         features = {name: _feature(name, each) for name, each in manifest.get("features", {}).items()}
         setup = _setup(manifest.get("setup", {}))
@@ -63,6 +69,8 @@ def load(contract: str | os.PathLike[str] = DEFAULT) -> m.Contract:
         scenarios=tuple(load_scenario(each, tools) for each in folder.files_in("scenarios")),
         setup=setup,
         features=features,
+        single_process=manifest.get("singleProcess", False),
+        lenient=frozenset(manifest.get("lenient", ())),
     )
     if problem := next(incoherences(loaded), None):
         raise ContractError(f"{path}: {problem}")
@@ -111,6 +119,7 @@ def _errors(declared: JsonObject, folder: Folder) -> m.Errors:
         echoes_input=declared.get("echoesInput", True),
         codes=codes,
         patterns=patterns,
+        in_success=tuple(map(parse_refusal_sign, declared.get("inSuccess", ()))),
     )
 
 
@@ -133,7 +142,7 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
         raise ValueError(f"{name} has one revision for all its items, so it must be a counter")
     return m.Collection(
         name=name,
-        id=Field(declared["id"]),
+        id=(Field if isinstance(declared["id"], str) else CompositeField)(declared["id"]),
         marker=_optional(Field, declared, "marker"),
         revision_per=declared.get("revision", {}).get("per"),
         counts_revisions=declared.get("revision", {}).get("type") == "counter",
@@ -145,6 +154,8 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
         parent=m.Parent(**declared["parent"]) if "parent" in declared else None,
         is_log=is_log,
         tidy=parse_step(declared["tidy"]) if "tidy" in declared else None,
+        read_id=_optional(compiled, declared, "readId"),
+        trimmed=tuple(map(top_field, declared.get("trimmed", ()))),
     )
 
 
@@ -161,6 +172,9 @@ def _tool(
     clears, waits = writes if writes and writes["mode"] == "clear" else None, declared.get("waits")
     if writes and (needed := "parent" if clears else "items") not in writes:
         raise ValueError(f"{name} writes in the mode {writes['mode']}, so writes needs {needed}")
+    if clears:
+        parse_amendment(name, clears)
+    operation = declared.get("operation")
     return m.Tool(
         name=name,
         description=declared.get("description", ""),
@@ -178,14 +192,16 @@ def _tool(
         unique=_queries(declared, "unique"),
         pinned=tuple((Field(path), value) for path, value in declared.get("pinned", {}).items()),
         scenario_only=tuple(map(Field, declared.get("scenarioOnly", ()))),
-        writes=_writes(writes, collection_of(writes)) if writes and not clears else None,
+        writes=_writes(name, writes, collection_of(writes)) if writes and not clears else None,
         clears=m.Clears(collection_of(clears), Field(clears["parent"])) if clears else None,
         waits=waits and m.Waits(Field(waits["seconds"]), Field(waits["waiter"])),
         idempotency=key and m.Idempotency(Field(key["key"]), key["error"]),
         revision=revision
         and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
-        reads=tuple(_reads(each, collection_of(each)) for each in declared.get("reads", ())),
+        reads=tuple(_reads(name, each, collection_of(each)) for each in declared.get("reads", ())),
         paging=paging and _paging(paging),
+        operation=operation and m.Operation(operation["of"], operation.get("when", {})),
+        text=parse_text_form(name, declared["text"]) if "text" in declared else None,
     )
 
 
@@ -193,7 +209,7 @@ def _code(declared: JsonObject, word: str) -> str | None:
     return declared[word]["error"] if isinstance(declared.get(word), dict) else None
 
 
-def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
+def _writes(tool: str, declared: JsonObject, collection: m.Collection) -> m.Writes:
     return m.Writes(
         collection=collection,
         items=Items(declared["items"]),
@@ -206,13 +222,17 @@ def _writes(declared: JsonObject, collection: m.Collection) -> m.Writes:
         if_missing=_code(declared, "ifMissing"),
         atomic=declared.get("atomic", False),
         ids=_optional(Query, declared, "ids"),
+        amendment=parse_amendment(tool, declared),
     )
 
 
-def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
+def _reads(tool: str, declared: JsonObject, collection: m.Collection) -> m.Reads:
+    if ("items" in declared) == ("occurs" in declared):
+        raise ValueError(f"each of the reads of {tool} needs either items or occurs")
+    search, places = declared.get("search"), declared.get("fields", {})
     return m.Reads(
         collection=collection,
-        items=Items(declared["items"]),
+        items=Items(declared.get("items", "$" if "byId" in declared else "$[*]")),
         value=Field(declared.get("value", "$")),
         parent=_optional(Field, declared, "parent"),
         by_ids=_optional(Field, declared, "byIds"),
@@ -220,7 +240,11 @@ def _reads(declared: JsonObject, collection: m.Collection) -> m.Reads:
         missing=_optional(Field, declared, "missing"),
         if_missing=_code(declared, "ifMissing"),
         item_revision=_optional(Field, declared, "itemRevision"),
-        fields=tuple((Field(written), Field(read)) for written, read in declared.get("fields", {}).items()),
+        fields=tuple((Field(written), Field(read)) for written, read in places.items() if "[*]" not in read),
+        gathered=tuple((Field(written), Query(read)) for written, read in places.items() if "[*]" in read),
+        id=_optional(Field, declared, "id"),
+        search=search and m.Search(Field(search["query"]), tuple(map(top_field, search["in"]))),
+        occurs=tuple(map(top_field, declared["occurs"])) if "occurs" in declared else None,
         revision=_optional(Field, declared, "revision"),
     )
 

@@ -1,5 +1,6 @@
 """A loaded contract. meta/contract.json says what each word means."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,9 @@ from troth.contract.documents.paths import Field, Items, Query
 from troth.contract.documents.problem import ContractError
 from troth.contract.documents.schema import Schema, fields, schema_at
 from troth.contract.documents.values import Json, JsonObject
+from troth.contract.format.amendments import Amendment
 from troth.contract.format.folder import BUNDLED
+from troth.contract.format.prose import RefusalSign, TextForm
 
 FORBIDDEN, CONFIRMATION_REQUIRED = "forbidden", "confirmation-required"
 _STATUSES = {FORBIDDEN: 403, CONFIRMATION_REQUIRED: 428, "internal-error": 500}
@@ -35,6 +38,7 @@ class Errors:
     codes: Mapping[str, JsonObject]
     patterns: Mapping[str, Schema]
     """For each code that is told by its text, a schema that accepts that text."""
+    in_success: tuple[RefusalSign, ...] = ()
 
     def body(self, code: str, message: str) -> JsonObject:
         """A refusal in this contract's form."""
@@ -97,6 +101,8 @@ class Collection:
     is_log: bool
     """Whether a tool appends to it."""
     tidy: "Step | None"
+    read_id: re.Pattern[str] | None = None
+    trimmed: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ class Writes:
     """Where each of the items holds its id."""
     value: Field
     """Where each of the items holds its written fields."""
-    mode: Literal["replace", "create", "patch", "delete"]
+    mode: Literal["replace", "create", "patch", "delete", "add", "edit", "set", "rename"]
     """The mode `append` loads as `create`, and marks its collection as a log."""
     parent: Field | None
     skips: bool
@@ -122,6 +128,8 @@ class Writes:
     if_missing: str | None
     atomic: bool
     ids: Query | None
+    amendment: Amendment | None = None
+    """For the modes add, edit, set and rename."""
 
     @property
     def creates(self) -> bool:
@@ -159,6 +167,12 @@ class Revision:
 
 
 @dataclass(frozen=True)
+class Search:
+    query: Field
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
 class Reads:
     collection: Collection
     items: Items
@@ -172,6 +186,12 @@ class Reads:
     item_revision: Field | None
     fields: tuple[tuple[Field, Field], ...]
     """The fields that are read under another name: pairs of the written place and the read one."""
+    gathered: tuple[tuple[Field, Query], ...] = ()
+    """The arrays that are read as parts of other values: pairs of the written place and a path to the parts."""
+    id: Field | None = None
+    search: Search | None = None
+    occurs: tuple[Field, ...] | None = None
+    """For a result that is any text: the fields whose texts occur in it. Then `items` only says how many it shows."""
 
 
 @dataclass(frozen=True)
@@ -185,6 +205,14 @@ class Paging:
     before: Field | None
     more: Field | None
     stale: str | None
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One of the things that a server's tool does."""
+
+    of: str
+    when: JsonObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,6 +241,13 @@ class Tool:
     revision: Revision | None
     reads: tuple[Reads, ...]
     paging: Paging | None
+    operation: Operation | None = None
+    text: TextForm | None = None
+
+    @property
+    def listed_name(self) -> str:
+        """The server's name for it."""
+        return self.operation.of if self.operation else self.name
 
     def argument_schema(self, argument: Field) -> JsonObject:
         return schema_at(self.input.document, argument.location) or {}
@@ -272,6 +307,9 @@ class Step:
     expect: tuple[tuple[Query, Json], ...]
     absent: tuple[Query, ...]
     capture: Mapping[str, Query]
+    with_previous: bool = False
+    matches: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -320,6 +358,8 @@ class Contract:
     scenarios: tuple[Scenario, ...]
     setup: Setup = Setup()
     features: Mapping[str, Feature] = field(default_factory=dict)
+    single_process: bool = False
+    lenient: frozenset[str] = frozenset()
 
     @property
     def is_bundled(self) -> bool:

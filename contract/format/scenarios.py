@@ -6,6 +6,7 @@ from pathlib import Path
 
 from troth.contract.documents.jsonfiles import read_json
 from troth.contract.documents.paths import Query
+from troth.contract.documents.patterns import compiled
 from troth.contract.documents.problem import ContractError
 from troth.contract.documents.values import Json, JsonObject, compact
 from troth.contract.format.folder import meta_schema
@@ -17,17 +18,24 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z][A-Za-z0-9]*)\}")
 def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
     declared = read_json(path, meta_schema("scenario"))
     known = set(declared.get("fresh", ()))
-    steps = []
+    steps: list[Step] = []
+    captured: set[str] = set()
     for number, each in enumerate(declared["steps"], 1):
         try:
             if each["call"] not in tools:
                 raise ValueError(f"the contract has no tool {each['call']!r}")
-            if unset := variables_in([each.get("arguments"), each.get("expect")]) - known:
+            if not each.get("withPrevious"):
+                known |= captured
+            elif not steps:
+                raise ValueError("there is no step before it to be sent with")
+            if unset := variables_in([each.get(word) for word in ("arguments", "expect", "matches", "lacks")]) - known:
                 raise ValueError(f"${{{min(unset)}}} has no value; list it under fresh, or capture it earlier")
-            steps.append(parse_step(each))
+            steps.append(step := parse_step(each))
+            for pattern in (*step.matches, *step.lacks):
+                pattern_with(pattern, dict.fromkeys(known, "value"))
         except ValueError as error:
             raise ContractError(f"{path}: step {number}: {error}") from None
-        known |= each.get("capture", {}).keys()
+        captured |= step.capture.keys()
     fresh, feature = tuple(declared.get("fresh", ())), declared.get("feature")
     by_model = declared.get("judge") == "model"
     return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps), feature, by_model)
@@ -46,7 +54,15 @@ def parse_step(declared: JsonObject) -> Step:
         expect=tuple((Query(path), value) for path, value in declared.get("expect", {}).items()),
         absent=tuple(map(Query, declared.get("absent", ()))),
         capture={name: Query(path) for name, path in declared.get("capture", {}).items()},
+        with_previous=declared.get("withPrevious", False),
+        matches=tuple(declared.get("matches", ())),
+        lacks=tuple(declared.get("lacks", ())),
     )
+
+
+def pattern_with(pattern: str, variables: Mapping[str, Json]) -> re.Pattern[str]:
+    """Each variable in it matches just its value."""
+    return compiled(_VARIABLE.sub(lambda match: re.escape(str(variables[match[1]])), pattern))
 
 
 def substituted(value: Json, variables: Mapping[str, Json]) -> Json:
