@@ -1,10 +1,12 @@
 """One HTTP/1.1 connection, on h11.
 
-A check must know which connection a call is on and when it is cut, which a pooling client hides.
+A check must know which connection a call is on, open it ahead of a race, and cut it once the request is out.
+An HTTP client library hides all three.
 """
 
 import asyncio
 import base64
+import contextlib
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
@@ -24,6 +26,10 @@ def _tls() -> ssl.SSLContext:
 
 def port_of(url: SplitResult) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
+
+
+def origin_of(url: SplitResult) -> tuple[str, str | None, int]:
+    return url.scheme, url.hostname, port_of(url)
 
 
 def basic_credentials(url: SplitResult, header: str) -> dict[str, str]:
@@ -79,6 +85,17 @@ class Connection:
         while isinstance(event := await self._event(), h11.Data):
             yield event.data
 
+    @property
+    def is_mid_body(self) -> bool:
+        """Whether only the rest of a response's body keeps it from taking another request."""
+        return self._http.our_state is h11.DONE and self._http.their_state is h11.SEND_BODY
+
+    async def skip_body(self, within: float) -> None:
+        with contextlib.suppress(OSError, h11.ProtocolError):
+            async with asyncio.timeout(within):
+                while isinstance(await self._event(), h11.Data):
+                    pass
+
     def make_ready(self) -> bool:
         """Whether it can take another request."""
         if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
@@ -89,7 +106,9 @@ class Connection:
         self._writer.close()
 
     async def _send(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> None:
-        events = (h11.Request(method=method, target=target, headers=[*headers.items()]), h11.Data(body))
+        # An event id may be any text, and goes back as UTF-8.
+        fields = [(name.encode(), value.encode()) for name, value in headers.items()]
+        events = (h11.Request(method=method, target=target, headers=fields), h11.Data(body))
         self._writer.write(b"".join(self._http.send(each) or b"" for each in (*events, h11.EndOfMessage())))
         await self._writer.drain()
 

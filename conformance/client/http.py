@@ -2,204 +2,150 @@
 
 import asyncio
 import contextlib
-import re
-import ssl
-import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from email.utils import parsedate_to_datetime
-from urllib.parse import urljoin, urlsplit
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
 
-import h11
-
-from troth.conformance.client.connection import Connection, basic_credentials
-from troth.conformance.client.messages import Message, decode, is_response
-from troth.conformance.client.process import MAX_REPLY_BYTES
-from troth.conformance.client.target import NoReply, Target, TimedOut, Unreachable
+from troth.conformance.client.endpoint import AccessRefused, Cut, Endpoint, time_limit
+from troth.conformance.client.messages import VERSION_HEADER, Message, decode, is_response, unbatched
+from troth.conformance.client.pool import Refused as Refused
+from troth.conformance.client.responses import Response
+from troth.conformance.client.server_requests import answer_to, is_request, need_behind, unless_for_want_of
+from troth.conformance.client.target import NoReply, Target, Unreachable
 from troth.contract.documents.values import JsonObject
 
-_LONGEST_BACKOFF_SECONDS = 120
-# Servers close an idle connection after as little as 2 s, and a call that crosses the closing is lost.
-_REUSE_SECONDS = 1
-_LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
-_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json", "User-Agent": "troth"}
-
-
-class Refused(NoReply):
-    """No connection could be made."""
+_RESUME_SECONDS = 0.1
+_FAREWELL_SECONDS = 0.5
+_STREAM_ENDED = "the event stream ended without a response"
 
 
 class SessionExpired(NoReply):
-    pass
+    """The request had no effect, and may be sent again in a new session."""
+
+
+@dataclass
+class _Exchange:
+    """A request, and what has been read on the way to its response."""
+
+    message: Message
+    last_event_id: str = ""
+    retry_seconds: float = _RESUME_SECONDS
+    unmet_need: str | None = None
+
+    def response_among(self, messages: list[JsonObject]) -> JsonObject | None:
+        own = (each for each in messages if is_response(each) and each.get("id", ...) in (self.message.id, None))
+        return next(own, None)
 
 
 class HttpTransport:
     def __init__(self, target: Target) -> None:
-        assert target.url
-        self._target, self._url = target, urlsplit(target.url)
-        self._headers = _HEADERS | basic_credentials(self._url, "Authorization") | target.http_headers
+        self._target, self._endpoint = target, Endpoint(target)
         self._session: dict[str, str] = {}
-        self._idle: list[tuple[Connection, float]] = []
 
     async def prepare(self) -> None:
-        if not self._idle:
-            # A server that keeps no connection may serve one at a time, and would wait on a silent one.
-            return
-        # If this fails, the request that follows will say why.
-        with contextlib.suppress(NoReply, Unreachable, TimeoutError):
-            async with asyncio.timeout(_REUSE_SECONDS):
-                self._idle.append(self._idle_within(_REUSE_SECONDS / 2) or (await self._open(), time.monotonic()))
+        await self._endpoint.pool.prepare()
 
     async def request(self, message: Message) -> JsonObject:
-        waited, redirected = 0.0, False
-        while True:
-            async with self._sent("POST", message) as connection:
-                status, headers = await connection.response()
-                if status in (307, 308) and not redirected and self._follow(headers.get("location", "")):
-                    redirected = True
-                    continue
-                if status != 429 and not (status == 503 and waited < self._target.timeout):
-                    return await self._read(connection, status, headers, message)
-            pause = _retry_after(headers.get("retry-after", "")) or max(waited, 0.5)
-            if (waited := waited + pause) > _LONGEST_BACKOFF_SECONDS:
-                raise Unreachable(f"The server keeps answering HTTP {status}. Try again later, with --gentle.")
-            await asyncio.sleep(pause)
+        exchange = _Exchange(message)
+        read = partial(self._read, exchange, self._session)
+        response = await self._read_or_note_cut(exchange, "POST", message.headers, message.body, read)
+        return response or await self._resume(exchange)
 
     async def abandon(self, message: Message) -> None:
-        async with self._sent("POST", message):
-            pass
+        await self._endpoint.post_and_hang_up(message.headers | self._session, message.body)
 
     async def close(self) -> None:
         if self._session:
-            with contextlib.suppress(NoReply, Unreachable):
-                async with self._sent("DELETE", Message(None, b""), timeout=0.5) as connection:
-                    await connection.response()
-        while self._idle:
-            connection, _ = self._idle.pop()
-            connection.close()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._endpoint.tell("DELETE", self._session), _FAREWELL_SECONDS)
+        self._endpoint.pool.close()
 
-    @contextlib.asynccontextmanager
-    async def _sent(self, method: str, message: Message, timeout: float | None = None) -> AsyncIterator[Connection]:
-        """The connection that the message went out on. It is cut afterwards, unless its response was all read."""
-        connection = None
+    async def _read_or_note_cut(
+        self,
+        exchange: _Exchange,
+        method: str,
+        headers: dict[str, str],
+        body: bytes,
+        read: Callable[[Response], Awaitable[JsonObject | None]],
+    ) -> JsonObject | None:
+        """The response, or None for a stream that ended without it."""
+        event_id_before = exchange.last_event_id
         try:
-            async with asyncio.timeout(timeout or self._target.timeout):
-                connection = idle[0] if (idle := self._idle_within(_REUSE_SECONDS)) else await self._open()
-                # A server that refuses a large body may answer, and close, before it has all been sent.
-                with contextlib.suppress(ConnectionError):
-                    await connection.send(
-                        method, self._url, self._headers | message.headers | self._session, message.body
-                    )
-                yield connection
-        except TimeoutError:
-            raise TimedOut(self._target.timeout) from None
-        except (OSError, h11.ProtocolError):
-            raise NoReply("the connection ended without an HTTP response") from None
-        finally:
-            if connection and connection.make_ready():
-                self._idle.append((connection, time.monotonic()))
-            elif connection:
-                connection.close()
+            return await self._endpoint.ask(method, headers | self._session, body, read)
+        except Cut:
+            if exchange.last_event_id == event_id_before:
+                raise
+            # The server may be gone, and finding that out should not take the pause that it asked for.
+            exchange.retry_seconds = min(exchange.retry_seconds, _RESUME_SECONDS)
+            return None
 
-    def _idle_within(self, seconds: float) -> tuple[Connection, float] | None:
-        while self._idle:
-            connection, idle_since = self._idle.pop()
-            if time.monotonic() - idle_since < seconds and connection.make_ready():
-                return connection, idle_since
-            connection.close()
+    async def _read(self, exchange: _Exchange, sent_in: dict[str, str], response: Response) -> JsonObject | None:
+        if response.status == 404 and sent_in:
+            if self._session == sent_in:
+                self._session = {}
+            raise SessionExpired("the session expired")
+        session_id = response.headers.get("mcp-session-id", "")
+        if response.status == 200 and session_id and session_id.isascii():
+            self._session = {"Mcp-Session-Id": session_id}
+        if response.is_event_stream and exchange.message.id is not None:
+            return await self._listen(exchange, response)
+        messages = [] if response.is_event_stream else unbatched(decode(await response.whole()))
+        return (exchange.response_among(messages) or {}) | {"status": response.status}
+
+    async def _listen(self, exchange: _Exchange, stream: Response) -> JsonObject | None:
+        async with contextlib.aclosing(stream.events()) as events:
+            async for event in events:
+                if event.id and event.id.isprintable():
+                    exchange.last_event_id = event.id.strip()
+                if event.retry is not None:
+                    exchange.retry_seconds = min(event.retry, 1000 * self._target.timeout) / 1000
+                messages = unbatched(decode(event.data))
+                for request in filter(is_request, messages):
+                    exchange.unmet_need = exchange.unmet_need or need_behind(request["method"])
+                    await self._endpoint.tell("POST", self._headers_beside(exchange), answer_to(request))
+                if response := exchange.response_among(messages):
+                    return unless_for_want_of(exchange.unmet_need, response) | {"status": stream.status}
         return None
 
-    async def _open(self) -> Connection:
-        try:
-            return await Connection.open(self._url)
-        except ssl.SSLError as error:
-            cause = getattr(error, "verify_message", None) or error.reason or "no handshake"
-            advice = "Check that it speaks https; SSL_CERT_FILE names a private CA."
-            raise Unreachable(f"TLS failed with {self._target.label}: {cause}. {advice}") from None
-        except UnicodeError:
-            raise Refused("that is not a host name") from None
-        except OSError as error:
-            nobody = isinstance(error, ConnectionRefusedError) or (type(error) is OSError and not error.errno)
-            raise Refused("nothing is listening there" if nobody else error.strerror or "it hung up") from None
+    async def _resume(self, exchange: _Exchange) -> JsonObject:
+        """A server that numbers its events may end a stream at any time, and go on in another."""
 
-    def _follow(self, location: str) -> bool:
-        """Follow a redirect within the server, as from /mcp to /mcp/. A token goes nowhere else."""
-        with contextlib.suppress(ValueError):
-            moved = urlsplit(urljoin(self._url.geturl(), location))
-            if (moved.scheme, moved.hostname, moved.port) == (self._url.scheme, self._url.hostname, self._url.port):
-                self._url = moved
-                return True
-        return False
+        async def listen(stream: Response) -> JsonObject | None:
+            # Even for an expired session: the request may have taken effect, and must not be sent again.
+            if stream.status != 200 or not stream.is_event_stream:
+                raise NoReply(f"{_STREAM_ENDED}, and resuming it gave HTTP {stream.status}")
+            return await self._listen(exchange, stream)
 
-    async def _read(self, connection: Connection, status: int, headers: dict[str, str], message: Message) -> JsonObject:
-        self._heed(status, headers)
-        return await _reply(connection, headers, message) | {"status": status}
+        async with time_limit(self._target.timeout):
+            while exchange.last_event_id:
+                await asyncio.sleep(exchange.retry_seconds)
+                resumption = {"Accept": "text/event-stream", "Last-Event-ID": exchange.last_event_id}
+                headers = self._headers_beside(exchange) | resumption
+                try:
+                    if response := await self._read_or_note_cut(exchange, "GET", headers, b"", listen):
+                        return response
+                except AccessRefused as refusal:
+                    raise NoReply(f"{_STREAM_ENDED}, and resuming it gave HTTP {refusal.status}") from None
+        raise NoReply(_STREAM_ENDED)
 
-    def _heed(self, status: int, headers: dict[str, str]) -> None:
-        if status in (401, 403):
-            advice = "Check the token." if self._target.http_headers else "Give it a token with --token-env VAR."
-            raise Unreachable(f"{self._target.label} answered HTTP {status}: access was refused. {advice}")
-        if status in (502, 503, 504):
-            raise NoReply(f"HTTP {status}")
-        if status == 404 and self._session:
-            self._session = {}
-            raise SessionExpired("the session expired")
-        if status == 200 and (session_id := headers.get("mcp-session-id", "")).isascii() and session_id:
-            self._session = {"Mcp-Session-Id": session_id}
+    def _headers_beside(self, exchange: _Exchange) -> dict[str, str]:
+        """For a further request of the exchange: all but those that describe the first one's body."""
+        headers = exchange.message.headers.items()
+        return {name: value for name, value in headers if name == VERSION_HEADER} | self._session
 
 
 class ActionTransport(HttpTransport):
     """One tool as a plain POST. Its reply is given the shape of an MCP result, so that checks read both alike."""
 
-    async def _read(self, connection: Connection, status: int, headers: dict[str, str], message: Message) -> JsonObject:
-        if status in (401, 403):
-            raise Unreachable(f"{self._target.label} answered HTTP {status}. Is the token the owner's (--caller ui)?")
-        self._heed(status, headers)
-        body = decode(b"".join([chunk async for chunk in _bounded(connection)]))
-        result = {"structuredContent": body, "isError": status != 200}
-        return {"status": status} | ({"result": result} if isinstance(body, dict) else {})
+    async def request(self, message: Message) -> JsonObject:
+        try:
+            return await self._endpoint.ask("POST", message.headers, message.body, _as_result)
+        except AccessRefused as refusal:
+            question = "Is the token the owner's (--caller ui)?"
+            raise Unreachable(f"{self._target.label} answered HTTP {refusal.status}. {question}") from None
 
 
-async def _reply(connection: Connection, headers: dict[str, str], message: Message) -> JsonObject:
-    streamed = headers.get("content-type", "").lower().startswith("text/event-stream")
-    async with contextlib.aclosing((_events if streamed else _whole)(connection)) as payloads:
-        async for payload in payloads:
-            reply: JsonObject = decode(payload)
-            if is_response(reply) and reply.get("id", ...) in (message.id, None):
-                return reply
-    if streamed and message.id is not None:
-        raise NoReply("the event stream ended without a response")
-    return {}
-
-
-async def _bounded(connection: Connection) -> AsyncIterator[bytes]:
-    size = 0
-    async for chunk in connection.body():
-        if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-            raise Unreachable(f"A reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB.")
-        yield chunk
-
-
-async def _whole(connection: Connection) -> AsyncGenerator[bytes]:
-    yield b"".join([chunk async for chunk in _bounded(connection)])
-
-
-async def _events(connection: Connection) -> AsyncGenerator[bytes]:
-    """The data of each server-sent event."""
-    unfinished, data = b"", list[bytes]()
-    async for chunk in _bounded(connection):
-        *lines, unfinished = _LINE_END.split(unfinished + chunk)
-        for line in lines:
-            if line.startswith(b"data:"):
-                data.append(line.removeprefix(b"data:"))
-            elif not line and data:
-                yield b"\n".join(data)
-                data = []
-    yield b"\n".join(data)
-
-
-def _retry_after(value: str) -> float:
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(value))
-    with contextlib.suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    return 0.0
+async def _as_result(response: Response) -> JsonObject:
+    body = decode(await response.whole())
+    result = {"structuredContent": body, "isError": response.status != 200}
+    return {"status": response.status} | ({"result": result} if isinstance(body, dict) else {})

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from troth.conformance.client.target import Target
 from troth.contract.documents.values import Json, JsonObject, compact, normalized
 
 Spelling = Callable[[Json], str]
+VERSION_HEADER = "MCP-Protocol-Version"
+_LONGEST_QUOTE = 200
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,35 @@ def decode(text: str | bytes) -> Json:
         return normalized(json.loads(text))
     except (ValueError, RecursionError):
         return None
+
+
+def cancellation_of(request: Message) -> bytes:
+    return encode({"method": "notifications/cancelled", "params": {"requestId": request.id}})
+
+
+def unbatched(payload: Json) -> list[JsonObject]:
+    """The messages of a batch, or the one message."""
+    return [each for each in (payload if isinstance(payload, list) else [payload]) if isinstance(each, dict)]
+
+
+def object_at(value: Json, *names: str) -> JsonObject:
+    """The object that the names lead to, or an empty one."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def result_of(response: JsonObject) -> JsonObject:
+    return object_at(response, "result")
+
+
+def failure_in(response: JsonObject, target: Target) -> str:
+    """What came in place of a result, in one line and without the target's secrets."""
+    status = response.get("status", 200)
+    words = [f"HTTP {status}"] if status != 200 else []
+    if error := object_at(response, "error"):
+        words.append(target.without_secrets(f"error {error.get('code')}: {error.get('message')}"))
+    return " ".join(", ".join(words).split())[:_LONGEST_QUOTE].rstrip(".") or "no usable result"
 
 
 def is_response(message: Json) -> bool:

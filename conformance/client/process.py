@@ -10,6 +10,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 from typing import Self
 
+from troth.conformance.client.commands import program_path
 from troth.conformance.client.forking import ForkedChild, fork
 from troth.conformance.client.target import Target, ThrowawayServer, Unreachable
 
@@ -35,7 +36,8 @@ class Process:
         try:
             with log.open("wb") as output:
                 child = await asyncio.create_subprocess_exec(
-                    *argv,
+                    program_path(argv[0], env),
+                    *argv[1:],
                     env=env | {_MARK: str(log)},
                     stdin=PIPE if over_stdio else DEVNULL,
                     stdout=PIPE if over_stdio else output,

@@ -76,13 +76,14 @@ class Replica:
     async def session(self, lane: int = 0) -> Session:
         """Each lane is a connection of its own, except over stdio, where there is only one."""
         while len(self._sessions) <= (lane := 0 if self.over_stdio else lane):
-            self._sessions.append(session := Session(self._transport(), self.target))
+            beside = self._sessions[0] if self._sessions else None
+            self._sessions.append(session := Session(self._transport(), self.target, beside))
             await session.open()
         return self._sessions[lane]
 
     async def is_alive(self) -> bool:
         with contextlib.suppress(NoReply):
-            return bool(await (await self.session()).tools())
+            return await (await self.session()).lists_tools()
         return False
 
     def _transport(self) -> Transport:

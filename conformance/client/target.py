@@ -1,17 +1,17 @@
 """Where an implementation is, and how reaching it can fail."""
 
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
 
+from troth.conformance.client.commands import join_command, split_command
 from troth.contract.export.openapi import ACTIONS_PATH
 
 _SECRET_NAME = re.compile("token|secret|key|pass|auth|credential|cookie", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 # A shorter value is no secret, and hiding it would garble the text around it.
 _SHORTEST_SECRET = 4
 
@@ -58,12 +58,12 @@ class Target:
         if self.owner_url is not None:
             self.for_owner("")
         for name, value in self.http_headers.items():
-            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+            if not (HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise ValueError("A header or token holds a character that HTTP does not allow.")
 
     @property
     def argv(self) -> list[str]:
-        return shlex.split(self.command) if isinstance(self.command, str) else list(self.command or ())
+        return split_command(self.command) if isinstance(self.command, str) else list(self.command or ())
 
     @property
     def http_headers(self) -> dict[str, str]:
@@ -79,7 +79,7 @@ class Target:
 
     @property
     def label(self) -> str:
-        return self.without_secrets(self.url or shlex.join(self.argv))
+        return self.without_secrets(self.url or join_command(self.argv))
 
     def without_secrets(self, text: str) -> str:
         return masked(text, self.secrets)
