@@ -13,9 +13,10 @@ def unadvertised(contract: Contract, listed: Mapping[str, JsonObject]) -> list[s
     """The features that a server with this `tools/list` does not have."""
 
     def shows(tool: str, arguments: tuple[Field, ...]) -> bool:
-        schema = listed.get(tool, {}).get("inputSchema")
+        name = contract.tools[tool].listed_name if tool in contract.tools else tool
+        schema = listed.get(name, {}).get("inputSchema")
         try:
-            return tool in listed and all(schema_at(schema, each.location) is not None for each in arguments)
+            return name in listed and all(schema_at(schema, each.location) is not None for each in arguments)
         except (TypeError, AttributeError):
             # Servers advertise schemas with anything in any keyword.
             return False
