@@ -39,7 +39,7 @@ def client_notes(contract: Contract, folder: Folder) -> Iterator[Note]:
         message = f"the first line has {len(first.strip())} characters, and Codex starts with that line alone"
         fix = f"say what the server is for in a first line of at most {FIRST_LINE} characters"
         yield Note("instructions", (MANIFEST, ("instructions",)), message, fix)
-    for schema in (contract.errors.schema, *(tool.output for tool in contract.tools.values())):
+    for schema in (contract.errors.schema, *(tool.output for tool in contract.tools.values() if not tool.text)):
         for at, part, _ in _parts(schema.document):
             for word in ("additionalProperties", "unevaluatedProperties"):
                 if part.get(word) is False:
@@ -88,7 +88,8 @@ def _roots(tool: Tool, folder: Folder) -> Iterator[Note]:
     word = next((each for each in (*_UNIONS, "allOf") if each in root), None)
     if word or root.get("type") != "object":
         yield note(tool.input, word or "type", "the arguments are not one object, and clients refuse such a tool")
-    if tool.output.document.get("type", "object") != "object":
+    # An array may come as one text block per item.
+    if not tool.text and tool.output.document.get("type", "object") not in ("object", "array"):
         yield note(tool.output, "type", "the result is not an object, as structured content must be")
 
 

@@ -13,10 +13,13 @@ from troth.contract.documents.values import Location
 from troth.contract.format.folder import Folder
 
 MANIFEST = "contract.json"
-ERRORS = ("load", "dead-path", "undeclared-code", "example-label", "change-label", "root-object")
+ERRORS = (
+    *("load", "dead-path", "undeclared-code", "example-label", "change-label", "root-object"),
+    *("text-output", "operation-argument"),
+)
 WARNINGS = (
     *("unexercised", "guessed", "codex-budget", "const-type", "union-siblings", "branch-description"),
-    *("unstated-limit", "instructions", "closed-output"),
+    *("unstated-limit", "instructions", "closed-output", "operation-twice"),
 )
 
 Place = tuple[str, Location]

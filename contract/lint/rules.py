@@ -6,7 +6,9 @@ from troth.contract.format.manifest import Contract
 from troth.contract.lint.clients import client_notes
 from troth.contract.lint.examples import mislabelled
 from troth.contract.lint.findings import MANIFEST, Note
+from troth.contract.lint.operations import confused_operations
 from troth.contract.lint.paths import dead_paths
+from troth.contract.lint.results import unfit_outputs
 from troth.contract.lint.words import guesses, undeclared_codes
 
 
@@ -17,6 +19,8 @@ def notes_on(contract: Contract) -> list[Note]:
         *dead_paths(contract, manifest),
         *undeclared_codes(contract, manifest),
         *mislabelled(contract, folder),
+        *unfit_outputs(contract),
+        *confused_operations(contract),
         *guesses(manifest),
         *client_notes(contract, folder),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from troth.contract.documents.values import JsonObject, walk
+from troth.contract.documents.values import JsonObject, Location, walk
 from troth.contract.format.manifest import CONFIRMATION_REQUIRED, FORBIDDEN, Contract
 from troth.contract.lint.findings import MANIFEST, Note, Place
 
@@ -21,7 +21,7 @@ def undeclared_codes(contract: Contract, manifest: JsonObject) -> Iterator[Note]
 
 def _codes_used(contract: Contract, manifest: JsonObject) -> Iterator[tuple[Place, str]]:
     for at, value in walk(manifest):
-        declares = len(at) > 3 and at[0] in ("tools", "collections")
+        declares = len(at) > 3 and at[0] in ("tools", "collections") and not _holds_constants(at)
         named = declares and (at[-1] in ("error", "stale") or at[2] == "errors")
         general = len(at) == 2 and at[0] == "errors" and at[1] in ("invalid", "internal", "unavailable", "unknownTool")
         if isinstance(value, str) and (named or general):
@@ -30,6 +30,11 @@ def _codes_used(contract: Contract, manifest: JsonObject) -> Iterator[tuple[Plac
         for index, step in enumerate(scenario.steps):
             for position, code in enumerate(step.errors):
                 yield (f"scenarios/{scenario.name}.json", ("steps", index, "error", position)), code
+
+
+def _holds_constants(at: Location) -> bool:
+    """There, `error` is a name of the server's own."""
+    return at[2] in ("operation", "text", "pinned") or at[2:4] in (("writes", "sets"), ("tidy", "arguments"))
 
 
 def guesses(manifest: JsonObject) -> Iterator[Note]:

@@ -55,6 +55,9 @@ MISTAKES = [
     ("unstated-limit", QUERY, EXTRA, TEXT | {"pattern": "^a"}, "pattern"),
     ("unstated-limit", MANIFEST, (*PUBLISH, "maxBytes", "limit"), 300000, "maxBytes"),
     ("instructions", MANIFEST, ("instructions",), "x" * 251, "instructions"),
+    ("text-output", MANIFEST, (*READ, "text"), {"field": "all"}, '"output"'),
+    ("operation-argument", MANIFEST, (*READ, "operation"), {"of": "do", "when": {"limit": 1}}, '"limit": 1'),
+    ("operation-twice", MANIFEST, ("tools", "again"), {"input": QUERY, "operation": {"of": READ[1]}}, '"operation"'),
     ("closed-output", "schemas/receipt.json", ("additionalProperties",), False, "additionalProperties"),
 ]
 
