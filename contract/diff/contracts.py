@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from troth.contract.diff.declarations import Declared, declaration_changes
+from troth.contract.diff.renaming import former_names, under_former_names
 from troth.contract.diff.schemas import Direction, Verdict, schema_changes
 from troth.contract.documents.jsonfiles import read_json
 from troth.contract.documents.samples import samples
@@ -29,10 +30,13 @@ class ContractChange:
 
 def contract_changes(old: Contract, new: Contract) -> list[ContractChange]:
     """The breaking ones first."""
-    manifests = (read_json(each.folder / "contract.json") for each in (old, new))
-    changes = [
+    before, after = (read_json(each.folder / "contract.json") for each in (old, new))
+    names = former_names(old, new)
+    new, after = under_former_names(new, after, names)
+    changes = [ContractChange(f"tools.{was}", None, "compatible", f"is now {name}") for name, was in names.items()]
+    changes += [
         ContractChange(".".join(each.at), None, each.verdict, each.message, _rule_witness(each, old, new))
-        for each in declaration_changes(*manifests)
+        for each in declaration_changes(before, after)
     ]
     for name in (each for each in old.tools if each in new.tools):
         changes += _tool_changes(old, new, name)
@@ -148,7 +152,10 @@ def _steps(scenario: Scenario) -> str:
         [
             step.tool,
             step.as_owner,
+            step.with_previous,
             step.arguments,
+            sorted(step.matches),
+            sorted(step.lacks),
             sorted(step.errors),
             sorted(map(str, step.absent)),
             {str(query): value for query, value in step.expect},
