@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from troth.contract.documents.schema import branches, discriminator, fields
 from troth.contract.documents.values import Json, JsonObject, compact, path_text
-from troth.contract.export.promises import Code, Phrase, of_collection, of_contract, of_tool
+from troth.contract.export.promises import Code, Phrase, of_collection, of_contract, of_text, of_tool
 from troth.contract.format.manifest import Contract, Tool
 from troth.contract.terminal import printable
 
@@ -44,7 +44,8 @@ def _tool(contract: Contract, tool: Tool) -> list[str]:
         "### Arguments",
         _fields(tool.input.document) or "No fields are declared.",
         "### Result",
-        _fields(tool.output.document) or "No fields are declared.",
+        _bullets(of_text(tool.text)) if tool.text else "",
+        _fields(tool.output.document) or ("" if tool.text else "No fields are declared."),
     ]
 
 

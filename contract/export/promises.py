@@ -1,15 +1,27 @@
 """A contract's declarations in words."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from troth.contract.documents.paths import CompositeField, Items
+from troth.contract.documents.values import compact
+from troth.contract.format.amendments import Add, Amendment, Edit, Rename, Set
 from troth.contract.format.guarantees import refusals
 from troth.contract.format.manifest import Collection, Contract, Paging, Reads, Tool, Writes
+from troth.contract.format.prose import RefusalSign, TextForm
 
 Code = Sequence[object]
 """Names from the contract, kept apart from Troth's own words so that they can be escaped."""
 Phrase = tuple[str | Code, ...]
 
 _MODES = {"replace": "Stores whole", "create": "Creates", "patch": "Changes fields of", "delete": "Deletes"}
+_MODES |= {"add": "Adds to", "edit": "Edits", "set": "Sets fields of", "rename": "Renames"}
+_LENIENCIES = {
+    "unknownFields": "Arguments that a schema lacks need not be refused",
+    "types": "An argument of another type may be converted instead of refused",
+    "nulls": "Null in an optional argument is the same as leaving it out",
+}
+_ADDED_TO = {"set": ", a set that holds each text once", "list": ", a list that keeps repeats", "text": ", at its end"}
 
 
 def of_contract(contract: Contract) -> Iterator[Phrase]:
@@ -17,14 +29,31 @@ def of_contract(contract: Contract) -> Iterator[Phrase]:
         yield ("An acknowledged write survives a kill of the server",)
     if contract.concurrent:
         yield ("Overlapping calls behave as if they ran one at a time",)
+    if contract.single_process:
+        yield ("Its guarantees hold only while one process has the store",)
+    yield from ((meaning,) for word, meaning in _LENIENCIES.items() if word in contract.lenient)
+    yield from (("A result is a refusal, flagged or not, if ", *_of_sign(each)) for each in contract.errors.in_success)
     if not contract.errors.echoes_input:
         yield ("No refusal repeats the text that was sent",)
     for feature in contract.features.values():
         yield "Optional: ", [feature.name]
 
 
+def _of_sign(sign: RefusalSign) -> Phrase:
+    if sign.pattern:
+        return "its text begins with a match of ", _written(sign.pattern)
+    return ("it has a value at ", [sign.path]) if sign.equals is None else ([sign.path], " is ", [compact(sign.equals)])
+
+
 def of_collection(collection: Collection) -> Iterator[Phrase]:
-    yield "An item's id is ", [collection.id], ", which the server makes" if collection.marker else ""
+    if isinstance(collection.id, CompositeField):
+        yield "An item's id is made of ", collection.id.parts
+    else:
+        yield "An item's id is ", [collection.id], ", which the server makes" if collection.marker else ""
+    if collection.read_id:
+        yield "The server completes an id: the written one is the first group of ", _written(collection.read_id)
+    if collection.trimmed:
+        yield "White space at the ends may come or go in ", collection.trimmed
     if collection.is_log:
         yield ("It is a log: its entries keep the order in which they were acknowledged",)
     if parent := collection.parent:
@@ -46,6 +75,9 @@ def of_collection(collection: Collection) -> Iterator[Phrase]:
 
 
 def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
+    if operation := tool.operation:
+        chosen: Phrase = (", chosen by the arguments ", [compact(operation.when)]) if operation.when else ()
+        yield "It is an operation of the tool ", [operation.of], *chosen
     owner = ", for the owner alone" if tool.scope.owner_only else ""
     yield f"Effect: {tool.effect or 'unknown'}. Scope: ", [tool.scope.name], owner
     if not tool.agent_visible:
@@ -62,7 +94,8 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
         yield "A resent ", [key.key], " gets its first result; with other input it gives ", [key.error]
     if revision := tool.revision:
         yield [revision.expected], " must be the current revision, or the call gives ", [revision.error]
-    yield from map(_of_reads, tool.reads)
+    for reads in tool.reads:
+        yield from _of_reads(reads)
     if tool.paging:
         yield from _of_paging(tool.paging)
     if tool.unique:
@@ -75,22 +108,77 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
         yield "Guessed, and not confirmed: ", sorted(tool.guessed)
 
 
+def of_text(text: TextForm) -> Iterator[Phrase]:
+    if not text.pattern:
+        yield "The result is text, and all of it is read as the field ", [text.field]
+        return
+    found = "an array, with an object for each match" if text.is_list else "an object, from the first match"
+    yield f"The result is text, which is read as {found} of ", _written(text.pattern)
+    for name, group in text.groups.items():
+        if group.each:
+            yield [name], " is an array of the matches of ", _written(group.each)
+        if group.is_number:
+            yield [name], " holds numbers" if group.each else " is a number"
+        for shown, value in group.values.items():
+            yield "In ", [name], ", ", [compact(shown)], " stands for ", [compact(value)]
+
+
+def _written(pattern: re.Pattern[str]) -> Code:
+    """With its groups named as a contract names them."""
+    return [pattern.pattern.replace("(?P<", "(?<")]
+
+
+def _place(items: Items) -> Code:
+    return [f"{items.field}{'[*]' * items.many}"]
+
+
 def _of_writes(writes: Writes) -> Iterator[Phrase]:
-    place = f"{writes.items.field}{'[*]' * writes.items.many}"
     atomic = ", all or none" if writes.atomic else ""
     verb = "Appends" if writes.collection.is_log and writes.creates else _MODES[writes.mode]
-    yield f"{verb} items of ", [writes.collection.name], ", given at ", [place], atomic
+    yield f"{verb} items of ", [writes.collection.name], ", given at ", _place(writes.items), atomic
+    if writes.amendment:
+        yield from _of_amendment(writes.amendment)
+    if writes.mode == "rename":
+        yield (
+            ("A new id that is in use gives ", [writes.if_exists])
+            if writes.if_exists
+            else ("A new id that is in use is refused",)
+        )
     which = f"An item that {'exists' if writes.mode == 'create' else 'is missing'}"
     if writes.skips:
         yield (f"{which} is passed over",)
-    elif code := writes.if_exists or writes.if_missing:
+    elif code := writes.if_missing if writes.amendment else writes.if_exists or writes.if_missing:
         yield f"{which} gives ", [code]
 
 
-def _of_reads(reads: Reads) -> Phrase:
+def _of_amendment(amendment: Amendment) -> Iterator[Phrase]:
+    match amendment:
+        case Add(field, added, to, separator):
+            between: Phrase = (", after ", [compact(separator)]) if separator and to == "text" else ()
+            yield "The text at ", _place(added), " is added to ", [field], _ADDED_TO[to], *between
+        case Edit(field, edits, old, new):
+            each: Phrase = (", for each edit at ", _place(edits)) if edits.field.location else ()
+            yield "The text at ", [old], ", which occurs once in ", [field], ", gives way to that at ", [new], *each
+        case Set(constants):
+            yield from (([field], " becomes ", [compact(value)]) for field, value in constants)
+        case Rename(new_id):
+            yield "The item gets the id at ", [new_id]
+
+
+def _of_reads(reads: Reads) -> Iterator[Phrase]:
     wanted = reads.by_ids or reads.by_id
     chosen: Phrase = (", chosen by ", [wanted]) if wanted else ()
-    return "Reads items of ", [reads.collection.name], " into ", [reads.items.field], *chosen
+    if reads.occurs is None:
+        yield "Reads items of ", [reads.collection.name], " into ", [reads.items.field], *chosen
+    else:
+        texts: Phrase = (", and so do the texts of ", reads.occurs) if reads.occurs else ()
+        yield "Shows items of ", [reads.collection.name], *chosen, ", as text: each one's id or marker occurs", *texts
+    if reads.id:
+        yield "Each holds its id at ", [reads.id]
+    for field, parts in reads.gathered:
+        yield "The array ", [field], " is gathered from ", [parts]
+    if search := reads.search:
+        yield "It finds the items that have the word at ", [search.query], " in any of ", search.fields
 
 
 def _of_paging(paging: Paging) -> Iterator[Phrase]:
