@@ -10,9 +10,15 @@ from troth.contract.documents.jsonfiles import Document, read_documents
 from troth.contract.documents.jsontext import NotJson
 from troth.contract.documents.problem import Problem
 from troth.contract.documents.schema import branches, fields
-from troth.contract.documents.values import Json, Location
-from troth.contract.format.manifest import Contract, Tool
-from troth.contract.validation.verdict import Verdict, keeps_schema_and_rules, validate, validate_result
+from troth.contract.documents.values import Json, Location, same
+from troth.contract.format.manifest import Contract, Operation, Tool
+from troth.contract.validation.verdict import (
+    Verdict,
+    keeps_schema_and_rules,
+    validate,
+    validate_refusal,
+    validate_result,
+)
 
 
 class Finding(NamedTuple):
@@ -40,10 +46,13 @@ def judge_file(
         if isinstance(document, NotJson):
             yield Judged(invalid, [Finding(document.line, document.column, Problem((), "json", document.cause))])
         elif results:
-            within, result = _result_in(document.value, tool)
-            yield _placed(document, within, validate_result(contract, tool.name, result))
+            yield _placed(document, *_result_verdict(contract, tool, document.value))
         else:
             within, called, arguments = _arguments_in(document.value, tool)
+            if tool.operation:
+                is_chosen, arguments = _without_when(tool.operation, arguments)
+                # Bare arguments may leave out what chooses the operation.
+                called = tool.name if not within or (is_chosen and called == tool.listed_name) else None
             if called != tool.name:
                 other_tool = Problem(("name",), "tool", f"this is not a call of {tool.name}; name the tool it calls")
                 yield _placed(document, within[:-1], Verdict(invalid, (other_tool,)))
@@ -79,16 +88,37 @@ def _arguments_in(value: Json, tool: Tool) -> tuple[Location, Json, Json]:
     return within, params.get("name"), {} if arguments is None else arguments
 
 
-def _result_in(value: Json, tool: Tool) -> tuple[Location, Json]:
+def _without_when(operation: Operation, arguments: Json) -> tuple[bool, Json]:
+    """Whether the arguments choose the operation, and the others among them."""
+    given = arguments if isinstance(arguments, dict) else {}
+    chosen = {name for name, value in operation.when.items() if name in given and same(given[name], value)}
+    others = {name: each for name, each in given.items() if name not in chosen} if chosen else arguments
+    return chosen == operation.when.keys(), others
+
+
+def _result_verdict(contract: Contract, tool: Tool, value: Json) -> tuple[Location, Verdict]:
     within: Location = ()
     if isinstance(value, dict) and "jsonrpc" in value and "result" in value:
         within, value = ("result",), value["result"]
     match value:
+        case {"isError": True} if tool.text:
+            inside, body = _body_in(value, tool)
+            return within + inside, validate_refusal(contract, body)
+        case {"content": list(blocks)} if tool.text:
+            texts = (each.get("text") for each in blocks if isinstance(each, dict))
+            inside, body = ("content",), "\n".join(each for each in texts if isinstance(each, str))
+        case _:
+            inside, body = _body_in(value, tool)
+    return within + inside, validate_result(contract, tool.name, body)
+
+
+def _body_in(result: Json, tool: Tool) -> tuple[Location, Json]:
+    match result:
         case {"structuredContent": dict(structured)}:
-            return (*within, "structuredContent"), structured
+            return ("structuredContent",), structured
         case {"content": [{"text": str(text)}, *_]} if not _declares(tool.output.document, "content"):
             try:
-                return (*within, "content", 0, "text"), json.loads(text)
+                return ("content", 0, "text"), json.loads(text)
             except (ValueError, RecursionError):
-                return (*within, "content", 0, "text"), text
-    return within, value
+                return ("content", 0, "text"), text
+    return (), result

@@ -13,7 +13,8 @@ def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:
     for query in tool.unique:
         if _has_repeats(query, arguments):
             yield from _repeats(query, arguments, ())
-    if not (writes := tool.writes) or writes.mode == "delete":
+    # The arguments of a delete or an amendment name an item, and do not hold its fields.
+    if not (writes := tool.writes) or writes.mode == "delete" or writes.amendment:
         return
     for index, entry in enumerate(writes.items.get(arguments)):
         if isinstance(item := writes.value.get(entry), dict) and not _keeps_rules(writes.collection, item):

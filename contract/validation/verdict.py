@@ -9,13 +9,24 @@ from typing import NamedTuple
 
 from troth.contract.documents.explain import schema_problems, showable
 from troth.contract.documents.problem import Problem
-from troth.contract.documents.values import MAX_DEPTH, Json, TooDeep, byte_size, normalized, plain_canonical, walk
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import (
+    MAX_DEPTH,
+    Json,
+    TooDeep,
+    byte_size,
+    compact,
+    normalized,
+    plain_canonical,
+    walk,
+)
 from troth.contract.format.manifest import Contract, Tool
 from troth.contract.validation.rules import rule_problems
 from troth.contract.validation.unknown_fields import known_part
 
 _strict_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 _TOO_DEEP = Problem((), "nesting", f"is nested more than {MAX_DEPTH} levels deep; flatten it")
+_UNREADABLE = Problem((), "text", "does not fit the tool's text.pattern, so nothing can be read from it")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +50,27 @@ def validate(contract: Contract, tool: str, arguments: Json) -> Verdict:
 
 
 def validate_result(contract: Contract, tool: str, result: Json) -> Verdict:
-    """Judge a tool's result: by the error schema if it carries an error code, otherwise by the output schema."""
-    refused = contract.errors.code.get(result) is not None
-    schema = contract.errors.schema if refused else contract.tool(tool).output
+    """Judge a tool's result: by the error schema if it is a refusal, otherwise by the output schema.
+
+    For a tool that declares `text`, a string is its prose, and is read first.
+    """
+    errors, called = contract.errors, contract.tool(tool)
+    if errors.code.get(result) is not None:
+        return _by_schema(errors.schema, result)
+    text = result if isinstance(result, str) else compact(result) if errors.in_success else ""
+    if any(sign.shows_in(text, result) for sign in errors.in_success):
+        return validate_refusal(contract, result)
+    if called.text and isinstance(result, str) and (result := called.text.read(result)) is None:
+        return Verdict(None, (_UNREADABLE,))
+    return _by_schema(called.output, result)
+
+
+def validate_refusal(contract: Contract, body: Json) -> Verdict:
+    """Without an error schema, a refusal may say anything."""
+    return _by_schema(contract.errors.schema, body) if contract.errors.has_schema else _VALID
+
+
+def _by_schema(schema: Schema, result: Json) -> Verdict:
     if plain_canonical(result):
         return Verdict(None, tuple(schema_problems(schema, result)))
     try:
