@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from troth.contract.documents.paths import CompositeField
 from troth.contract.documents.schema import schema_at
 from troth.contract.documents.values import Location
 from troth.contract.format.manifest import Contract, Tool
@@ -21,10 +22,36 @@ def _obstacles(contract: Contract) -> Iterator[str]:
         yield "its errors are told by patterns, and this server words its own; give errors.code a path"
     if not (errors.code.location and errors.schema.accepts(errors.body(errors.invalid, "Why it was refused."))):
         yield "errors.schema must accept a refusal of just errors.code, errors.message and top-level constants"
+    if errors.in_success:
+        yield "it declares errors.inSuccess, and this server flags every refusal as an error; remove that"
+    for name, collection in contract.collections.items():
+        if isinstance(collection.id, CompositeField):
+            yield f"the id of {name} has several parts, and this server stores an item under one; name one field"
+        if collection.read_id:
+            yield f"{name} declares readId, and this server gives an id back as it was written; remove that"
     for tool in contract.tools.values():
+        yield from (f"{tool.name} {each}" for each in _foreign_words(tool))
         if tool.effect in ("wait", "external") and not contract.is_bundled:
             yield f"{tool.name} has the effect {tool.effect}, which only the bundled contracts' handlers can have"
         yield from (f"{tool.name} {each}" for each in _obstacles_in(tool))
+
+
+def _foreign_words(tool: Tool) -> Iterator[str]:
+    if tool.operation:
+        yield "declares operation, and this server lists each entry as a tool of its own; remove that"
+    if tool.text:
+        yield "declares text, and this server answers in JSON; describe the result with output"
+    if tool.writes and tool.writes.amendment:
+        yield f"writes in the mode {tool.writes.mode}, which this server does not have; use create, replace or patch"
+    for reads in tool.reads:
+        if reads.occurs is not None:
+            yield "declares reads.occurs, and this server answers in JSON; say where the items are with reads.items"
+        if reads.search:
+            yield "declares reads.search, and this server reads items only by id or by page; remove that"
+        if reads.id:
+            yield "declares reads.id, and this server gives an id where the collection says; remove that"
+        for _, parts in reads.gathered:
+            yield f"gathers {parts} in reads.fields, and this server gives a field whole; name one place"
 
 
 def _obstacles_in(tool: Tool) -> Iterator[str]:

@@ -192,6 +192,22 @@ def test_ignored_fields_are_neither_refused_nor_stored(serve, tmp_path):
     assert not validate(contract, "edit", {"noteId": "a", "colour": "red"}).valid
 
 
+def test_words_that_only_allow_things_are_served_and_not_made_use_of(serve):
+    call = serve(notes(trimmed=["$.title"]) | {"singleProcess": True, "lenient": ["unknownFields", "types", "nulls"]})
+    assert call("add", id="a", title=" Mend ") == {"ids": ["a"]}
+    assert call("get", id="a", colour="red")["title"] == " Mend "
+    assert call("add", id="b", title=1) == "invalid-input"
+
+
+def amending(mode, **words):
+    return lambda manifest: manifest["tools"].update(amend=writer(closed(id=TEXT, **FIELDS), mode, **words))
+
+
+def reading(**words):
+    look = {"input": closed(word=TEXT), "effect": "read", "reads": [{"collection": "notes", **words}]}
+    return lambda manifest: manifest["tools"].update(look=dict(look))
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -199,6 +215,19 @@ def test_ignored_fields_are_neither_refused_nor_stored(serve, tmp_path):
         (lambda it: it.update(errors={"codes": {"stale": {"pattern": "old"}}}), "told by patterns"),
         (lambda it: it["tools"]["get"].update(input=closed(id={"type": "boolean"})), "get takes an id of a type"),
         (lambda it: it["tools"]["get"].pop("effect"), "get declares no effect"),
+        (lambda it: it.update(errors={"inSuccess": [{"pattern": "No"}]}), "declares errors.inSuccess"),
+        (lambda it: it["collections"].update(links={"id": ["$.a", "$.b"]}), "id of links has several parts"),
+        (lambda it: it["collections"]["notes"].update(readId="(.*).md"), "notes declares readId"),
+        (lambda it: it["tools"]["get"].update(operation={"of": "note"}), "get declares operation"),
+        (lambda it: it["tools"]["get"].update(text={"field": "title"}), "get declares text"),
+        (amending("add", field="$.tags", added="$.title", to="set"), "amend writes in the mode add"),
+        (amending("edit", field="$.title", old="$.title", new="$.kind"), "amend writes in the mode edit"),
+        (amending("set", sets={"$.kind": "done"}), "amend writes in the mode set"),
+        (amending("rename", newId="$.title"), "amend writes in the mode rename"),
+        (reading(occurs=[]), "look declares reads.occurs"),
+        (reading(items="$.all[*]", search={"query": "$.word", "in": ["$.title"]}), "look declares reads.search"),
+        (reading(items="$.all[*]", id="$.key"), "look declares reads.id"),
+        (reading(items="$.all[*]", fields={"$.tags": "$.labels[*].name"}), "look gathers .* in reads.fields"),
     ],
 )
 def test_what_cannot_be_kept_stops_the_start_with_one_line(serve, change, reason):
