@@ -26,6 +26,12 @@ def server_modules(contract_name: str) -> list[str]:
     multiple=True,
     help="Start the server behind URL, so that it can be killed and restarted. The nth goes with the nth URL.",
 )
+@click.option(
+    "--processes",
+    type=click.IntRange(1, 16),
+    metavar="N",
+    help="With --stdio: how many processes share the store in the checks for that. 2 if its data is in {tmp}.",
+)
 @reaching_options
 @contract_option
 @handlers_option

@@ -40,6 +40,7 @@ class CheckRequest:
     urls: tuple[str, ...]
     stdio: tuple[str, ...]
     launch: tuple[str, ...]
+    processes: int | None
     env: tuple[str, ...]
     contract_name: str
     handler_files: tuple[Path, ...]
@@ -92,13 +93,17 @@ class CheckRequest:
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
             has_owner=self.owner_url is not None,
             has_replicas=len(self.urls) > 1,
+            over_stdio=bool(self.stdio),
+            processes=self.processes,
             strict=self.strict,
             baseline=read_baseline(self.baseline) if self.baseline else {},
         )
 
     def target(self) -> Deployment:
         if len(self.stdio) > 1:
-            raise ValueError("Give --stdio once. Several processes on one store (--processes) are not supported yet.")
+            raise ValueError("Give --stdio once. --processes N starts its command N times on one store.")
+        if self.processes and not self.stdio:
+            raise ValueError("--processes goes with --stdio. Over HTTP, give each replica's URL.")
         if self.stdio and (self.urls or self.launch or self.token_env or self.header):
             raise ValueError("--stdio is a target by itself: it takes no URL, --launch, --token-env or --header.")
         if len(self.launch) > len(self.urls):
@@ -140,6 +145,7 @@ class CheckRequest:
         flags: list[tuple[str, object]] = [
             *(("--stdio", each) for each in self.stdio),
             *(("--launch", each) for each in self.launch),
+            ("--processes", self.processes),
             *(("--env", each) for each in self.env),
             ("--token-env", self.token_env),
             ("--owner-url", self.owner_url),

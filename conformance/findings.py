@@ -22,11 +22,14 @@ class Sign(Enum):
     ID_REUSED = auto()
     WRONG_ORDER = auto()
     STALE_PAGE = auto()
+    STALE_READ = auto()
     CURSOR_REFUSED = auto()
     REVISION_MOVED = auto()
     REVISION_STUCK = auto()
     REVISION_LOST = auto()
     RACE = auto()
+    PROCESSES = auto()
+    TORN_WRITE = auto()
 
     @property
     def is_server_wide(self) -> bool:
@@ -68,6 +71,10 @@ class Violation(Finding):
     """The guarantee that it breaks, where that is known not to be the check's own."""
     may_be_interference: bool = False
     """Someone else's write would look the same, so it counts only if it recurs while the store is quiet."""
+    may_be_aftermath: bool = False
+    """It is damage of unknown origin, which a failure under its own guarantee would explain too."""
+    loses_nothing: bool = False
+    """It is a refusal, in a check whose other violations are losses."""
     needs_whole_run: bool = False
     """It may depend on what earlier checks sent."""
     scenario: JsonObject | None = None

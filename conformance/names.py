@@ -1,6 +1,7 @@
 """The names under which a run makes things."""
 
 import itertools
+import re
 import secrets
 from functools import cache
 
@@ -10,7 +11,12 @@ from troth.contract.documents.values import Json, JsonObject
 
 PREFIX = "troth-"
 # Stands for a fresh name in derived cases. It is as long as one, so that a case at a length limit stays there.
-STEM = f"{PREFIX}XXXXXXXXXXXXXX"
+STEM = f"{PREFIX}xxxxxxxxxxxxxx"
+_OPENINGS = (PREFIX, "troth_", "troth0")
+"""The first that an id's pattern allows is used."""
+ANY_STEM = re.compile(f"({'|'.join(_OPENINGS)}){STEM.removeprefix(PREFIX)}")
+VERSION_SIGN = " ~ "
+"""In a marker field, it ends the item's name. What follows may change."""
 
 
 class FreshNames:
@@ -18,7 +24,9 @@ class FreshNames:
 
     def __init__(self) -> None:
         # Not from the seed: a repeated run must not meet the items and keys of the first.
-        self.prefix = f"{PREFIX}{secrets.token_hex(4)}"
+        self._token = secrets.token_hex(4)
+        self.prefix = f"{PREFIX}{self._token}"
+        self._any_prefix = re.compile(f"({'|'.join(_OPENINGS)}){self._token}")
         self._serial = itertools.count(1)
 
     def name(self) -> str:
@@ -31,11 +39,18 @@ class FreshNames:
     def text(self) -> str:
         return f"Text {self.number()} of {self.prefix}"
 
+    def word(self) -> str:
+        """Letters and digits alone, which any search takes for one word. None holds another."""
+        return f"w{self._token}n{self.number():06}"
+
+    def words_in(self, text: str) -> list[str]:
+        return re.findall(f"w{self._token}n[0-9]{{6}}", text)
+
     def number(self) -> int:
         return next(self._serial)
 
     def is_own(self, value: Json) -> bool:
-        return isinstance(value, str) and self.prefix in value
+        return isinstance(value, str) and self._any_prefix.search(value) is not None
 
 
 def fitted(name: str, schema: JsonObject) -> str:
@@ -43,7 +58,13 @@ def fitted(name: str, schema: JsonObject) -> str:
     if "pattern" not in schema or not name.isascii() or _matcher(schema["pattern"]).accepts(name):
         return name
     frame = text_matching(schema["pattern"]) or ""
-    framed = (frame[:cut] + name + frame[cut:] for cut in range(len(frame) + 1))
+    spellings = (name.replace(PREFIX, each) for each in _OPENINGS)
+    framed = (
+        around[:cut] + each + around[cut:]
+        for each in spellings
+        for around in ("", frame)
+        for cut in range(len(around) + 1)
+    )
     return next(filter(_matcher(schema["pattern"]).accepts, framed), name)
 
 

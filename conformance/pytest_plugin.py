@@ -25,14 +25,15 @@ class CheckUnderTest:
 
     def __init__(self, report: "Report", planned: "Planned") -> None:
         from troth.conformance.engine.describe import skipped
-        from troth.conformance.engine.plan import NEEDS_REPLICAS
+        from troth.conformance.engine.plan import NEEDS_REPLICAS, NEEDS_STDIO
         from troth.conformance.findings import Undecided
 
         self._stopped = report.stopped
         results = {each.name: each for each in report.checks}
-        # Tests are collected before the target is known, so there are some for the checks that need replicas.
-        if planned.check.across_replicas:
-            results.setdefault(planned.name, skipped(planned, Undecided(NEEDS_REPLICAS)))
+        # Tests are collected before the target is known, so there are some for the checks that need another kind.
+        if planned.check.across_replicas or planned.check.across_processes:
+            reason = NEEDS_REPLICAS if planned.check.across_replicas else NEEDS_STDIO
+            results.setdefault(planned.name, skipped(planned, Undecided(reason)))
         self.result = results[planned.name]
 
     def verify(self) -> None:
@@ -67,7 +68,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     contract = marker.args[0] if marker.args else marker.kwargs.get("contract", "activities")
     chosen = {name: value for name, value in marker.kwargs.items() if name in ("only", "skip", "fuzz_seconds")}
     loaded = contract if isinstance(contract, Contract) else load(contract)
-    planned = plan(loaded, Options(has_replicas=True, **chosen)).checks
+    planned = plan(loaded, Options(has_replicas=True, over_stdio=True, **chosen)).checks
     ids = [f"{each.check.id}-{each.tool.name}" for each in planned]
     metafunc.parametrize(_FIXTURE, planned, indirect=True, ids=ids)
 

@@ -49,6 +49,8 @@ def _edits(subject: ToolUnderTest, item: JsonObject) -> Iterator[tuple[str, Loca
             yield "changed", location, _with(subject, item, location, other)
     for location in optional_places(subject.items.schema, item):
         yield "left out", location, removed(item, location)
+    if (remarked := subject.items.remarked(item, "changed")) is not item:
+        yield "changed", (subject.roles.collection.name_field,), remarked
 
 
 def _with(subject: ToolUnderTest, item: JsonObject, location: Location, new: Json) -> JsonObject:

@@ -82,7 +82,7 @@ def ranges(subject: ToolUnderTest) -> Cases:
 
 
 def types(subject: ToolUnderTest) -> Cases:
-    for site in _members(subject):
+    for site in _members(subject) if "types" not in subject.contract.lenient else ():
         for what, new in _of_another_type(site):
             for case in _edit(subject, site, what, new):
                 if site.role == "revision" and isinstance(new, str):
@@ -106,7 +106,8 @@ def _of_another_type(site: Site) -> Iterable[tuple[str, Json]]:
 
 def nulls(subject: ToolUnderTest) -> Cases:
     for site in sorted(_members(subject), key=lambda site: site.required):
-        yield from _edit(subject, site, "null", None)
+        if site.required or "nulls" not in subject.contract.lenient:
+            yield from _edit(subject, site, "null", None)
 
 
 def omissions(subject: ToolUnderTest) -> Cases:

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from troth.conformance.cases.examples import valid_arguments
 from troth.conformance.model.events import Write
-from troth.conformance.names import PREFIX, STEM
+from troth.conformance.names import PREFIX, STEM, VERSION_SIGN
 from troth.conformance.operations.roles import Roles
 from troth.conformance.operations.tools import ToolAdapter
+from troth.conformance.operations.writing import HANDLE
 from troth.contract.documents.samples import is_free_text
 from troth.contract.documents.schema import branch_for, described
 from troth.contract.documents.values import Json, JsonObject, Location, byte_size, canonical, compact, replaced
@@ -64,6 +65,29 @@ class ItemTemplates:
             if schema.get("minLength", 0) <= len(stamp) <= schema.get("maxLength", len(stamp)):
                 return replaced(item, location, stamp)  # type: ignore[no-any-return]
         return item
+
+    def remarked(self, item: JsonObject, text: str) -> JsonObject:
+        """The item with this text behind the name in its marker, if an update can write that."""
+        collection, updater = self._roles.collection, self._roles.updater
+        if collection.has_server_ids and updater and updater.writer and collection.name_field in updater.writer.fields:
+            newer = self._writer.versioned(item, text)
+            return newer if collection.may_change(item, newer) and self.accepts(newer) else item
+        return item
+
+    def text_in(self, item: JsonObject, field: str) -> Json:
+        """A top field's value. Of a marker, it is what follows the name."""
+        value = item.get(field)
+        return value.partition(VERSION_SIGN)[2] if self._is_marker(field) and isinstance(value, str) else value
+
+    def with_text(self, item: JsonObject, field: str, text: str) -> JsonObject:
+        return self._writer.versioned(item, text) if self._is_marker(field) else item | {field: text}
+
+    def addressed(self, given: JsonObject, name: str) -> JsonObject:
+        """Just these fields, as a write to the named item."""
+        return given | {HANDLE: name}
+
+    def _is_marker(self, field: str) -> bool:
+        return self._roles.collection.has_server_ids and field == self._roles.collection.name_field
 
     def _plain_values(self, item: JsonObject) -> Iterator[tuple[Location, Json, JsonObject]]:
         """What no declaration bears on, so that any server must let it change."""

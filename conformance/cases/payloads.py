@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.sites import Site, edited
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.names import STEM
+from troth.conformance.names import ANY_STEM, PREFIX
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Level
@@ -21,7 +21,7 @@ class Payload:
     arguments: JsonObject
     level: Level = "must"
     control: JsonObject | None = None
-    """For an invalid payload: the same one without its defect."""
+    """The same one without its defect, or without what is unusual about it."""
     revision: Callable[[Json], Json] | None = unchanged
     """What to send, given the current revision. None sends what `arguments` has."""
     may_conflict: bool = False
@@ -37,7 +37,7 @@ def with_stem(value: Json, stem: str) -> Json:
         return {name: with_stem(each, stem) for name, each in value.items()}
     if isinstance(value, list):
         return [with_stem(each, stem) for each in value]
-    return value.replace(STEM, stem) if isinstance(value, str) else value
+    return ANY_STEM.sub(lambda found: found[1] + stem.removeprefix(PREFIX), value) if isinstance(value, str) else value
 
 
 def valid_edits(
@@ -48,7 +48,7 @@ def valid_edits(
     for site, new in edits:
         arguments = edited(subject.tool, site.payload, site.location, new)
         if subject.tool.judge(arguments).valid:
-            part = Case(f"{what} at {site.label}", Payload(arguments, level))
+            part = Case(f"{what} at {site.label}", Payload(arguments, level, site.payload))
             groups.setdefault(id(site.payload), []).append((site, new, part))
     for group in groups.values():
         together, parts = group[0][0].payload, []
@@ -60,6 +60,6 @@ def valid_edits(
             else:
                 yield part
         if len(parts) > 1:
-            yield Case(f"{what} at {len(parts)} places", Payload(together, level), tuple(parts))
+            yield Case(f"{what} at {len(parts)} places", Payload(together, level, group[0][0].payload), tuple(parts))
         else:
             yield from parts

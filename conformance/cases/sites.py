@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.names import STEM
+from troth.conformance.names import ANY_STEM
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.schema import branch_for, branches, described, discriminator, fields
 from troth.contract.documents.values import Json, JsonObject, Location, replaced, value_at, walk
@@ -98,8 +98,9 @@ def grown(subject: ToolUnderTest, payload: JsonObject, location: Location, lengt
     for number in range(len(elements), length):
         copy = elements[0]
         for at, value in walk(elements[0]):
-            if isinstance(value, str) and (at in distinct or not at or STEM in value):
-                numbered = value.replace(STEM, f"{STEM}c{number}") if STEM in value else f"{value}c{number}"
+            if isinstance(value, str) and (at in distinct or not at or ANY_STEM.search(value)):
+                numbered, stems = ANY_STEM.subn(rf"\g<0>c{number}", value)
+                numbered = numbered if stems else f"{value}c{number}"
                 copy = replaced(copy, at, numbered)
         copies.append(copy)
     return replaced(payload, location, elements + copies)  # type: ignore[no-any-return]

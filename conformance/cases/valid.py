@@ -34,6 +34,7 @@ _UNUSUAL_TIMES = {
     "a time with nanoseconds": "2026-01-31T09:30:00.123456789-00:00",
     "a leap day": "2028-02-29T23:59:59+14:00",
 }
+_UNUSUAL_DAYS = {"a leap day": "2028-02-29", "the first day": "0001-01-01", "the last day": "9999-12-31"}
 
 
 def filled(site: Site, length: int, filler: str) -> str:
@@ -73,10 +74,10 @@ def at_limits(subject: ToolUnderTest) -> Cases:
                 yield from valid_edits(subject, [(site, option)], f"the option {option}", "must")
         optional = not site.required and isinstance(site.location[-1], str) and site.role != "name"
         if optional and subject.tool.judge(without := removed(site.payload, site.location)).valid:
-            yield Case(f"without {site.label}", Payload(without))
+            yield Case(f"without {site.label}", Payload(without, control=site.payload))
     for site, payload in arrays(subject, "maxItems", 0):
         if subject.tool.judge(payload).valid:
-            yield Case(f"the most items at {site.label}", Payload(payload))
+            yield Case(f"the most items at {site.label}", Payload(payload, control=site.payload))
 
 
 def wide_text(subject: ToolUnderTest) -> Cases:
@@ -87,11 +88,15 @@ def wide_text(subject: ToolUnderTest) -> Cases:
 def unusual_text(subject: ToolUnderTest) -> Cases:
     for what, text in _UNUSUAL_TEXT.items():
         edits = ((site, text if site.role == "data" else site.value + text) for site in texts(subject))
-        # Where text names a file, refusing a backslash is ordinary caution.
-        yield from valid_edits(subject, edits, what, "may" if "\\" in text else "should")
+        # Where text names a file, refusing a backslash is ordinary caution. So is refusing to add or edit blank text.
+        is_free = "\\" in text or (subject.tool.amends and not text.strip())
+        yield from valid_edits(subject, edits, what, "may" if is_free else "should")
     times = [site for site in sites(subject) if site.schema.get("format") == "date-time"]
     for what, text in _UNUSUAL_TIMES.items():
         yield from valid_edits(subject, ((site, text) for site in times), what, "should")
+    days = [site for site in sites(subject) if site.schema.get("format") == "date"]
+    for what, text in _UNUSUAL_DAYS.items():
+        yield from valid_edits(subject, ((site, text) for site in days), what, "may")
 
 
 def arrays(subject: ToolUnderTest, keyword: str, beyond: int) -> Iterator[tuple[Site, JsonObject]]:

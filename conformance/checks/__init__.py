@@ -14,12 +14,24 @@ GUARANTEES = (
     "atomicity",
     "delivery",
     "input",
+    "annotations",
     "concurrency",
     "durability",
     "owner",
 )
 
-for _file in (*GUARANTEES, "lifecycle", "item_revision", "parents", "log", "replicas"):
+_OTHER_FILES: tuple[str, ...] = (
+    "lifecycle",
+    "item_revision",
+    "parents",
+    "log",
+    "amendments",
+    "side_effects",
+    "significant_text",
+)
+_OTHER_FILES += ("overlap", "permanence", "processes", "broken_writes", "replicas")
+
+for _file in (*GUARANTEES, *_OTHER_FILES):
     importlib.import_module(f"{__name__}.{_file}")
 
 

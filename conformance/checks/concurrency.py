@@ -8,8 +8,9 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, plain_refusals
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.immutability import stored_pair
-from troth.conformance.checks.lifecycle import PATCH, least_patch, patches
+from troth.conformance.checks.lifecycle import PATCH, patches
 from troth.conformance.checks.registry import check, leads_workload, stores, takes_patches
+from troth.conformance.driver.changes import least_patch
 from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, checkpoint, look
 from troth.conformance.driver.races import LANES, SEQUENTIAL, raced, refused_alone, together

@@ -9,10 +9,12 @@ from troth.conformance.checks.immutability import stored_pair
 from troth.conformance.checks.registry import Phase, check
 from troth.conformance.client.replica import Replica
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, held
+from troth.conformance.driver.changes import apply, assert_items, next_change
 from troth.conformance.driver.expect import answered, assert_same_result, assert_succeeded
 from troth.conformance.driver.kills import Aim, interrupted, kill, next_write, replays_before_a_kill, victim_of
 from troth.conformance.driver.linearizability import assert_sequential, checkpoint, look
 from troth.conformance.driver.lookup import revision_in
+from troth.conformance.driver.recovery import assert_kept, restart_after
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Sign, Symptom, Violation, judged_elsewhere
 from troth.conformance.model.events import Kind
@@ -20,6 +22,9 @@ from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import JsonObject, same
 
 AFTER_ACK = "durability/killed-after-acknowledgement"
+KILL_IN_A_WRITE = "a kill during a write"
+
+_THEN_A_KILL = "then kill -9, and a restart"
 
 
 def durable(subject: ToolUnderTest) -> bool:
@@ -30,11 +35,14 @@ def removes(store: Store) -> bool:
     return store.tool.kind in (Kind.DELETE, Kind.CLEAR)
 
 
-@check(AFTER_ACK, durable, phase=Phase.RESTARTS, items=8)
+@check(AFTER_ACK, durable, builds_on="durability/restart", phase=Phase.RESTARTS, items=8)
 async def killed_after_acknowledgement(store: Store) -> None:
     """After a kill right behind an acknowledgement, items, revision and receipts are there, and still bind."""
     victim = victim_of(store)
-    await _require_that_it_removes(store)
+    if store.tool.amends:
+        await _kill_after_an_amendment(store.at(victim), victim)
+        return
+    await require_that_it_removes(store)
     pairs = [await stored_pair(store, case.value) for case in plain_refusals(store.subject)]
     oldest = [call for call, _ in store.remembered.first_writes.values() if call.tool.key_error][:1]
     earlier = _varied_items(store)
@@ -56,8 +64,8 @@ async def killed_after_acknowledgement(store: Store) -> None:
         # The tool under test goes last: on a server that saves everything at once, a later write would save for it.
         last = assert_succeeded(await store.send(store.request(latest, by=store.tool)))
         await kill(victim)
-        await store.run.restart(victim)
-        store.recording.notes[last] = "then kill -9, and a restart"
+        store.recording.notes[last] = _THEN_A_KILL
+        await restart_after(store, victim, "a kill")
 
         await assert_holds(store, *earlier, *([] if removes(store) else [latest]), explained_by=())
         if removes(store) and await store.reads.get(store.names([latest])):
@@ -73,6 +81,18 @@ async def killed_after_acknowledgement(store: Store) -> None:
             await _assert_receipts_bind(store, [last, replayable], oldest)
 
 
+async def _kill_after_an_amendment(store: Store, victim: Replica) -> None:
+    with store.recording.bookkeeping():
+        await apply(store, control := await next_change(store, is_new=False))
+        await assert_items(store, control.after, "The item {} does not show the change")
+    change = await next_change(store, is_new=False)
+    store.recording.notes[await apply(store, change)] = _THEN_A_KILL
+    await kill(victim)
+    await restart_after(store, victim, "a kill")
+
+    await assert_kept(store, {**change.after, **control.after}, "a kill")
+
+
 def _varied_items(store: Store) -> list[JsonObject]:
     kinds = [
         store.items.stamped(store.new_item(e), f"{store.fresh.name()} caf\u00e9 \u5ead") for e in store.items.kinds
@@ -80,7 +100,7 @@ def _varied_items(store: Store) -> list[JsonObject]:
     return [store.new_item(successors(store.subject)[-1]), *kinds][: store.roles.writer.batch_size]
 
 
-async def _require_that_it_removes(store: Store) -> None:
+async def require_that_it_removes(store: Store) -> None:
     """A delete or a clear has to be seen working first, to be blamed on the restart."""
     if removes(store):
         with store.recording.bookkeeping():
@@ -106,11 +126,8 @@ def kills(subject: ToolUnderTest) -> int:
     return 8 if subject.batch_size > 1 and subject.upserts else 4 if subject.tool.key_error else 2
 
 
-@check("durability/killed-in-mid-write", durable, builds_on=AFTER_ACK, phase=Phase.RESTARTS, items=8)
-async def killed_in_mid_write(store: Store) -> None:
-    """A write that a kill interrupts is there whole, with its revision and receipt, or not at all."""
-    victim = victim_of(store)
-    await _require_that_it_removes(store)
+async def kill_at_many_moments(store: Store, victim: Replica) -> None:
+    """Aim by the clock, and close in on the moment of the commit."""
     has_receipts = await replays_before_a_kill(store, [bystander := store.new_item()]) is not None
     bystanders = [] if store.tool.kind is Kind.CLEAR else [bystander]
     # A large batch can tear. In a small one, the gaps around the items are a larger part of the time.
@@ -136,13 +153,11 @@ async def _interrupt_one_write(
     start = await checkpoint(store, names := store.names([*items, *bystanders]))
     cut = await interrupted(store, victim, await store.ready(request), aim.seconds(timed))
     store.recording.notes[cut] = "kill -9 during this call, then a restart"
-    await store.run.restart(victim)
+    await restart_after(store, victim, KILL_IN_A_WRITE)
 
+    await assert_kept(store, dict(zip(store.names(bystanders), bystanders, strict=True)), KILL_IN_A_WRITE)
     stored = await held(store, *items)
-    await look(store, store.names(bystanders))
-    if len(await held(store, *bystanders)) < len(bystanders):
-        message = f"After the restart, {names[-1]} is not as an earlier, acknowledged write left it."
-        raise Violation(message, bystanders[0], "another item, or none", symptom=Symptom(Sign.READ_BACK, "bystander"))
+    await look(store, [])
     if store.tool.rules and store.tool.rules.atomic and 0 < len(stored) < len(items):
         message, expected = "Part of the interrupted batch is stored.", f"0 or {len(items)} items"
         raise Violation(message, expected, len(stored), explained_by=["atomicity"])

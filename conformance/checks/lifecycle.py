@@ -7,13 +7,14 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import check, creates, deletes, takes_patches
 from troth.conformance.checks.state import CREATE, UPDATE
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
+from troth.conformance.driver.changes import least_patch
 from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
 from troth.conformance.driver.linearizability import assert_sequential, checkpoint
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.driver.workload import FULLEST, PLAINEST, Move, Workload
 from troth.conformance.findings import NotApplicable, Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
-from troth.contract.documents.values import JsonObject, same
+from troth.contract.documents.values import same
 
 PATCH = "state/patch"
 DELETE = "state/delete"
@@ -30,14 +31,6 @@ def patches(subject: ToolUnderTest) -> list[Case[Update]]:
         if name in fullest and not same(each.before.get(name), each.after[name])
         if not same(after := fullest | {name: each.after[name]}, fullest) and subject.items.accepts(after)
     ]
-
-
-def least_patch(store: Store, before: JsonObject, after: JsonObject) -> JsonObject:
-    """The fields that differ, and those that the tool under test requires."""
-    assert store.tool.writer
-    needed = store.tool.writer.item_schema.get("required", ())
-    given = {name: each for name, each in after.items() if name in needed or not same(before.get(name), each)}
-    return store.items.named(given, store.items.name_of(after))
 
 
 @check(PATCH, takes_patches, cases=patches, builds_on=UPDATE, gentle=True)
@@ -195,8 +188,8 @@ async def reads_agree(store: Store) -> None:
         await store.write(item := store.changed(item))
     [name] = store.names([item])
     await assert_holds(store, item)
-    if store.tool is store.roles.lister:
-        views = list((await store.reads.search([name])).values())
+    if store.roles.reader(store.tool).lists:
+        views = list((await store.reads.search([name], store.tool)).values())
     else:
         views = [each for each in (await store.reads.fetch(store.tool, [name])).outcome.views if each.name == name]
 

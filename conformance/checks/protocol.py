@@ -15,9 +15,11 @@ def first_tool(subject: ToolUnderTest) -> bool:
 async def tool_listed(store: Store) -> None:
     """The tool is in `tools/list`."""
     for replica in store.run.client.replicas:
-        if store.tool.name not in replica.tools:
+        if store.tool.listed_name not in replica.tools:
             who = replica.target.label if store.run.client.is_replicated else "The server"
-            raise Violation(f"{who} does not list the tool.", store.tool.name, f"{len(replica.tools)} other tools")
+            raise Violation(
+                f"{who} does not list the tool.", store.tool.listed_name, f"{len(replica.tools)} other tools"
+            )
 
 
 @check("protocol/clean-stdout", first_tool, writes=False, phase=Phase.REVIEW)
@@ -30,11 +32,11 @@ async def clean_stdout(store: Store) -> None:
         raise Violation("The server prints to standard output. Log to standard error.", "JSON-RPC lines only", actual)
 
 
-@check("protocol/advertised-schema", lambda subject: subject.tool.is_listed, writes=False)
+@check("protocol/advertised-schema", lambda s: s.tool.is_listed and not s.tool.is_one_operation, writes=False)
 async def advertised_schema(store: Store) -> None:
     """The schemas in `tools/list` agree with the contract's, though they may say less. Drift is a warning."""
     for replica in store.run.client.replicas:
-        if found := drift(store.tool, replica.tools[store.tool.name]):
+        if found := drift(store.tool, replica.tools[store.tool.listed_name]):
             where = f" at {replica.target.label}" if store.run.client.is_replicated else ""
             message = f"The advertised schemas{where} have drifted from the contract."
             raise Caution(message, "the contract's schemas", found)

@@ -24,9 +24,18 @@ class Phase(IntEnum):
     REPLICAS_AGREE = auto()
     MAIN = auto()
     AFTER_MANY_WRITES = auto()
+    ORDERLY_RESTART = auto()
+    RACES = auto()
+    PROCESSES = auto()
+    LOOKING_BACK = auto()
     RESTARTS = auto()
     REVIEW = auto()
     """Its checks make no call, and look back on those of the others."""
+
+    @property
+    def can_damage(self) -> bool:
+        """Whether a violation in it may leave the store unfit for the next check."""
+        return self in (Phase.RACES, Phase.PROCESSES, Phase.RESTARTS)
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,8 @@ class Check:
     """Whether a tool declares what it checks. What is only needed to run it is no part of this, but a skip."""
     cases: Callable[[ToolUnderTest], Iterable[Case[Any]]] | None = None
     writes: bool | Literal["as the tool does"] = True
-    builds_on: str | None = None
-    """A plainer check. If that failed on the same tool or collection, this one would only repeat it."""
+    builds_on: str | tuple[str, ...] = ()
+    """A plainer check, or several. If one failed on the same tool or collection, this one would only repeat it."""
     phase: Phase = Phase.MAIN
     gentle: bool = False
     """It is part of the short list for shared servers."""
@@ -49,6 +58,10 @@ class Check:
     """It needs the owner's URL and token. Only such a check runs for the owner's tools."""
     across_replicas: bool = False
     """It needs several URLs. With one, it is planned only if it is asked for by its id."""
+    across_processes: bool = False
+    """It needs a server on stdio. For any other, it is planned only if it is asked for by its id."""
+    met_by: str = ""
+    """What a user must do to meet its violation, if not what is usual for its guarantee."""
     whole_collection: bool = False
     """It exercises every tool that writes the collection."""
     vouches_for_tool: bool = False
@@ -64,12 +77,17 @@ class Check:
     def guarantee(self) -> str:
         return self.id.partition("/")[0]
 
+    @property
+    def foundations(self) -> tuple[str, ...]:
+        return (self.builds_on,) if isinstance(self.builds_on, str) else self.builds_on
+
 
 def check(check_id: str, applies: Applies, requirement: str = "", **traits: Any) -> Callable[[Function], Function]:
     """Register a function as a check. Its docstring is the requirement that reports and docs show."""
 
     def register(function: Function) -> Function:
         documented = " ".join((inspect.getdoc(function) or "").split())
+        traits.setdefault("phase", Phase.RACES if check_id.startswith("concurrency/") else Phase.MAIN)
         CHECKS.append(Check(check_id, requirement or documented, function, applies, **traits))
         return function
 

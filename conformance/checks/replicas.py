@@ -12,6 +12,7 @@ from troth.conformance.driver.expect import answered, assert_same_result
 from troth.conformance.driver.kills import Aim, interrupted, kill, replays_before_a_kill, victim_of
 from troth.conformance.driver.lookup import revision_in
 from troth.conformance.driver.store import Store
+from troth.conformance.driver.throwaway import require_throwaway
 from troth.conformance.findings import (
     Interference,
     Violation,
@@ -109,11 +110,14 @@ async def replica_down(store: Store) -> None:
     """While a replica is down the others serve, and a resend of what it acknowledged or had in flight happens once."""
     victim, aim = victim_of(store), Aim()
     has_receipts = await replays_before_a_kill(store, [store.new_item()]) is not None and bool(store.tool.key_error)
-    for _ in range(_FAILOVERS if has_receipts else 1):
-        await _fail_over(store, victim, aim if has_receipts else None)
+    interrupts = has_receipts and store.roles.collection.name in store.run.throwaway
+    for _ in range(_FAILOVERS if interrupts else 1):
+        await _fail_over(store, victim, aim if interrupts else None, resends=has_receipts)
+    if has_receipts:
+        require_throwaway(store)
 
 
-async def _fail_over(store: Store, victim: Replica, aim: Aim | None) -> None:
+async def _fail_over(store: Store, victim: Replica, aim: Aim | None, *, resends: bool) -> None:
     """With an aim, the replica dies during a write, which is then resent."""
     among, survivors = store.run.router.among, [each for each in store.run.client.replicas if each is not victim]
     items = [await store.next_item() for _ in range(2 if aim else 1)]
@@ -133,7 +137,7 @@ async def _fail_over(store: Store, victim: Replica, aim: Aim | None) -> None:
                 calls[1] = await _finished(store, calls[1], items[1])
         for survivor in survivors:
             with among(survivor):
-                await _assert_serves(store, items, calls if aim else [])
+                await _assert_serves(store, items, calls if resends else [])
     except Violation as violation:
         raise replace(violation, message=f"{violation.message} One replica was down.") from None
     except Unreachable as error:
@@ -143,7 +147,7 @@ async def _fail_over(store: Store, victim: Replica, aim: Aim | None) -> None:
 
     store.recording.notes[store.recording.shown[-1]] = "then the dead replica was started again"
     with among(victim):
-        await _assert_serves(store, items, calls if aim else [])
+        await _assert_serves(store, items, calls if resends else [])
 
 
 async def _finished(store: Store, cut: Call, item: JsonObject) -> Call:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import Check
 from troth.conformance.driver.expect import assert_code, assert_succeeded
-from troth.conformance.driver.linearizability import Checkpoint, assert_sequential
+from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, assert_sequential
+from troth.conformance.driver.races import LANES, together
 from troth.conformance.driver.steps import captured, send_step
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Violation
@@ -14,7 +15,7 @@ from troth.conformance.operations.calls import Call
 from troth.conformance.operations.redaction import visible_body
 from troth.contract.documents.values import Json, same
 from troth.contract.format.manifest import Contract, Scenario, Step
-from troth.contract.format.scenarios import substituted
+from troth.contract.format.scenarios import pattern_with, substituted
 
 
 def scenario_check(contract: Contract, scenario: Scenario, check_id: str) -> Check:
@@ -31,7 +32,7 @@ def scenario_check(contract: Contract, scenario: Scenario, check_id: str) -> Che
         run,
         applies=lambda subject: subject.tool.name == main.name,
         writes=main.effect != "read",
-        builds_on="state/replace-whole" if is_the_contracts else None,
+        builds_on="state/replace-whole" if is_the_contracts else (),
         gentle=not is_the_contracts,
         as_owner=any(step.as_owner for step in scenario.steps) or main.scope.owner_only,
         scenario=scenario,
@@ -40,22 +41,44 @@ def scenario_check(contract: Contract, scenario: Scenario, check_id: str) -> Che
 
 async def _play(store: Store, scenario: Scenario) -> None:
     variables: dict[str, Json] = {name: store.fresh.name() for name in scenario.fresh}
-    for step in scenario.steps:
-        call = await send_step(store.run, step, variables, store.recording)
-        if step.errors or step.capture or not scenario.is_judged_by_model:
-            _assert_outcome(step, call)
-        _assert_body(store, step, call, variables)
-        variables |= captured(step, call)
+    for steps in _groups(scenario):
+        sending = [send_step(store.run, each, variables, store.recording, n % LANES) for n, each in enumerate(steps)]
+        calls = await together(store, sending) if steps[1:] else [await sending[0]]
+        for step, call in zip(steps, calls, strict=True):
+            if step.errors or step.capture or not scenario.is_judged_by_model:
+                _assert_outcome(step, call)
+            _assert_body(store, step, call, variables)
+            _assert_text(store, step, call, variables)
+            variables |= captured(step, call)
+    assert_allowed = assert_linearizable if any(each.with_previous for each in scenario.steps) else assert_sequential
     writers = {call.tool.collection: call.tool for call in reversed(store.recording.calls) if call.tool.kind}
     for tool in writers.values() if scenario.is_judged_by_model else ():
         judge = Store(store.run, ToolUnderTest(store.run.adapter, tool), None, store.recording)
-        assert_sequential(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
+        assert_allowed(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
+
+
+def _groups(scenario: Scenario) -> list[list[Step]]:
+    """The steps of each are sent at once."""
+    groups: list[list[Step]] = []
+    for step in scenario.steps:
+        groups += [] if step.with_previous else [[]]
+        groups[-1].append(step)
+    return groups
+
+
+def _assert_text(store: Store, step: Step, call: Call, variables: dict[str, Json]) -> None:
+    for pattern, is_wanted in (*((each, True) for each in step.matches), *((each, False) for each in step.lacks)):
+        if bool(pattern_with(pattern, variables).search(call.text)) != is_wanted:
+            actual = call.text if store.run.holds_only_own_data else "no match" if is_wanted else "a match"
+            message = f"The reply's text {'lacks what it must' if is_wanted else 'has what it must not'} have."
+            expected = f"{'a' if is_wanted else 'no'} match for {substituted(pattern, variables)}"
+            raise Violation(message, expected, actual, explained_by=["state"])
 
 
 def _assert_outcome(step: Step, call: Call) -> None:
     tool = call.tool
     try:
-        assert_code(call, *step.errors) if step.errors else assert_succeeded(call)
+        assert_code(call, *step.errors) if step.errors else assert_succeeded(call, has_control=True)
     except Violation as violation:
         is_shared = tool.collection is not None and tool.collection.revision_per == "collection"
         moved = (is_shared and call.has(tool.revision_error)) or call.has(
@@ -66,7 +89,7 @@ def _assert_outcome(step: Step, call: Call) -> None:
 
 def _assert_body(store: Store, step: Step, call: Call, variables: dict[str, Json]) -> None:
     def shown() -> Json:
-        return visible_body(call, store.run.owned, store.fresh)
+        return call.body if store.run.holds_only_own_data else visible_body(call, store.run.owned, store.fresh)
 
     counters = (each for each in call.tool.readers.values() if each.gives_revision)
     revisions = [each.revision_places(call.body)[:1] for each in counters]

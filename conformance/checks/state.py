@@ -9,12 +9,13 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.errors import assert_well_formed
 from troth.conformance.checks.registry import Phase, any_tool, check, creates, stores, updates
 from troth.conformance.driver.assertions import assert_holds
-from troth.conformance.driver.expect import assert_succeeded
-from troth.conformance.driver.health import assert_still_readable
+from troth.conformance.driver.changes import assert_items
+from troth.conformance.driver.expect import answered
+from troth.conformance.driver.health import assert_still_readable, note_reads_that_work
 from troth.conformance.driver.paging import readable
 from troth.conformance.driver.payloads import assert_accepted
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import NotApplicable, Violation
+from troth.conformance.findings import Violation
 from troth.conformance.names import STEM
 from troth.contract.documents.values import JsonObject, canonical
 
@@ -29,8 +30,10 @@ def each_kind_of_item(subject: ToolUnderTest) -> Iterator[Case[JsonObject]]:
 @check(CREATE, creates, cases=each_kind_of_item, gentle=True)
 async def create(store: Store, template: JsonObject) -> None:
     """A new item reads back exactly as it was written."""
+    await note_reads_that_work(store)
     await store.write(item := store.new_item(template))
     await assert_holds(store, item)
+    await assert_still_readable(store)
 
 
 @check(UPDATE, updates, builds_on=CREATE, gentle=True, items=2)
@@ -49,9 +52,11 @@ async def replace_whole(store: Store, change: changes.Update) -> None:
     """Each field takes its new value. Where an update replaces the item whole, one that is left out disappears."""
     before, after = store.new_pair(change)
     await store.write(before)
+    await note_reads_that_work(store)
     await store.write(after)
 
     await assert_holds(store, after)
+    await assert_still_readable(store)
 
 
 @check("state/full-batch", lambda subject: creates(subject) and subject.batch_size > 1, builds_on=UPDATE, batches=1)
@@ -90,7 +95,19 @@ def similar_names(longest: int | None) -> list[Case[tuple[str, str]]]:
 
 
 def similar_ids(subject: ToolUnderTest) -> list[Case[tuple[str, str]]]:
-    return similar_names(subject.roles.writer.name_schema.get("maxLength"))
+    """Also those that become one file name, or one slug."""
+    longest = subject.roles.writer.name_schema.get("maxLength")
+    cases = similar_names(longest) + named(
+        a_space_or_a_hyphen=(" a", "-a"),
+        a_slash_or_an_underscore=("/a", "_a"),
+        other_punctuation=("a?", "a!"),
+        another_ending=(".a", ".b"),
+        an_accent=("e", "\u00e9"),
+        another_script=("\u65e5", "\u672c"),
+        the_end_of_a_long_id=("x" * 120 + "a", "x" * 120 + "b"),
+    )
+    collection = subject.roles.collection
+    return [e for e in cases if collection.name_field not in collection.trimmed or e.value[1] == e.value[1].strip()]
 
 
 @check(
@@ -101,24 +118,20 @@ def similar_ids(subject: ToolUnderTest) -> list[Case[tuple[str, str]]]:
     items=2,
 )
 async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
-    """Ids are compared exactly: two that differ in any way are two items."""
+    """Two ids that differ in any way are two items, unless one is refused."""
     stem = store.fresh.name()
     items = [store.new_item(name=stem + ending) for ending in endings]
-    for item in items:
-        if (call := await store.send(store.request(item))).rejects_input:
-            raise NotApplicable("the server takes no such ids")  # Whether it may is judged with other unusual text.
-        assert_succeeded(call)
-    for item in items:
-        await assert_holds(store, item)
+    # To refuse such an id loses nothing. Whether the server may is judged with other unusual text.
+    taken = [each for each in items if store.items.accepts(each) and answered(await store.send(store.request(each))).ok]
+    for name, item in zip(store.names(taken), taken, strict=True):
+        await assert_items(store, {name: item}, "Of two ids that are alike, {} does not read back as it was written")
 
 
-@check("state/unusual-text", stores, cases=valid.unusual_text, builds_on=CREATE)
+@check("state/unusual-text", lambda s: stores(s) or s.tool.amends, cases=valid.unusual_text, builds_on=CREATE)
 async def unusual_text(store: Store, payload: Payload) -> None:
     """Blank text, control characters, markup and rare spellings of a time may be refused, but never altered."""
     # Text that breaks the store's format shows in the reads of other items, and is best caught where it went in.
-    if (lister := store.roles.lister) and lister not in store.run.good_reads:
-        with store.recording.bookkeeping():
-            await store.reads.fetch(lister)
+    await note_reads_that_work(store)
     await assert_accepted(store, payload)
     await assert_still_readable(store)
 

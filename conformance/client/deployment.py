@@ -31,6 +31,15 @@ class Deployment(tuple[Target, ...]):
         return isinstance(self[0], ThrowawayServer)
 
     @property
+    def is_given_a_folder(self) -> bool:
+        """Whether the suite starts every replica, and tells it of `{tmp}`."""
+        return all(each.argv and "{tmp}" in " ".join([*each.argv, *each.env.values()]) for each in self)
+
+    @property
+    def over_stdio(self) -> bool:
+        return self[0].url is None
+
+    @property
     def timeout(self) -> float:
         return min(each.timeout for each in self)
 

@@ -19,9 +19,18 @@ class DeploymentClient:
     def __init__(self, targets: Targets) -> None:
         self.deployment = Deployment.of(targets)
         self._scratch = tempfile.TemporaryDirectory(prefix="troth-", ignore_cleanup_errors=True)
-        scratch = Path(self._scratch.name)
-        (data := scratch / "data").mkdir()
-        self.replicas = [Replica(each, data, scratch / f"{number}.log") for number, each in enumerate(self.deployment)]
+        self._folder = Path(self._scratch.name)
+        (data := self._folder / "data").mkdir()
+        self.replicas = [Replica(each, data, self._folder / f"{n}.log") for n, each in enumerate(self.deployment)]
+        if self.over_stdio:
+            self.replicas[0].label = "process 1"
+        self.other_processes: list[Replica] = []
+        """Further processes of a stdio server's command, on the same store."""
+
+    @property
+    def data(self) -> Path:
+        """The folder that `{tmp}` stands for."""
+        return self.replicas[0].data
 
     @property
     def over_stdio(self) -> bool:
@@ -39,21 +48,53 @@ class DeploymentClient:
 
     async def __aenter__(self) -> Self:
         try:
-            # In turn, so that the first may prepare the store.
             for replica in self.replicas:
                 await replica.require_free_port()
-                await self.start(replica)
+            await self.start_all()
         except BaseException:
             await self.__aexit__()
             raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        everyone = [*self.replicas, *self.other_processes]
         try:
-            await asyncio.gather(*(each.stop() for each in self.replicas))
+            await self.stop_all()
         finally:
-            await asyncio.gather(*(each.process.kill() for each in self.replicas if each.process))
+            await asyncio.gather(*(each.process.kill() for each in everyone if each.process))
             self._scratch.cleanup()
+
+    async def start_all(self) -> None:
+        # In turn, so that the first may prepare the store.
+        for replica in self.replicas:
+            await self.start(replica)
+
+    async def stop_all(self) -> None:
+        await self.stop_other_processes()
+        await asyncio.gather(*(each.stop() for each in self.replicas))
+
+    async def start_on_empty_folder(self) -> None:
+        """From here on, `{tmp}` stands for a new folder."""
+        await self.stop_all()
+        data = Path(tempfile.mkdtemp(prefix="data-", dir=self._folder))
+        for replica in self.replicas:
+            replica.data = data
+        await self.start_all()
+
+    async def start_other_process(self) -> None:
+        """Raises Unreachable if it does not start, and is then gone again."""
+        number = len(self.other_processes) + 2
+        other = Replica(self.deployment[0], self.data, self._folder / f"process-{number}.log", f"process {number}")
+        self.other_processes.append(other)
+        try:
+            await other.start()
+        except Unreachable:
+            await self.other_processes.pop().stop()
+            raise
+
+    async def stop_other_processes(self) -> None:
+        await asyncio.gather(*(each.stop() for each in self.other_processes))
+        self.other_processes.clear()
 
     async def start(self, replica: Replica) -> None:
         with self.naming(replica):

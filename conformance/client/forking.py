@@ -63,5 +63,6 @@ def _run(argv: list[str], env: dict[str, str], log: Path) -> None:
     with log.open("wb") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
-    sys.argv = argv
+    # Its writes may be broken on purpose, and half of a cached module would stop every later start.
+    sys.argv, sys.dont_write_bytecode = argv, True
     runpy.run_module(argv[0], run_name="__main__")

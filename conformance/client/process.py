@@ -16,8 +16,10 @@ from troth.conformance.client.target import Target, ThrowawayServer, Unreachable
 
 MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 3
+_LAST_BYTES, _LAST_LINES = 8000, 20
 _MARK = "TROTH_STARTED"
 """A variable that everything which the command starts inherits, however it detaches itself."""
+_SECRET_IN_A_URL = re.compile(r"([?&][\w-]*(?:code|token|key|secret)=)[^&\s]+", re.IGNORECASE)
 _REMOTE_CONTROLS = {"docker", "podman", "nerdctl", "kubectl", "ssh"}
 
 
@@ -27,9 +29,12 @@ class Process:
         self._ended = False
 
     @classmethod
-    async def start(cls, target: Target, data: Path, log: Path) -> Self:
+    async def start(cls, target: Target, data: Path, log: Path, *, is_first: bool = True) -> Self:
         argv = [each.replace("{tmp}", str(data)) for each in target.argv]
         env = os.environ | {name: value.replace("{tmp}", str(data)) for name, value in target.env.items()}
+        if not is_first:
+            # A later one may have its writes broken, and Python would keep half of a cached module, outside {tmp}.
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
         if isinstance(target, ThrowawayServer) and not target.env and sys.platform != "win32":
             return cls(await fork(argv, target.preload, log), argv, log)
         over_stdio = target.url is None
@@ -55,8 +60,15 @@ class Process:
             await asyncio.wait_for(self.child.wait(), within)
         return self.child.returncode is not None
 
+    def last_lines(self) -> list[str]:
+        """Of what it has logged."""
+        return [_SECRET_IN_A_URL.sub(r"\1***", line) for line in self._end_of_log()[-_LAST_LINES:]]
+
+    def _end_of_log(self) -> list[str]:
+        return self._log.read_bytes()[-_LAST_BYTES:].decode(errors="replace").strip().splitlines()
+
     def last_words(self) -> str:
-        lines = self._log.read_bytes()[-8000:].decode(errors="replace").strip().splitlines()
+        lines = self._end_of_log()
         # A runtime often ends with a stack or its own version, after the line that matters.
         telling = [each for each in lines if re.match(r"\S*error", each, re.IGNORECASE)] or lines
         return f"exit code {self.child.returncode}" + (f"; it said: {telling[-1].strip()}" if telling else "")
@@ -74,9 +86,13 @@ class Process:
 
     async def kill(self) -> None:
         """Its input stays open, since a part that survives would take the end of that as its cue to save."""
+        self.kill_now()
+        await self.exited(within=_GRACE_SECONDS)
+
+    def kill_now(self) -> None:
+        """Any thread may call this."""
         self._signal(force=True)
         self._ended = True
-        await self.exited(within=_GRACE_SECONDS)
 
     async def stop(self) -> None:
         """End it as a client would: by closing its input, then by asking, then by force."""

@@ -20,13 +20,16 @@ _EXIT_SECONDS = 5
 
 
 class Replica:
-    def __init__(self, target: Target, data: Path, log: Path) -> None:
-        self.target = target
+    def __init__(self, target: Target, data: Path, log: Path, label: str = "") -> None:
+        self.target, self.label = target, label or target.label
+        self.data = data
+        """The folder that `{tmp}` stands for when it next starts."""
+        self.is_up = False
         self.process: Process | None = None
         self.tools: dict[str, JsonObject] = {}
         self.stray_lines: list[int] = []
         self._sessions: list[Session] = []
-        self._data, self._log = data, log
+        self._log = log
 
     @property
     def over_stdio(self) -> bool:
@@ -42,7 +45,7 @@ class Replica:
 
     async def start(self) -> None:
         if self.target.argv:
-            self.process = await Process.start(self.target, self._data, self._log)
+            self.process = await Process.start(self.target, self.data, self._log, is_first=self.process is None)
         deadline = time.monotonic() + self.target.timeout
         while self.process and not self.over_stdio and not await self._is_listening():
             await self._require_running()
@@ -56,8 +59,10 @@ class Replica:
             await self._require_running(within=0.5 if isinstance(error, TimedOut) else _EXIT_SECONDS)
             verb = "connect to" if isinstance(error, Refused) else "talk to"
             raise Unreachable(f"Cannot {verb} {self.target.label}: {error}.") from None
+        self.is_up = True
 
     async def stop(self) -> None:
+        self.is_up = False
         await self._disconnect()
         if self.process:
             await self.process.stop()
@@ -65,6 +70,7 @@ class Replica:
     async def kill(self) -> bool:
         """Whether that ended the server. Behind a wrapper, it may take a moment longer than its command."""
         assert self.process
+        self.is_up = False
         await self.process.kill()
         deadline = time.monotonic() + self.target.timeout
         while await (self.is_alive() if self.over_stdio else self._is_listening()):

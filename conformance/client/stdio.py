@@ -18,7 +18,7 @@ class StdioTransport:
         self._input, self._output = process.child.stdin, process.child.stdout
         self._timeout = timeout
         self._stray_lines = stray_lines
-        self._inbox = Inbox()
+        self._inbox, self._outgoing = Inbox(), list[bytes]()
         self._reader = asyncio.create_task(self._read())
 
     async def prepare(self) -> None:
@@ -48,7 +48,14 @@ class StdioTransport:
         await asyncio.wait([self._reader])
 
     def _write(self, *messages: bytes) -> None:
-        if messages and not self._input.is_closing():
+        # Racers leave in one write. Otherwise a busy machine lets the server finish each before the next is sent.
+        if messages and not self._outgoing:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._outgoing += messages
+
+    def _flush(self) -> None:
+        messages, self._outgoing = self._outgoing, []
+        if not self._input.is_closing():
             self._input.write(b"\n".join([*messages, b""]))
 
     async def _read(self) -> None:

@@ -1,5 +1,6 @@
 """Where an implementation is, and how reaching it can fail."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ _SECRET_NAME = re.compile("token|secret|key|pass|auth|credential|cookie", re.IGN
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 # A shorter value is no secret, and hiding it would garble the text around it.
-_SHORTEST_SECRET = 4
+_SHORTEST_SECRET, _SHORTEST_KEY = 4, 16
 
 
 class Unreachable(Exception):
@@ -91,6 +92,9 @@ class Target:
         named = [*self.env.items(), *parse_qsl(urlsplit(self.url or "").query), *flags]
         secrets = {value for name, value in named if _SECRET_NAME.search(name) and not value.startswith("-")}
         secrets |= {part for value in self.http_headers.values() for part in (value, value.rpartition(" ")[2])}
+        # A server that is started inherits these, and may log them.
+        inherited = os.environ.items() if self.argv else ()
+        secrets |= {value for name, value in inherited if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY}
         secrets.add(self.owner_token or "")
         secrets |= set(_URL_PASSWORD.findall(" ".join([self.url or "", *self.argv, *self.env.values()])))
         return {each for each in secrets if len(each) >= _SHORTEST_SECRET}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.messages import Spelling
+from troth.conformance.client.replica import Replica
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.run import Run
 from troth.conformance.findings import Undecided
@@ -20,13 +21,17 @@ class Caller:
         self, run: Run, subject: ToolUnderTest, variables: Mapping[str, Json] | None, recording: Recording
     ) -> None:
         self.run, self.subject, self.variables, self.recording = run, subject, variables, recording
+        self.process: Replica | None = None
+        """The one that gets every call, if the choice is not left to the router."""
 
     async def call(self, tool: ToolAdapter, arguments: Json, lane: int = 0, spelling: Spelling = compact) -> Call:
-        return self.recording.add(await self.run.call(tool, self.completed(tool, arguments), lane, spelling))
+        return self.recording.add(
+            await self.run.call(tool, self.completed(tool, arguments), lane, spelling, self.process)
+        )
 
     async def resend(self, call: Call, lane: int = 0, spelling: Spelling = compact) -> Call:
         """Exactly the same arguments, though they may be from an earlier check's set-up."""
-        return self.recording.add(await self.run.call(call.tool, call.arguments, lane, spelling))
+        return self.recording.add(await self.run.call(call.tool, call.arguments, lane, spelling, self.process))
 
     async def abandon(self, tool: ToolAdapter, arguments: Json) -> Call:
         return self.recording.add(await self.run.abandon(tool, self.completed(tool, arguments)))
@@ -39,7 +44,8 @@ class Caller:
         for place, name in self.names_in(tool, arguments).items():
             owned = self.run.owned[tool.collection.name if tool.collection else ""]
             if name is not None and (owned.is_confirmed(name) or not tool.writer):
-                arguments = replaced(arguments, place, owned.id_of(name))
+                item_id = tool.typed_id(place, owned.id_of(name)) if owned.collection.has_server_ids else name
+                arguments = replaced(arguments, place, item_id)
             elif tool.writer or owned.collection.has_server_ids:
                 remedy = "let the item that a create names read back with its marker; scenarios use captured ids"
                 raise Undecided(f"{tool.name} would be given an id that is not known to be this run's", remedy=remedy)

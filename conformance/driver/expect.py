@@ -2,6 +2,7 @@
 
 import re
 
+from troth.conformance.driver.made_up import needs_example
 from troth.conformance.findings import Sign, Symptom, Unanswered, Violation
 from troth.conformance.model.items import difference
 from troth.conformance.names import PREFIX
@@ -17,7 +18,10 @@ def answered(call: Call) -> Call:
     return call
 
 
-def assert_succeeded(call: Call) -> Call:
+def assert_succeeded(call: Call, *, has_control: bool = False) -> Call:
+    """`has_control` says that the same call went through without what is unusual about this one."""
+    if call.made_up and not has_control:
+        raise needs_example(call)
     if not answered(call).ok:
         guarantee = call.tool.refusals.get(call.code or "")
         # Refusals in prose have the same cause only if they say the same.

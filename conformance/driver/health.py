@@ -1,9 +1,27 @@
 """Find out whether a write has left the store unreadable. After that, nearly every check would fail."""
 
+from contextlib import suppress
+
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Sign, Symptom, Violation
+from troth.conformance.findings import Finding, Sign, Symptom, Violation
 from troth.conformance.model.events import Read
 from troth.conformance.operations.calls import Call
+
+
+async def note_reads_that_work(store: Store) -> None:
+    """A value that breaks the store shows in the reads of all items, and can be blamed only if they worked before."""
+    roles, known = store.roles, store.run.good_reads
+    reads = Store(store.run, store.subject, store.variables).reads
+    for tool in (each for each in roles.readers if each not in store.run.broken_reads):
+        # What works in one parent says nothing of another.
+        if tool not in known or (
+            tool.has_parent and store.pinned(tool, known[tool].arguments) != known[tool].arguments
+        ):
+            with suppress(Finding):
+                if roles.reader(tool).searched:
+                    await reads.found_by(tool, store.fresh.word())
+                elif roles.reader(tool).lists:
+                    await reads.fetch(tool)
 
 
 async def assert_still_readable(store: Store) -> None:
@@ -28,6 +46,14 @@ async def assert_still_readable(store: Store) -> None:
                 guarantee="state",
                 needs_whole_run=writes[-1] not in store.recording.calls,
             )
+
+
+async def is_unreadable(store: Store) -> bool:
+    try:
+        await assert_still_readable(Store(store.run, store.subject, store.variables))
+    except Violation:
+        return True
+    return False
 
 
 def _reads_to_try(store: Store) -> list[Call]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Undecided, Violation
-from troth.conformance.model.events import Event
+from troth.conformance.findings import Undecided, Violation, judged_elsewhere
+from troth.conformance.model.events import Event, Write
 from troth.conformance.model.history import verify
 from troth.conformance.model.search import Search
 from troth.conformance.model.state import Item, State
@@ -32,6 +32,12 @@ async def checkpoint(store: Store, names: list[str]) -> Checkpoint:
     }
     with store.recording.bookkeeping():
         await look(store, list(stored))
+    if stored and store.roles.reader(store.roles.finder).is_prose:
+        # Prose does not tell what an item holds, only whether that is what was written.
+        known = store.run.ledgers[store.roles.collection.name].confirmed()
+        if stored.keys() - known.keys():
+            raise judged_elsewhere("an item does not read back")
+        stored = {name: Item(known[name].fields, known[name].parent) for name in stored}
     return Checkpoint(position, State().with_items(stored))
 
 
@@ -78,4 +84,5 @@ def _assert_found(store: Store, search: Search, message: str, *, alone: bool = F
         culprit.summary if reason.actual is None else reason.actual,
         explained_by=[*(each.guarantee for _, each in search.stuck), *(["state"] if is_other_read else [])],
         may_be_interference=alone,
+        loses_nothing=isinstance(event.operation, Write) and culprit.is_refused,
     )

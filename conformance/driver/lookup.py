@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from troth.conformance.cases.examples import valid_arguments
 from troth.conformance.driver.caller import Caller
 from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.made_up import needs_example
 from troth.conformance.findings import Interference, Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import Event, Outcome, Read, View
 from troth.conformance.operations.calls import Call
@@ -23,7 +24,7 @@ class Lookup:
     def query(
         self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None, **start: Json
     ) -> JsonObject:
-        """The arguments of a get or a list. `start` is the `position`, or the entry that the page is `before`."""
+        """The arguments of a get or a list. `start` is the `position`, the entry that it is `before`, or a `word`."""
         read = Read(None if names is None else tuple(names), limit, **start)
         return self._roles.reader(tool).encode(read, valid_arguments(tool)[0])
 
@@ -33,6 +34,10 @@ class Lookup:
     async def fetch(self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None) -> Call:
         """One page, which has to succeed."""
         return self._worked(await self._caller.call(tool, self.query(tool, names, limit)))
+
+    async def found_by(self, searcher: ToolAdapter, word: str) -> dict[str, View]:
+        call = self._worked(await self._caller.call(searcher, self.query(searcher, word=word)))
+        return {view.name: view for view in self.outcome(call).views}
 
     async def revision(self) -> int:
         if not (source := self._roles.revision_source):
@@ -71,6 +76,12 @@ class Lookup:
         self._remembered.item_revisions |= {name: view.revision for name, view in found.items()}
         return found
 
+    async def get_with(self, tool: ToolAdapter, names: Iterable[str]) -> dict[str, View]:
+        """Those of the items that another read than the usual one shows."""
+        if not self._roles.reader(tool).gets:
+            return await self.search(list(names), tool)
+        return await self._by_id(tool, [each for each in names if self._owned.id_of(each) is not None])
+
     async def search(self, names: list[str], lister: ToolAdapter | None = None) -> dict[str, View]:
         """Those of the items that a listing shows, in its order."""
         pages = await self.listing(lister)
@@ -105,9 +116,13 @@ class Lookup:
         reader, found = self._roles.reader(finder), dict[str, View]()
         while asked := names[: reader.most_ids]:
             call = await self._caller.call(finder, self.query(finder, asked))
+            if call.made_up and any(each in self._owned.stored for each in asked):
+                raise needs_example(call)
             outcome = self.outcome(call if call.has(reader.if_missing) else self._worked(call))
             page = {view.name: view for view in outcome.views if view.name in asked}
-            if len(page) != len(outcome.listed):
+            # An id that the server has given again shows the item that has it now.
+            was_taken = any(self._owned.id_of(each) is None for each in asked)
+            if len(page) != len(outcome.listed) and not was_taken:
                 message = "A read by id gave an item twice, or one that was not asked for."
                 expected, actual = f"{len(page)} of the items", f"{len(outcome.listed)} items"
                 raise Violation(message, expected, actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])

@@ -7,10 +7,14 @@ from dataclasses import replace
 from troth.conformance.cases import invalid
 from troth.conformance.cases.payloads import Payload, unchanged, with_stem
 from troth.conformance.driver.assertions import assert_holds, assert_reads, assert_refuses
+from troth.conformance.driver.changes import assert_items, fit_for
 from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.health import note_reads_that_work
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Caution, NotApplicable, Sign, Symptom, Violation
-from troth.conformance.model.items import written_over
+from troth.conformance.model.events import EDITS, Kind
+from troth.conformance.model.items import is_foreseeable, written_over
+from troth.conformance.operations.writing import without_nulls
 from troth.contract.documents.values import JsonObject, canonical, replaced
 from troth.contract.format.manifest import Level
 
@@ -34,10 +38,15 @@ async def request_for(store: Store, payload: Payload) -> tuple[Request, dict[str
         # With something to give, it answers at once, however long it was asked to wait.
         await store.write(store.new_item())
     for index, place in enumerate(tool.id_places(arguments) if tool.needs_stored_items else ()):
-        name = store.items.name_of(item := store.new_item())
+        name = store.items.name_of(item := fit_for(store, tool, store.new_item()))
+        if tool.writer and tool.kind is Kind.EDIT:
+            edits = tool.writer.decode(arguments, store.owned).items[index][1][EDITS]
+            holding = store.items.with_text(item, tool.writer.rules.field, f"<<{' '.join(old for old, _ in edits)}>>")
+            item = holding if store.items.accepts(holding) else item
         if tool.writer and tool.updates:
             # It has to begin with the immutable values that the valid form of the payload gives it.
-            sent = tool.writer.items_in(with_stem(payload.control or payload.arguments, store.fresh.name()))
+            valid = payload.arguments if tool.judge(payload.arguments).valid else payload.control or payload.arguments
+            sent = tool.writer.items_in(with_stem(valid, store.fresh.name()))
             alike = store.items.named(item | _creatable(store, next(iter(sent[index:]), {})), name)
             item = alike if store.roles.collection.changes_immutable(item, alike) else item
         await store.write(item)
@@ -54,13 +63,24 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
     request, stored = await request_for(store, payload)
     call, writer = await store.send(request), store.tool.writer
     if not call.ok:
+        if call.made_up and payload.control is not None:
+            with store.recording.bookkeeping():
+                assert_succeeded(await store.send((await request_for(store, Payload(payload.control)))[0]))
         with at_level(payload.level):
-            assert_succeeded(call)
+            assert_succeeded(call, has_control=payload.control is not None)
     elif writer and store.tool.creates and store.roles.any_finder:
         await assert_holds(store, *writer.items_in(call.arguments))
     elif writer and store.tool.updates and store.roles.any_finder:
         for (name, item), sent in zip(stored.items(), writer.items_in(request.at(0)), strict=False):
-            await assert_reads(store, {name: written_over(item, _creatable(store, sent), writer.rules) or {}})
+            after = written_over(item, _creatable(store, sent), writer.rules) or {}
+            # What null does in a patch is not declared.
+            if writer.rules.kind is not Kind.PATCH or sent == without_nulls(sent):
+                await assert_reads(store, {name: after})
+    elif writer and store.tool.amends and store.roles.any_finder:
+        for name, given in call.write.items:
+            if is_foreseeable(stored[name], given, writer.rules):
+                after, now = written_over(stored[name], given, writer.rules) or {}, call.write.new_name or name
+                await assert_items(store, {now: after}, "The item {} does not show the change as it was sent")
 
 
 async def assert_rejected(store: Store, payload: Payload) -> None:
@@ -70,6 +90,8 @@ async def assert_rejected(store: Store, payload: Payload) -> None:
     if spoils_revision and (payload.may_conflict or await _checks_revision_first(store)):
         codes.append(tool.revision_error)
     request, _ = await request_for(store, payload)
+    if tool.writer:
+        await note_reads_that_work(store)
     if tool.judge(store.pinned(tool, payload.arguments)).valid:
         raise NotApplicable("a pinned argument mends the defect")
     with at_level(payload.level):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeVar
 
+from troth.conformance.driver.health import is_unreadable, note_reads_that_work
+from troth.conformance.driver.steps import set_up
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation
 
@@ -26,6 +28,7 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
 
     @wraps(check)
     async def with_control(store: Store, *case: Any) -> None:
+        await note_reads_that_work(store)
         choices = store.run.random.getstate()
         try:
             await check(store, *case)
@@ -34,6 +37,11 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
                 raise
             control = Store(store.run, store.subject, store.variables)
             control.takes_turns = True
+            if await is_unreadable(store):
+                violation = replace(violation, message="After overlapping calls, the store can no longer be read.")
+            if store.run.holds_only_own_data:
+                await store.run.start_afresh()
+                control.variables = await set_up(store.run, control.recording) if store.variables else {}
             store.run.random.setstate(choices)
             try:
                 await check(control, *case)
@@ -43,7 +51,9 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
                 raise _not_a_race(in_turn) from None
             except Undecided:
                 raise replace(violation, explained_by=SEQUENTIAL) from None
-            raise replace(violation, symptom=Symptom(Sign.RACE), explained_by=()) from None
+            is_particular = violation.symptom is not None and violation.symptom.sign is Sign.RACE
+            symptom = violation.symptom if is_particular else Symptom(Sign.RACE)
+            raise replace(violation, symptom=symptom, explained_by=()) from None
 
     return with_control
 

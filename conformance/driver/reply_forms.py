@@ -42,16 +42,16 @@ class ReplyValidator:
 
 
 def wrong_form(call: Call) -> Violation | None:
-    errors = call.errors
+    errors, output = call.errors, call.form.output
     if call.ok:
-        return (_outside(call.output, call, "result") or _disagreement(call)) if call.output.file else None
+        return (_outside(output, call, "result") or _disagreement(call)) if output.file else None
     forms = {"result": "result" in call.response, "rpc": call.rpc_error is not None}
     if not (forms[errors.form] if errors.form else any(forms.values())) or (errors.has_codes and call.code is None):
         words = {"result": "a result with isError", "rpc": "a JSON-RPC error"}.get(errors.form or "", "an error")
         expected = f"{words} and a code" if errors.has_codes else words
         symptom = Symptom(Sign.ERROR_FORM, "no code")
         return Violation("A refusal is not in the contract's form.", expected, call.summary, symptom=symptom)
-    if forms["result"] and not call.is_flagged:
+    if forms["result"] and not (call.is_flagged or call.is_refused_in_success):
         symptom = Symptom(Sign.ERROR_FORM, "no flag")
         return Violation("A refusal is not marked as an error.", "isError: true", "no isError", symptom=symptom)
     return _outside(errors.schema, call, "error") if errors.has_schema else None
@@ -71,8 +71,10 @@ def _disagreement(call: Call) -> Violation | None:
     text = call.text_body
     if (
         not isinstance(text, dict)
+        or not isinstance(call.body, dict)
+        or call.form.text
         or text == call.body
-        or same(declared_part(call.output.document, text), call.declared)
+        or same(declared_part(call.form.output.document, text), call.declared)
     ):
         return None
     return Violation("The text and the structured content differ.", "the same JSON in both", "two different bodies")

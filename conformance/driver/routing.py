@@ -53,7 +53,7 @@ class ReplicaRouter:
     def sending(self, tool: ToolAdapter, arguments: Json, to: Replica | None = None) -> Iterator[Replica]:
         """The replica for a call that is made inside."""
         if len(self._all) == 1:
-            yield self._all[0]
+            yield to or self._all[0]
             return
         replica = to or self._choose(tool, arguments)
         self._last_used[replica, tool.effect == "read"] = next(self._clock)

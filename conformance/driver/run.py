@@ -6,15 +6,19 @@ import time
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
+from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.deployment_client import DeploymentClient
 from troth.conformance.client.messages import Spelling
 from troth.conformance.client.replica import Replica
 from troth.conformance.client.target import NoReply, Unreachable
+from troth.conformance.driver.bookkeeping import enter
+from troth.conformance.driver.made_up import MadeUpValues
 from troth.conformance.driver.reply_forms import ReplyValidator
 from troth.conformance.driver.routing import ReplicaRouter
 from troth.conformance.findings import Undecided
+from troth.conformance.model.ledger import Ledger
 from troth.conformance.names import FreshNames
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.ownership import OwnedItems
@@ -46,6 +50,7 @@ class Remembered:
     item_revisions: dict[str, Json] = field(default_factory=dict)
     population: list[JsonObject] = field(default_factory=list)
     acknowledged: int = 0
+    is_padded: bool = False
     first_writes: dict[ToolAdapter, tuple[Call, int]] = field(default_factory=dict)
     """Each tool's first write, and how many had been acknowledged by then."""
 
@@ -59,6 +64,7 @@ class Run:
         *,
         gentle: bool,
         may_fill: bool,
+        processes: int | None = None,
     ) -> None:
         self.adapter, self.contract, self.client = adapter, adapter.contract, client
         self.given = dict(given)
@@ -66,19 +72,39 @@ class Run:
         self.may_fill = may_fill
         """Whether a check that only reads may write items first, to have something to read."""
         self.fresh, self.random = FreshNames(), random.Random()
-        self.owned = {name: OwnedItems(each, self.fresh) for name, each in adapter.collections.items()}
-        self.remembered = {name: Remembered() for name in adapter.collections}
+        self.processes = processes
+        """How many of a stdio server's the user wants on one store."""
+        self.throwaway: frozenset[str] = frozenset()
+        """The collections whose data has been seen to lie in `{tmp}`."""
+        self.holds_only_own_data = False
+        """It is so of every collection that the run could try."""
+        self.subject = cache(partial(ToolUnderTest, adapter))
+        self._made_up = MadeUpValues()
         self.validator, self.router = ReplyValidator(), ReplicaRouter(client.replicas)
-        self.calls = 0
+        self.calls = self.stores_left = 0
+        self.fatal_events: set[str] = set()
+        """Those after which the server did not start again."""
+        self.keeps_to_one_process = False
+        """The server has refused a second one."""
         self.saw_others = False
         self.passed_controls: set[str] = set()
         self.cursors: set[Json] = set()
+        self._gentle, self._calls_paid_for, self._crashes = gentle, 0, 0
+        self.forget_store()
+
+    def forget_store(self) -> None:
+        """From here on, the store holds nothing of the run's."""
+        collections = self.adapter.collections
+        self.owned = {name: OwnedItems(each, self.fresh) for name, each in collections.items()}
+        self.remembered = {name: Remembered() for name in collections}
+        self.setups: list[Mapping[str, Json]] = []
+        """The variables of each set-up so far."""
+        self.ledgers = {name: Ledger() for name in collections}
         self.good_reads: dict[ToolAdapter, Call] = {}
         """Each tool's latest plain read that succeeded."""
         self.broken_reads: set[ToolAdapter] = set()
         """The tools whose good read has failed since."""
         self.recent_writes = deque[Call](maxlen=4)
-        self._gentle, self._calls_paid_for, self._crashes = gentle, 0, 0
 
     def begin_check(self, seed: str) -> None:
         """A check's random choices do not depend on the checks before it, so that it can be repeated alone."""
@@ -93,6 +119,12 @@ class Run:
         self.good_reads.clear()
         for each in self.remembered.values():
             each.revision, each.population = None, []
+
+    async def start_afresh(self) -> None:
+        """Leave a throw-away store that is damaged, so that one fault does not hide the next."""
+        self.forget_store()
+        self.stores_left += 1
+        await self.client.start_on_empty_folder()
 
     async def revive(self, replica: Replica) -> None:
         """Start a crashed server again, so that one bad input costs one check."""
@@ -125,6 +157,13 @@ class Run:
         if call.is_transient:
             message = f"the server kept answering {call.code}, which the contract calls transient"
             raise Undecided(message, remedy="try again when it is less busy")
+        if undecided := call.response.get("undecided"):
+            raise Undecided(undecided, remedy=call.response["remedy"])
+        if call.misses_pattern:
+            message = f"a reply of {tool.name} does not fit its pattern"
+            raise Undecided(
+                message, remedy="widen `text`, or list the reply under `errors.inSuccess` if it is a refusal"
+            )
         if call.status == "unknown" and (tool.effect == "read" or tool.key_in(arguments) is not None):
             await asyncio.sleep(_RESEND_PAUSE_SECONDS)
             call = await try_again()
@@ -155,7 +194,8 @@ class Run:
                 response = await self.client.call_as_owner(tool.name, arguments)
             else:
                 with self.router.sending(tool, arguments, to) as replica, self.client.naming(replica):
-                    response = await (await replica.session(lane)).call(tool.name, arguments, spelling)
+                    session = await replica.session(lane)
+                    response = await session.call(tool.listed_name, tool.as_sent(arguments), spelling)
         except NoReply as error:
             response = {"lost": str(error)}
         return self._noted(tool, arguments, response, started, lane, replica)
@@ -165,14 +205,16 @@ class Run:
         started = time.monotonic()
         # Hanging up is the cancellation, so it reaches the replica that holds the call.
         with self.router.sending(tool, arguments) as replica, self.client.naming(replica):
-            await (await replica.session()).abandon(tool.name, arguments)
+            await (await replica.session()).abandon(tool.listed_name, tool.as_sent(arguments))
         return self._noted(tool, arguments, {"lost": "the suite hung up after sending"}, started, 0, replica)
 
     def _noted(
         self, tool: ToolAdapter, sent: Json, response: JsonObject, started: float, lane: int, replica: Replica | None
     ) -> Call:
-        call = Call(self.contract.errors, tool.output, response, tool, sent, started, time.monotonic(), lane, replica)
+        call = Call(self.contract.errors, tool.form, response, tool, sent, started, time.monotonic(), lane, replica)
+        call.made_up = self._made_up.observe(call)
         call.interpret(self.owned)
+        enter(call, self.ledgers, self.owned, self.adapter)
         self.router.record(call)
         if tool.effect == "write":
             self.recent_writes.append(call)

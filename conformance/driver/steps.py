@@ -12,19 +12,19 @@ from troth.conformance.model.items import NOTHING
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.segments import named
-from troth.contract.documents.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject, value_at
 from troth.contract.format.manifest import Contract, Step
 from troth.contract.format.scenarios import substituted, variables_in
 
 _USE_VARIABLES = "name what it writes by a fresh or a captured variable"
 
 
-async def send_step(run: Run, step: Step, variables: Mapping[str, Json], recording: Recording) -> Call:
+async def send_step(run: Run, step: Step, variables: Mapping[str, Json], recording: Recording, lane: int = 0) -> Call:
     tool, arguments = run.adapter.tools[step.tool], substituted(step.arguments, variables)
     _require_own_items(run, tool, arguments)
     if not tool.key_places(arguments):
         arguments = tool.with_key(arguments, run.fresh.name())
-    store, lane = Store(run, ToolUnderTest(run.adapter, tool), None, recording), OWNER if step.as_owner else 0
+    store, lane = Store(run, ToolUnderTest(run.adapter, tool), None, recording), OWNER if step.as_owner else lane
     is_given = tool.has_revision(arguments)
     if not is_given and tool.revision_error:
         return await store.send(Request(tool, lambda current: tool.with_revision(arguments, current)), lane)
@@ -50,7 +50,7 @@ async def set_up(run: Run, recording: Recording) -> dict[str, Json]:
     """Make the contract's first calls under new names, and return its variables."""
     variables = {name: run.fresh.name() for name in run.contract.setup.fresh} | run.given
     for step in setup_steps(run.contract, run.given):
-        call = assert_succeeded(await send_step(run, step, variables, recording))
+        call = assert_succeeded(await send_step(run, step, variables, recording), has_control=True)
         # A faulty server may answer a create with the id of someone else's item, which would then serve as a parent.
         if call.tool.creates and call.tool.collection and call.tool.collection.has_server_ids:
             looker = Store(run, ToolUnderTest(run.adapter, call.tool), variables)
@@ -58,6 +58,7 @@ async def set_up(run: Run, recording: Recording) -> dict[str, Json]:
             if len(await looker.reads.get(names)) != len(names):
                 raise judged_elsewhere(f"what {call.tool.name} made in the set-up does not read back")
         variables |= captured(step, call)
+    run.setups.append(variables)
     return variables
 
 
@@ -83,7 +84,7 @@ def _require_own_items(run: Run, tool: ToolAdapter, arguments: JsonObject) -> No
     if not is_aimed or not all(parent and is_own(given, [parent.collection]) for parent, given in parents.items()):
         message = f"it calls {tool.name} on something that no fresh or captured variable names"
         raise Undecided(message, remedy=_USE_VARIABLES)
-    if (writer := tool.writer) and tool.creates and not writer.collection.has_server_ids and not parents:
-        ids = map(writer.name_in, writer.items_in(arguments))
+    if (writer := tool.writer) and not writer.collection.has_server_ids and not parents:
+        ids = (value_at(arguments, place) for place in writer.name_places(arguments))
         if any(isinstance(each, str) and each and not run.fresh.is_own(each) for each in ids):
             raise Undecided("it writes an id that has no fresh variable, and may be someone's", remedy=_USE_VARIABLES)

@@ -7,6 +7,7 @@ from functools import cached_property
 from troth.conformance.cases.changes import Update
 from troth.conformance.cases.items import ItemTemplates
 from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.client.replica import Replica
 from troth.conformance.driver.caller import Caller
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.lookup import Lookup
@@ -81,6 +82,8 @@ class Store(Caller):
         if (newer := self.items.stamped(fuller, text)) is fuller and (number := self.items.plain_number):
             newer = fuller | {number[0]: number[1].get("minimum", 0) + self.fresh.number()}
         if newer is fuller or not self.items.accepts(newer):
+            newer = self.items.remarked(item, text)
+        if newer is item:
             raise Undecided("an item has no plain text that could be changed", remedy="cover updates in a scenario")
         return newer
 
@@ -165,7 +168,34 @@ class Store(Caller):
         """A store inside the parent that holds this item, whose calls are not recorded here."""
         parent = self.roles.collection.parent
         inside = {parent.variable: self.owned.stored.get(name)} if parent else {}
-        return Store(self.run, self.subject, {**(self.variables or {}), **inside})
+        return self._like(self.subject, {**(self.variables or {}), **inside}, None, self.process)
+
+    def inside(self, parent_id: Json) -> "Store | None":
+        """The store of the earlier set-up that made this parent, if one did. It has the same recording."""
+        if not (parent := self.roles.collection.parent):
+            return self
+        setups = (each for each in self.run.setups if each.get(parent.variable) == parent_id)
+        return next((self._like(self.subject, each, self.recording, self.process) for each in setups), None)
+
+    def using(self, tool: ToolAdapter) -> "Store":
+        """The same store and recording, with another tool under test."""
+        subject = self.subject if tool is self.tool else self.run.subject(tool)
+        return self._like(subject, self.variables, self.recording, self.process)
+
+    def at(self, process: Replica) -> "Store":
+        """The same store and recording, with every call going to this process."""
+        return self._like(self.subject, self.variables, self.recording, process)
+
+    def _like(
+        self,
+        subject: ToolUnderTest,
+        variables: Mapping[str, Json] | None,
+        recording: Recording | None,
+        process: Replica | None,
+    ) -> "Store":
+        other = Store(self.run, subject, variables, recording)
+        other.process = process
+        return other
 
     def _tool_for(self, items: tuple[JsonObject, ...]) -> ToolAdapter:
         creator, updater = self.roles.creator, self.roles.updater

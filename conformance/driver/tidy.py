@@ -47,7 +47,7 @@ async def _delete(store: Store, names: list[str]) -> None:
     collection = store.roles.collection
     must_look = collection.has_server_ids or collection.revision_per == "item"
     if found := list(await store.reads.get(names)) if must_look else names:
-        await store.send(store.request(*(store.items.named({}, name) for name in found), by=store.tool))
+        await store.send(store.request(*(store.items.addressed({}, name) for name in found), by=store.tool))
     # What a read by id does not find is not there, whatever the server once said.
     for name in set(names) - set(found):
         store.owned.stored.pop(name, None)

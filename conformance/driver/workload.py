@@ -7,10 +7,11 @@ from functools import cache
 from troth.conformance.cases import changes, invalid
 from troth.conformance.cases.examples import example_revision
 from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.driver.changes import given_for
 from troth.conformance.driver.linearizability import look
 from troth.conformance.driver.steps import in_new_parent
 from troth.conformance.driver.store import Request, Store
-from troth.conformance.model.events import Kind
+from troth.conformance.model.events import NEW_NAME, Kind
 from troth.conformance.model.items import written_over
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
@@ -115,14 +116,19 @@ class Workload:
         items = {slot: item for slot, shape in chosen if (item := self._item(tool, slot, shape, move))}
         if tool.writer and not items:
             return
-        self._homes |= dict.fromkeys(store.names(items.values()), store)
+        new_names = [each[NEW_NAME] for each in items.values() if NEW_NAME in each]
+        self._homes |= dict.fromkeys([*store.names(items.values()), *new_names], store)
         reused = self._keyed[-1].write.key if move.reuses_key and self._keyed and self._keyed[-1].tool is tool else None
         request = store.request(*items.values(), key=reused, by=tool)
         call = await store.call(tool, await self._aged(store, request, move.behind), lane)
         self._keyed += [call] if tool.key_error else []
         for slot, item in items.items() if call.ok else ():
-            self._slots[slot] = name = store.items.name_of(item)
-            self._written[name] = item if tool.creates else self._written.get(name, {}) | item
+            name = store.items.name_of(item)
+            stored, self._slots[slot] = self._written.get(name, {}), item.get(NEW_NAME) or name
+            if tool.amends:
+                item = written_over(stored, dict(call.write.items)[name], call.write.rules) or {}
+                item = store.items.named(item, self._slots[slot])
+            self._written[self._slots[slot]] = item if tool.creates else stored | item
 
     def _item(self, tool: ToolAdapter, slot: int, shape: int, move: Move) -> JsonObject | None:
         store, (valid, bad) = self._store, shapes(self._store.subject)
@@ -143,9 +149,13 @@ class Workload:
         self._stamps += 1
         template = valid[shape % len(valid)]
         stamp = f"{self._stamps}{move.text}"
+        if tool.amends:
+            return given_for(store, tool, self._written.get(name) or store.new_item(name=name), f"({stamp})")
         for _, schema in list(store.items.plain_texts(template))[:1] if move.is_long else ():
             stamp = str(self._stamps).ljust(schema.get("maxLength", 0), "x")
-        item = store.items.named(store.items.stamped(template, stamp), name)
+        if (stamped := store.items.stamped(template, stamp)) is template and not move.is_long:
+            stamped = store.items.remarked(template, stamp)
+        item = store.items.named(stamped, name)
         if tool.creates or not tool.updates:
             return item
         # What `null` does in an update is not declared, nor what becomes of one that leaves the item invalid.

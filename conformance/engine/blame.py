@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from troth.conformance.findings import Symptom, Violation
+from troth.conformance.findings import Sign, Symptom, Violation
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class Blame:
                 counts_anywhere = symptom.sign.is_server_wide and (origin.rests_on_guess or not other.rests_on_guess)
                 if counts_anywhere or other.bears_on(origin):
                     found.setdefault(symptom, other.check_id)
+                    if symptom.sign is Sign.RACE:
+                        # A race of one tool's shows among the calls of all.
+                        found.setdefault(Symptom(Sign.RACE), other.check_id)
         return found
 
     def reported_by(self, origin: Origin, violation: Violation) -> str | None:
@@ -64,9 +67,10 @@ class Blame:
 
     def has_other_suspects(self, origin: Origin, violation: Violation) -> bool:
         """Whether a check of another guarantee could account for it, which is known only when they have all run."""
-        return bool(violation.explained_by) and origin.guarantee not in violation.explained_by
+        is_elsewhere = origin.guarantee not in violation.explained_by
+        return bool(violation.explained_by) and (is_elsewhere or violation.may_be_aftermath)
 
-    def blocks(self, origin: Origin, foundation: str | None) -> bool:
+    def blocks(self, origin: Origin, foundation: str) -> bool:
         """Whether the check that this one builds on has failed, or was blocked itself. If so, this one is noted too."""
         on_this_tool = (foundation, origin.tool) in self._finished
         for other in (*(each for each, _ in self._failures), *self._blocked):

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from troth.conformance.driver.run import OWNER, Run
 from troth.conformance.engine.execute import Found
+from troth.conformance.engine.harm import harm_of
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import CheckResult, ShownCall
 from troth.conformance.findings import Caution, Undecided, Violation
 from troth.conformance.operations.calls import Call
-from troth.conformance.operations.redaction import visible_arguments, visible_body
+from troth.conformance.operations.redaction import visible_arguments, visible_body, whole_reply
 from troth.contract.documents.values import Json
 
 # Cut only after tokens are masked, or part of one would get through.
@@ -38,25 +39,31 @@ def described(run: Run, planned: Planned, found: list[Found]) -> CheckResult:
     if isinstance(finding, Undecided):
         return result
     calls = sorted(dict.fromkeys(first.calls), key=lambda call: call.started)
+    harm, met_by = harm_of(planned.check, finding)
+    has_several = run.client.is_replicated or planned.check.across_processes
     return replace(
         result,
+        harm=harm,
+        met_by=met_by,
+        stderr=tuple(_cleaned(run, first.stderr)),
         status="warn" if isinstance(finding, Caution) else "fail",
         guarantee=(finding.guarantee if isinstance(finding, Violation) else None) or result.guarantee,
         expected=_cleaned(run, finding.expected),
         actual=_cleaned(run, finding.actual),
-        calls=tuple(_shown(run, call, first.notes.get(call), calls[0].started) for call in calls),
+        calls=tuple(_shown(run, call, first.notes.get(call), calls[0].started, has_several) for call in calls),
     )
 
 
-def _shown(run: Run, call: Call, note: str | None, origin: float) -> ShownCall:
+def _shown(run: Run, call: Call, note: str | None, origin: float, has_several: bool) -> ShownCall:
+    is_open = run.holds_only_own_data
     return ShownCall(
-        tool=call.tool.name,
-        arguments=visible_arguments(call, run.cursors),
+        tool=call.tool.listed_name,
+        arguments=call.tool.as_sent(call.arguments if is_open else visible_arguments(call, run.cursors)),
         outcome=_cleaned(run, call.summary)[:_LONGEST_OUTCOME],
-        reply=_cleaned(run, visible_body(call, run.owned, run.fresh)),
+        reply=_cleaned(run, whole_reply(call) if is_open else visible_body(call, run.owned, run.fresh)),
         note=note or ("as the owner" if call.lane == OWNER else ""),
         connection=call.lane + 1,
-        replica=_cleaned(run, call.replica.target.label) if call.replica and run.client.is_replicated else "",
+        replica=_cleaned(run, call.replica.label) if call.replica and has_several else "",
         started_ms=round((call.started - origin) * 1000, 2),
         ended_ms=round((call.ended - origin) * 1000, 2),
     )

@@ -12,12 +12,19 @@ from troth.conformance.driver.run import Crashed, Run
 from troth.conformance.driver.steps import set_up
 from troth.conformance.driver.store import Store
 from troth.conformance.engine.plan import Planned
-from troth.conformance.findings import Caution, Finding, NotApplicable, Sign, Symptom, Violation
+from troth.conformance.findings import Caution, Finding, NotApplicable, Sign, Symptom, Undecided, Violation
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import Json
 
 _MOST_VIOLATIONS = 6
-_SIGNS_OF_DAMAGE = (Sign.VALID_REFUSED, Sign.WRONG_ERROR, Sign.ERROR_FORM, Sign.READ_BACK)
+_SIGNS_OF_DAMAGE = (
+    Sign.VALID_REFUSED,
+    Sign.WRONG_ERROR,
+    Sign.ERROR_FORM,
+    Sign.READ_BACK,
+    Sign.INVALID_ACCEPTED,
+    Sign.STALE_READ,
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Found:
     finding: Finding
     calls: list[Call] = field(default_factory=list)
     notes: dict[Call, str] = field(default_factory=dict)
+    stderr: list[str] = field(default_factory=list)
 
 
 class Execution:
@@ -40,15 +48,22 @@ class Execution:
         if self._planned.needs_setup and (failed := await self._attempt("the set-up", self._set_up)):
             return [failed]
         per_case: list[list[Found]] = []
+        stores_left = self._run.stores_left
         for case in self._planned.cases:
             per_case.append(await self._run_case(case))
             violations = [e.finding for found in per_case for e in found if isinstance(e.finding, Violation)]
-            if len(violations) >= _MOST_VIOLATIONS or any(map(_ends_the_check, violations)):
+            if len(violations) >= _MOST_VIOLATIONS or any(map(self._ends_the_check, violations)):
+                break
+            if self._run.stores_left != stores_left:
                 break
         found = [each for of_case in per_case for each in of_case]
         # A case with nothing to check does not count, unless all are like that.
         applicable = [each for each in found if not isinstance(each.finding, NotApplicable)]
         return applicable if applicable or not all(per_case) else found
+
+    def _ends_the_check(self, violation: Violation) -> bool:
+        """Further cases would each take long to settle, or would meet the same broken store."""
+        return violation.may_be_interference or is_damage(violation) or self._planned.check.phase.can_damage
 
     async def _set_up(self, store: Store) -> None:
         self.variables = await set_up(self._run, store.recording)
@@ -59,7 +74,7 @@ class Execution:
         arguments = (case.value,) if check.cases else ()
         if not (found := await self._attempt(case.label, lambda store: check.function(store, *arguments))):
             return []
-        parts = () if isinstance(found.finding, Violation) and _is_damage(found.finding) else case.parts
+        parts = () if isinstance(found.finding, Violation) and is_damage(found.finding) else case.parts
         narrowed = [each for part in parts for each in await self._run_case(part)]
         return narrowed if any(isinstance(e.finding, type(found.finding) | Violation) for e in narrowed) else [found]
 
@@ -75,21 +90,23 @@ class Execution:
                     await assert_still_readable(store)
                 raise
         except Finding as raised:
-            finding = raised
+            finding, stderr = raised, [] if isinstance(raised, Undecided) else self._stderr()
         except Crashed as crash:
+            stderr = self._stderr()
             await self._run.revive(crash.replica)
             store.recording.show_only([*store.recording.shown, crash.call])
             symptom, message = Symptom(Sign.CRASH, re.sub("[0-9]+", "", str(crash))), "The server exited during a call."
             finding = Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
         # A check may have made a set-up of its own.
         setup_calls = self._setup_calls if store.variables is self.variables else []
-        return Found(label, finding, [*setup_calls, *store.recording.shown], store.recording.notes)
+        return Found(label, finding, [*setup_calls, *store.recording.shown], store.recording.notes, stderr)
+
+    def _stderr(self) -> list[str]:
+        """A server's log may quote anything in its store."""
+        client = self._run.client
+        servers = [*client.replicas, *client.other_processes] if self._run.holds_only_own_data else []
+        return [line for each in servers if each.process for line in each.process.last_lines()]
 
 
-def _is_damage(violation: Violation) -> bool:
-    return violation.symptom == Symptom(Sign.UNREADABLE)
-
-
-def _ends_the_check(violation: Violation) -> bool:
-    """Further cases would each take long to settle, or would meet the same broken store."""
-    return violation.may_be_interference or _is_damage(violation)
+def is_damage(violation: Violation) -> bool:
+    return violation.symptom is not None and violation.symptom.sign is Sign.UNREADABLE

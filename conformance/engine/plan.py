@@ -23,6 +23,7 @@ from troth.contract.format.guarantees import TOOL_WORDS
 from troth.contract.format.manifest import Contract, Scenario
 
 NEEDS_REPLICAS = "it needs the URLs of several replicas"
+NEEDS_STDIO = "it needs a server on stdio"
 
 _GENTLE_CASES = 2
 _GUARDS = ("idempotency", "revision")
@@ -42,6 +43,8 @@ class Options:
     scenarios: Sequence[Scenario] = ()
     has_owner: bool = False
     has_replicas: bool = False
+    over_stdio: bool = False
+    processes: int | None = None
     strict: bool = False
     baseline: Mapping[tuple[str, str], bool] = field(default_factory=dict)
     """Known failures by check and tool, and whether each is flaky."""
@@ -138,6 +141,8 @@ class Planned:
             raise Undecided("it needs --owner-url and --owner-token-env", remedy="give both, with a target of your own")
         if self.check.across_replicas and not options.has_replicas:
             raise NotApplicable(NEEDS_REPLICAS)
+        if self.check.across_processes and not options.over_stdio:
+            raise NotApplicable(NEEDS_STDIO)
         if self.writes and options.read_only:
             raise Undecided("it needs to write, and the run is read-only", remedy="allow writes")
         if self.writes and options.gentle and not self.check.gentle:
@@ -205,9 +210,7 @@ def plan(contract: Contract, options: Options) -> Plan:
     for pattern in (*options.only, *options.skip):
         if not any(selects(pattern, each.id) for each in (*standard, *asked_for)):
             raise ValueError(f"No check matches {pattern!r}. `troth check --list` shows them.")
-    checks = [
-        e for e in (*standard, *asked_for) if options.has_replicas or not e.across_replicas or e.id in options.only
-    ]
+    checks = [each for each in (*standard, *asked_for) if _fits_target(each, options) or each.id in options.only]
     checks.sort(key=lambda each: (each.phase, rank(each.guarantee)))
 
     def is_selected(planned: Planned) -> bool:
@@ -217,6 +220,10 @@ def plan(contract: Contract, options: Options) -> Plan:
 
     everything = filter(_applies, (Planned(check, subject, options) for check in checks for subject in subjects))
     return Plan(adapter, options, list(everything), []).selecting(is_selected).without(options.without)
+
+
+def _fits_target(check: Check, options: Options) -> bool:
+    return (options.has_replicas or not check.across_replicas) and (options.over_stdio or not check.across_processes)
 
 
 def _with_scenarios(checks: Sequence[Check], contract: Contract, scenarios: Sequence[Scenario]) -> list[Check]:

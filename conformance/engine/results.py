@@ -4,11 +4,13 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from troth.contract.documents.values import Json, JsonObject
 
 Status = Literal["pass", "fail", "warn", "skip"]
+Harm = Literal["data", "answers", "form"]
+"""The worst first: lost or changed data; a wrong answer or none; lenient input and the form of replies."""
 Extent = Literal["checked", "in part", "not checked"]
 
 
@@ -23,7 +25,7 @@ class ShownCall:
     started_ms: float
     ended_ms: float
     replica: str = ""
-    """The URL that it went to, where there are several."""
+    """The URL or the process that it went to, where there are several."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,11 @@ class CheckResult:
     known: bool = False
     """The baseline lists this check as failing."""
     flaky: bool = False
+    harm: Harm | None = None
+    met_by: str = ""
+    """What a user must do to meet the failure."""
+    stderr: tuple[str, ...] = ()
+    """On a throw-away store, the last lines that the server logged."""
 
     @property
     def name(self) -> str:
@@ -128,6 +135,12 @@ class Report:
     def failures(self) -> list[CheckResult]:
         return [each for each in self.checks if each.status == "fail"]
 
+    @property
+    def by_harm(self) -> list[CheckResult]:
+        """The failures, the most harmful first, and then the warnings."""
+        found = [each for each in self.checks if each.status in ("fail", "warn")]
+        return sorted(found, key=lambda each: (each.status == "warn", get_args(Harm).index(each.harm or "form")))
+
     def by_guarantee(self) -> dict[str, Counter[Status]]:
         counts: dict[str, Counter[Status]] = {}
         for each in self.checks:
@@ -163,7 +176,7 @@ class Report:
 
     @property
     def verdict(self) -> str:
-        broken = list(dict.fromkeys(each.guarantee for each in self.checks if each.is_new_failure))
+        broken = list(dict.fromkeys(each.guarantee for each in self.by_harm if each.is_new_failure))
         if broken:
             return f"Broken: {', '.join(broken)}."
         if outdated := [each.name for each in self.checks if each.outdates_baseline]:

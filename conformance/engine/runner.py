@@ -15,17 +15,18 @@ from troth.conformance.client.deployment import Deployment, Targets
 from troth.conformance.client.deployment_client import DeploymentClient
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.run import Run
+from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
-from troth.conformance.engine.execute import Execution, Found
+from troth.conformance.engine.execute import Execution, Found, is_damage
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment
 from troth.conformance.findings import Caution, Undecided, Violation
-from troth.conformance.operations.tools import CONFIRM_GUESS
+from troth.conformance.operations.tools import CONFIRM_GUESS, ToolAdapter
 from troth.contract import Contract, load
 from troth.contract.documents.values import Json
 from troth.contract.format.features import unadvertised
@@ -54,6 +55,7 @@ def run_suite(
     gentle: bool = False,
     fuzz_seconds: float = 0,
     seed: int | None = None,
+    processes: int | None = None,
 ) -> Report:
     """Check a target, or the replicas of one deployment. Raises Unreachable if it cannot begin.
 
@@ -72,6 +74,8 @@ def run_suite(
         fuzz_seconds=fuzz_seconds,
         has_owner=target.with_owner is not None,
         has_replicas=len(target) > 1,
+        over_stdio=target.over_stdio,
+        processes=processes,
     )
     return Runner(plan(contract, options), target, seed).run()
 
@@ -142,15 +146,32 @@ class Runner:
             checks = self._plan.checks
             may_fill = (options.allow_writes or any(e.writes and not e.obstacle for e in checks)) and not options.gentle
             run = self._run = Run(
-                self._plan.adapter, client, options.variables, gentle=options.gentle, may_fill=may_fill
+                self._plan.adapter,
+                client,
+                options.variables,
+                gentle=options.gentle,
+                may_fill=may_fill,
+                processes=options.processes,
             )
             self._emit(RunStarted(f"{contract.name} {contract.version}", self._target.label, self._seed, len(checks)))
+            await locate_data(run, [] if options.gentle else self._creators(run))
             for each in checks:
+                if not each.check.across_processes:
+                    await client.stop_other_processes()
                 await self._run_check(run, each)
+            await client.stop_other_processes()
             for held in self._held:
                 self._finish(run, *held)
             if self._is_connected:
                 await tidy_up(run, self._variables, self._distrusted_tools("fail", "warn", "skip"))
+
+    def _creators(self, run: Run) -> list[ToolAdapter]:
+        """One for each collection that the run is going to write and read back."""
+        writing = (each for each in self._plan.checks if each.writes and not each.obstacle and each.subject.collection)
+        usable = (each.subject.roles for each in writing if not self._unlisted(run, each))
+        return list(
+            {each.collection: each.any_creator for each in usable if each.any_creator and each.any_finder}.values()
+        )
 
     async def _run_check(self, run: Run, planned: Planned) -> None:
         self._emit(CheckStarted(planned.name))
@@ -166,12 +187,16 @@ class Runner:
     async def _execute(self, run: Run, planned: Planned) -> list[Found]:
         run.begin_check(f"{self._seed} {planned.name}")
         execution = Execution(run, planned, self._blame.symptoms(_origin(planned)))
+        violations: list[Found] = []
+        stores_left = run.stores_left
         try:
             found = await execution.findings()
             # Comparing replicas writes to the store, so it waits until a finding gives reason for doubt.
             if found and run.client.is_replicated and not self._compared_replicas:
                 self._compared_replicas = True
                 await require_one_deployment(run, [planned, *self._plan.checks])
+            violations = [each for each in found if isinstance(each.finding, Violation)]
+            await _recover(run, planned, _violations(found) if run.stores_left == stores_left else [])
         except (Unreachable, NoReply) as error:
             self._is_connected, reason = False, str(error)
         except Exception as error:
@@ -186,16 +211,13 @@ class Runner:
             self._stopped = stopped
         elif not self._is_connected:
             self._stopped += f" {stopped}"
-        return [Found("", Undecided(reason, remedy=_NOT_REACHED.remedy))]
+        return violations or [Found("", Undecided(reason, remedy=_NOT_REACHED.remedy))]
 
     def _obstacle(self, run: Run, planned: Planned) -> Undecided | None:
         check, tool = planned.check, planned.tool
         if not self._is_connected:
             return _NOT_REACHED
-        unlisted = [
-            each.name for each in (tool, *planned.helpers) if each.is_listed and each.name not in run.client.tools
-        ]
-        if unlisted and not check.even_if_unlisted:
+        if (unlisted := self._unlisted(run, planned)) and not check.even_if_unlisted:
             return Undecided(f"the server does not list {unlisted[0]}", remedy="mend that first")
         if tool.effect == "wait" and check.guarantee == "input" and tool.name in self._distrusted_tools("fail"):
             return Undecided(
@@ -203,9 +225,13 @@ class Runner:
             )
         if check.across_replicas and run.router.is_given_up:
             return Undecided("the replicas are out of step, which another check reports", remedy="mend that first")
-        if self._blame.blocks(_origin(planned), check.builds_on):
-            return Undecided(f"it builds on {check.builds_on}, which did not pass", remedy="mend that first")
+        for foundation in (each for each in check.foundations if self._blame.blocks(_origin(planned), each)):
+            return Undecided(f"it builds on {foundation}, which did not pass", remedy="mend that first")
         return None
+
+    def _unlisted(self, run: Run, planned: Planned) -> list[str]:
+        needed = (each.listed_name for each in (planned.tool, *planned.helpers) if each.is_listed)
+        return [each for each in needed if each not in run.client.tools]
 
     def _distrusted_tools(self, *statuses: str) -> set[str]:
         return {
@@ -255,6 +281,17 @@ class Runner:
     def _emit(self, event: Progress) -> None:
         for listener in self._listeners:
             listener(event)
+
+
+async def _recover(run: Run, planned: Planned, violations: list[Violation]) -> None:
+    """Leave the next check a server that runs and, if it is the run's to throw away, a store that is whole."""
+    down = [each for each in run.client.replicas if not each.is_up]
+    is_damaged = any(is_damage(each) or planned.check.phase.can_damage for each in violations)
+    if run.holds_only_own_data and (is_damaged or down):
+        await run.start_afresh()
+    else:
+        for replica in down:
+            await run.restart(replica)
 
 
 def _origin(planned: Planned) -> Origin:

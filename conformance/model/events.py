@@ -3,8 +3,8 @@
 Items are known by names that the run chose, whoever makes their ids.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Literal
@@ -22,6 +22,10 @@ class Kind(StrEnum):
     PATCH = auto()
     DELETE = auto()
     CLEAR = auto()
+    ADD = auto()
+    EDIT = auto()
+    SET = auto()
+    RENAME = auto()
 
     @property
     def creates(self) -> bool:
@@ -30,6 +34,15 @@ class Kind(StrEnum):
     @property
     def updates(self) -> bool:
         return self in (Kind.UPSERT, Kind.REPLACE, Kind.PATCH)
+
+    @property
+    def amends(self) -> bool:
+        """Whether the item that results is worked out from the stored one, rather than given."""
+        return self in (Kind.ADD, Kind.EDIT, Kind.SET, Kind.RENAME)
+
+
+# What is given for an item in place of its fields: texts to add, pairs of old and new text, or its new name.
+ADDED, EDITS, NEW_NAME = "(added)", "(edits)", "(new name)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +63,10 @@ class WriteRules:
     """The fields that the tool can write."""
     input_error: Callable[[Json], str | None] = lambda _: None
     """The code that arguments earn whatever is stored."""
+    field: str = ""
+    """The one that an add or an edit changes."""
+    adds_to: Literal["set", "list", "text"] | None = None
+    separator: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +83,11 @@ class Write:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for name, _ in self.items))
+        return list(dict.fromkeys([*(name for name, _ in self.items), *filter(None, [self.new_name])]))
+
+    @property
+    def new_name(self) -> str | None:
+        return self.items[0][1].get(NEW_NAME) if self.rules.kind is Kind.RENAME and self.items else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -89,6 +110,8 @@ class Read:
     """The id of a log's entry, behind which the page starts."""
     parent: Json = None
     stale_error: str | None = None
+    word: str | None = None
+    """What a search looks for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +120,23 @@ class View:
 
     name: str
     fields: JsonObject
-    extent: Literal["exact", "whole", "part"] = "whole"
-    """`exact`: just what was written. `whole`: that, and what the server filled in. `part`: some fields of that."""
+    extent: Literal["exact", "whole", "part", "text"] = "whole"
+    """`exact`: just what was written. `whole`: that, and what the server filled in. `part`: some fields of that.
+
+    `text`: no fields, and only the text of the reply.
+    """
     revision: Json = None
     copy_of: str | None = None
     """The item of which this is a second one, where the server made two under one name."""
+    covers: frozenset[str] | None = None
+    """For a reply in prose, the fields that it can show."""
+    text: str | None = None
+    """The prose that its fields were picked from."""
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether it tells what the item holds, rather than only whether it agrees with a write."""
+        return self.extent in ("exact", "whole") and self.text is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +159,8 @@ class Outcome:
     is_complete: bool = False
     """The read lists every item of its parent."""
     order: Literal["oldest", "newest"] | None = None
-    texts: Mapping[str, bool] = field(default_factory=dict)
-    """For a reply that is not made of items: whether each of these texts occurs in it."""
+    is_excused: bool = False
+    """It is a refusal that may be down to a value which the suite made up."""
     next: Json = None
     """The position of the page after this one."""
 

@@ -46,7 +46,10 @@ def broken_items(model: Model, events: Sequence[Event], initial: State) -> Itera
     """The items whose own events no order explains."""
     # The writes to the other items are left out, so they must be allowed for like anyone else's.
     model = replace(model, is_alone=False)
-    for name, item in sorted(_completed(initial, events).items, key=lambda each: each[0]):
+    # What a rename leaves under one name depends on another.
+    writes = (each.operation for each in events if isinstance(each.operation, Write))
+    renamed = {name for write in writes if write.new_name for name in write.names}
+    for name, item in sorted((e for e in _completed(initial, events).items if e[0] not in renamed), key=lambda e: e[0]):
         own = [part for event in events if (part := _about(name, event))]
         search = linearize(own, State(frozenset({(name, item)}), initial.revision), model.step)
         if search.outcome == "impossible":
@@ -69,7 +72,7 @@ def _about(name: str, event: Event) -> Event | None:
     write, outcome = event.operation, event.outcome
     if isinstance(write, Read):
         bears = outcome.is_complete or name in outcome.absent or any(name in (e.name, e.copy_of) for e in outcome.views)
-        return replace(event, outcome=replace(outcome, texts={})) if bears else None
+        return event if bears else None
     if write.rules.kind is Kind.CLEAR:
         return event
     if name not in write.names:

@@ -1,14 +1,16 @@
 """What a write makes of one item, and when a read agrees with that."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from troth.conformance.model.events import Kind, View, WriteRules
+from troth.conformance.model.events import ADDED, EDITS, Kind, View, WriteRules
 from troth.contract.documents.schema import branch_for, fields
-from troth.contract.documents.values import Json, JsonObject, Location, path_text, same
+from troth.contract.documents.values import Json, JsonObject, Location, canonical, path_text, same, walk
 
 NOTHING = "(nothing)"
+_PLAIN_WORDS = re.compile(r"([A-Za-z0-9_~-]+( [A-Za-z0-9_~-]+)*)?")
 
 
 class Difference(NamedTuple):
@@ -39,10 +41,42 @@ def written_over(stored: JsonObject | None, given: JsonObject, rules: WriteRules
             return given
         case Kind.REPLACE:
             return {name: each for name, each in (stored or {}).items() if name not in rules.fields} | given
-        case Kind.PATCH:
+        case Kind.PATCH | Kind.SET:
             return (stored or {}) | given
         case Kind.DELETE | Kind.CLEAR:
             return None
+        case Kind.ADD | Kind.EDIT:
+            return (stored or {}) | {rules.field: _amended((stored or {}).get(rules.field), given, rules)}
+        case Kind.RENAME:
+            return stored
+
+
+def _amended(value: Json, given: JsonObject, rules: WriteRules) -> Json:
+    if rules.kind is Kind.EDIT:
+        for old, new in given[EDITS]:
+            value = (value or "").replace(old, new, 1)
+        return value
+    if rules.adds_to == "text":
+        return rules.separator.join([value or "", *given[ADDED]])
+    return in_one_order([*(value or ()), *given[ADDED]], is_set=rules.adds_to == "set")
+
+
+def in_one_order(values: list[Json], *, is_set: bool) -> list[Json]:
+    return sorted({canonical(each): each for each in values}.values() if is_set else values, key=canonical)
+
+
+def is_foreseeable(stored: JsonObject, given: JsonObject, rules: WriteRules) -> bool:
+    """Whether the contract says what the write makes of this item. Of an edit with no single match, it does not."""
+    value = stored.get(rules.field)
+    if rules.kind is Kind.ADD and rules.adds_to == "text":
+        return bool(value or not rules.separator) and isinstance(value, str | None)
+    if rules.kind is Kind.ADD:
+        return isinstance(value, list | None)
+    for old, new in given[EDITS] if rules.kind is Kind.EDIT else ():
+        if not (isinstance(value, str) and old and 0 <= value.find(old) == value.rfind(old)):
+            return False
+        value = value.replace(old, new)
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +91,8 @@ class ItemRules:
     immutable_error: str | None = None
     is_immutable: Callable[[JsonObject, JsonObject], Literal["yes", "no", "maybe"]] = lambda _before, _after: "no"
     """Whether an update changes a value that must not change."""
+    later_fields: frozenset[str] = frozenset()
+    """Those that no create writes. Until another write does, they may hold anything."""
 
     def mismatch(self, written: JsonObject | None, view: View | None) -> Difference | None:
         """How a read contradicts what was written, if it does. None is no item, on either side."""
@@ -66,6 +102,17 @@ class ItemRules:
         if same(written, view.fields):
             return None
         expected, shown = self.declared(view.name, written), self.declared(view.name, view.fields)
+        shown = {name: each for name, each in shown.items() if name in expected or name not in self.later_fields}
+        if view.covers is not None:
+            # Prose leaves out what is blank.
+            covered = {name: each for name, each in expected.items() if name in view.covers}
+            expected = {
+                name: each for name, each in covered.items() if name in shown or each not in (None, "", [], [""])
+            }
+            shown = {name: each for name, each in shown.items() if name in view.covers}
+        if view.text is not None and (view.extent == "text" or not all(map(_PLAIN_WORDS.fullmatch, _texts(expected)))):
+            # Unusual text can mislead a pattern, so it is enough that it occurs.
+            return next((Difference("", e, "a reply without it") for e in _texts(expected) if e not in view.text), None)
         if view.extent == "part":
             expected = {name: each for name, each in expected.items() if name in shown}
         if same(expected, shown):
@@ -85,6 +132,10 @@ class ItemRules:
             for name, each in shown.items()
             if name in written or (self.replaces and not _is_default(parts.get(name), each))
         }
+
+
+def _texts(item: JsonObject) -> list[str]:
+    return [value for _, value in walk(item) if isinstance(value, str)]
 
 
 def _is_default(schema: Json, value: Json) -> bool:

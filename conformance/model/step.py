@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from troth.conformance.model.events import Event, Kind, Outcome, Read, View, Write
-from troth.conformance.model.items import ItemRules, written_over
+from troth.conformance.model.items import ItemRules, is_foreseeable, written_over
 from troth.conformance.model.state import Impossible, Item, Receipt, State
-from troth.contract.documents.values import canonical, walk
+from troth.contract.documents.values import canonical
 
 
 class Refusal(NamedTuple):
@@ -32,7 +32,8 @@ class Model:
         """Raises Impossible if no state can follow."""
         operation, outcome = event.operation, event.outcome
         if isinstance(operation, Read):
-            return [state if outcome.status == "unknown" else self._after_read(state, operation, outcome)]
+            tells_nothing = outcome.status == "unknown" or (outcome.is_excused and not outcome.absent)
+            return [state if tells_nothing else self._after_read(state, operation, outcome)]
         for receipt in state.receipts:
             if (receipt.key, receipt.fingerprint) == (operation.key, operation.fingerprint):
                 return [_after_resend(state, receipt, outcome)]
@@ -42,7 +43,9 @@ class Model:
         due = next((each for each in refusals if each.is_due), None)
         if outcome.status == "ok":
             if due:
-                raise Impossible(due.guarantee, "it must be refused", f"the error {due.code}", "success")
+                raise Impossible(
+                    due.guarantee, "it must be refused", f"the error {due.code or 'of any kind'}", "success"
+                )
             return [self._applied(state, operation, outcome)]
         if due:
             return [self._partly_applied(state, operation)]
@@ -62,6 +65,8 @@ class Model:
                 yield Refusal(rules.revision_error, "revision", is_wrong or state.is_exact)
         for name, given in write.items:
             yield from self._refusals_for(stored.get(name, Item()), given, write)
+        if write.new_name and not ((target := stored.get(write.new_name, Item())).is_known and target.fields is None):
+            yield Refusal(rules.if_exists, "state", is_due=target.is_known)
 
     def _refusals_for(self, item: Item, given: dict[str, object], write: Write) -> Iterator[Refusal]:
         rules = write.rules
@@ -69,26 +74,28 @@ class Model:
             yield Refusal(None, "state", is_due=False)
             return
         if _does_not_fit(item, write) and not rules.skips:
-            code = rules.if_exists or rules.if_missing
+            code = rules.if_exists if rules.kind.creates else rules.if_missing
             yield Refusal(code, "state", is_due=code is not None)
+        if item.fields is not None and not is_foreseeable(item.fields, given, rules):
+            yield Refusal(None, "state", is_due=False)
         if rules.revision_error and self.revision_per == "item":
             if item.fields is None or write.expected is None:
                 yield Refusal(rules.revision_error, "revision", is_due=False)
             elif item.revision != write.expected:
                 is_stale = item.revision is not None or item.has_outgrown(write.expected)
                 yield Refusal(rules.revision_error, "revision", is_stale)
-        if item.fields is not None and rules.kind.updates:
+        if item.fields is not None and (rules.kind.updates or rules.kind.amends):
             verdict = self.items.is_immutable(item.fields, written_over(item.fields, given, rules) or {})
             if verdict != "no":
                 yield Refusal(self.items.immutable_error, "immutability", verdict == "yes")
 
     def _after_refusal(self, state: State, write: Write, outcome: Outcome, refusals: list[Refusal]) -> State:
         grounds = [each for each in refusals if each.code is None or each.code in outcome.codes]
-        if not grounds:
+        if not grounds and not outcome.is_excused:
             due = [each for each in refusals if each.is_due]
             expected = f"the error {' or '.join(dict.fromkeys(str(each.code) for each in due))}" if due else "success"
             raise Impossible("state", "nothing is grounds for its refusal", expected)
-        only_others = all(each.guarantee == "revision" and not each.is_due for each in grounds)
+        only_others = grounds and all(each.guarantee == "revision" and not each.is_due for each in grounds)
         if only_others and self.revision_per == "collection" and write.expected == state.revision:
             # Only someone else's write explains it, and then no later call may find the revision where it was.
             state = replace(state, revision=state.revision + 1)
@@ -106,6 +113,8 @@ class Model:
         if write.rules.kind is Kind.CLEAR:
             entries = tuple((name, {}) for name, item in stored.items() if item.parent == write.parent)
         changed = {name: self._item_after(stored.get(name, Item()), given, write, outcome) for name, given in entries}
+        if write.new_name:
+            changed = _renamed(changed[write.names[0]], stored.get(write.new_name, Item()), write)
         old = {name: stored.get(name, Item()) for name in changed}
         is_change = any(e.is_known and old[n].is_known and e.content != old[n].content for n, e in changed.items())
         state = self._with_revision(state.with_items(changed), write, outcome, is_change=is_change)
@@ -123,10 +132,12 @@ class Model:
 
     def _item_after(self, item: Item, given: dict[str, object], write: Write, outcome: Outcome) -> Item:
         rules, parent = write.rules, item.parent if write.parent is None else write.parent
-        if not item.is_known and (rules.skips or rules.kind in (Kind.REPLACE, Kind.PATCH)):
+        if not item.is_known and (rules.skips or rules.kind in (Kind.REPLACE, Kind.PATCH) or rules.kind.amends):
             return item
         if item.is_known and _does_not_fit(item, write):
             return item if rules.skips or rules.kind is Kind.DELETE else Item(parent=parent, is_known=False)
+        if not is_foreseeable(item.fields or {}, given, rules):
+            return Item(parent=parent, is_known=False)
         fields = written_over(item.fields, given, rules)
         if fields is None or item.fields is None or self.revision_per != "item":
             return Item(fields, parent)
@@ -176,7 +187,6 @@ class Model:
         views |= {name: None for name in outcome.absent if name in in_reach}
         views |= {view.name: view for view in outcome.views if view.name in stored}
         seen = {name: self._item_seen(name, stored[name], read, view) for name, view in views.items()}
-        _require_texts([item for name, item in in_reach.items() if read.names is None or name in read.names], outcome)
         order = [name for name in state.log if name in shown][:: -1 if outcome.order == "newest" else 1]
         if outcome.order and order != (actual := [name for name in shown if name in order]):
             raise Impossible("cursor", "it does not give the entries as they were appended", order, actual)
@@ -186,7 +196,7 @@ class Model:
         if not item.is_known:
             if view is None:
                 return Item(parent=item.parent)
-            if view.extent == "part":
+            if not view.is_conclusive:
                 return item
             return Item(self.items.declared(name, view.fields), item.parent, revision=view.revision)
         written = item.fields if read.parent in (None, item.parent) else None
@@ -205,6 +215,13 @@ def _does_not_fit(item: Item, write: Write) -> bool:
     return write.rules.kind not in (Kind.UPSERT, Kind.CLEAR) and write.rules.kind.creates != (item.fields is None)
 
 
+def _renamed(source: Item, target: Item, write: Write) -> dict[str, Item]:
+    """Both names, after a rename that was not refused."""
+    if not (source.is_known and target.is_known):
+        return dict.fromkeys(write.names, Item(parent=source.parent, is_known=False))
+    return {write.names[0]: Item(parent=source.parent), write.names[-1]: Item(source.fields, source.parent)}
+
+
 def _after_resend(state: State, receipt: Receipt, outcome: Outcome) -> State:
     if outcome.status == "unknown":
         return state
@@ -212,13 +229,3 @@ def _after_resend(state: State, receipt: Receipt, outcome: Outcome) -> State:
     if outcome.status == "refused" or receipt.result not in (None, result):
         raise Impossible("idempotency", "it is a resend, and does not get the first result", "the first result again")
     return replace(state, receipts=state.receipts - {receipt} | {replace(receipt, result=result)})
-
-
-def _require_texts(items: list[Item], outcome: Outcome) -> None:
-    if not outcome.texts or not all(item.is_known for item in items):
-        return
-    held = [value for item in items for _, value in walk(item.fields) if isinstance(value, str)]
-    for text, occurs in outcome.texts.items():
-        if occurs != any(text in each for each in held):
-            words = ("a text that no item holds", "no") if occurs else ("no trace of a stored text", "the text")
-            raise Impossible("state", f"it shows {words[0]}", f"{words[1]} {text}")

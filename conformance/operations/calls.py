@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from troth.conformance.client.replica import Replica
 from troth.conformance.model.events import Event, Outcome, Write
@@ -23,12 +23,15 @@ class Call(Reply):
     """None for a call as the owner."""
     events: dict[str, Event] = field(default_factory=dict)
     """By collection."""
+    made_up: tuple[str, ...] = ()
+    """For a refusal, the paths of the arguments that the suite invented, and that may be what the server minds."""
 
     def interpret(self, owned: Mapping[str, OwnedItems]) -> None:
         """Fill in `events`, and tell `owned` what the call made, deleted or showed."""
         # A write that got no reply may still be under way.
         ended = math.inf if self.status == "unknown" else self.ended
         for name, (operation, outcome) in self.tool.interpret(self.arguments, self, owned).items():
+            outcome = replace(outcome, is_excused=True) if self.made_up else outcome
             self.events[name] = Event(operation, outcome, self.started, ended, self)
 
     @property

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from troth.conformance.names import VERSION_SIGN
+from troth.contract.documents.paths import CompositeField
 from troth.contract.documents.values import Json, JsonObject, Location, same
 from troth.contract.format.manifest import Collection
 from troth.contract.validation.rules import immutable_changes
@@ -14,13 +16,28 @@ class CollectionAdapter:
         self.has_server_ids = declared.marker is not None
         self.revision_per, self.counts_revisions = declared.revision_per, declared.counts_revisions
         self.immutable_error = declared.immutable.error if declared.immutable else None
+        self.trimmed = frozenset(str(each.location[0]) for each in declared.trimmed)
+        self.name_field = str(next(iter((declared.marker or declared.id).location), ""))
+        """The top field that holds the marker, or else the id."""
+        self.has_composite_ids = isinstance(declared.id, CompositeField)
 
     def id_in(self, item: Json) -> Json:
         return self._declared.id.get(item)
 
+    def with_id(self, item: JsonObject, item_id: Json) -> JsonObject:
+        return self._declared.id.put(item, item_id)
+
+    def as_written(self, read_id: Json) -> Json:
+        """An id without what the server has added to it."""
+        found = self._declared.read_id.search(read_id) if self._declared.read_id and isinstance(read_id, str) else None
+        return found[1] if found else read_id
+
     def mark_in(self, item: Json) -> Json:
         """Where the server makes the ids, the text by which the run knows its own items."""
-        return self._declared.marker.get(item) if self._declared.marker else None
+        mark = self._declared.marker.get(item) if self._declared.marker else None
+        if not isinstance(mark, str):
+            return mark
+        return (mark.strip() if self.name_field in self.trimmed else mark).partition(VERSION_SIGN)[0]
 
     def changes_immutable(self, before: JsonObject, after: JsonObject) -> bool:
         return bool(self._immutable and immutable_changes(self._immutable, before, after))

@@ -62,7 +62,11 @@ class Reader:
         wanted = reads.by_id or reads.by_ids
         self.takes_one_id, self.takes_ids, self.gets = bool(reads.by_id), bool(reads.by_ids), bool(wanted)
         needs_ids = wanted is not None and wanted.location[0] in tool.input.document.get("required", ())
-        self.lists = reads.items.many and not needs_ids
+        self.lists = reads.items.many and not needs_ids and not reads.search
+        self.searched = [str(each.location[0]) for each in reads.search.fields] if reads.search else []
+        """The fields in which it looks, if it is a search."""
+        self.is_prose = reads.occurs is not None or bool(tool.text and tool.text.pattern)
+        self._covers = _covered_fields(tool, reads)
         self.most_ids: int | None = tool.argument_schema(reads.by_ids).get("maxItems") if reads.by_ids else 1
         self.if_missing, self.names_missing = reads.if_missing, bool(reads.by_ids and reads.missing)
         self.gives_revision, self.gives_item_revisions = bool(reads.revision), bool(reads.item_revision)
@@ -79,6 +83,8 @@ class Reader:
             arguments = self._reads.by_ids.put(arguments, list(read.names))
         elif read.names and self._reads.by_id:
             arguments = self._reads.by_id.put(arguments, read.names[0])
+        if read.word is not None and self._reads.search:
+            arguments = self._reads.search.query.put(arguments, read.word)
         return self.pager.encode(read, arguments) if self.pager else arguments
 
     def decode(self, arguments: Json, owned: OwnedItems) -> Read:
@@ -89,26 +95,32 @@ class Reader:
             position=self.pager.position_in(arguments) if self.pager else None,
             parent=self._reads.parent.get(arguments) if self._reads.parent else None,
             stale_error=self.pager.stale_error if self.pager else None,
+            word=str(self._reads.search.query.get(arguments)) if self._reads.search else None,
         )
 
     def outcome(self, read: Read, arguments: Json, reply: Reply, owned: OwnedItems) -> Outcome:
         reads, pager, body = self._reads, self.pager, reply.body
         if not reply.ok:
             return Outcome(reply.status, absent=(read.names or ()) if reply.has(reads.if_missing) else ())
-        views, listed = [], []
-        for entry in reads.items.get(body):
-            name = owned.recognise(item := self._as_written(entry), read.parent)
+        views, listed, text = [], [], reply.text if self.is_prose else None
+        asked = reads.by_id.get(arguments) if reads.by_id and not reads.items.many else None
+        for entry in reads.items.get(body) if reads.occurs is None else ():
+            name = owned.recognise(item := self._as_written(entry, owned, asked), read.parent)
             listed.append(name or self.collection.id_in(item))
             if name:
                 revision = scalar(reads.item_revision.get(entry)) if reads.item_revision else None
                 fields = item if isinstance(item, dict) else {}
-                views.append(View(name, fields, self.extent, revision, owned.originals.get(name)))
+                views.append(View(name, fields, self.extent, revision, owned.originals.get(name), self._covers, text))
+        for name in self._named_in_text(read, reply.text, owned) if self.is_prose else ():
+            if name not in listed:
+                listed.append(name)
+                views.append(View(name, {}, "text", covers=self._covers, text=text))
         following = pager.next_position(arguments, body) if pager else None
         is_all = not pager or (
             pager.starts_at_the_top(arguments) and (following is None or pager.says_more(body) is False)
         )
         # A wait gives only what is new.
-        is_all = is_all and self._tool.effect == "read"
+        is_all = is_all and self._tool.effect == "read" and not reads.search
         shown = {each.name for each in views}
         return Outcome(
             "ok",
@@ -120,6 +132,18 @@ class Reader:
             order=pager.order if pager and pager.order != "id" else None,
             next=following,
         )
+
+    def _named_in_text(self, read: Read, text: str, owned: OwnedItems) -> list[str]:
+        """The items that prose shows, whether or not a pattern can pick them out."""
+        if self._reads.items.many:
+            return [each for each in owned.named_in(text) if read.names is None or each in read.names]
+        if self._reads.occurs is None or not read.names:
+            return []
+        if not self.collection.has_server_ids:
+            return list(filter(owned.name_of, read.names))
+        for name in (shown := [each for each in owned.named_in(text) if each in read.names]):
+            owned.confirm(name)
+        return shown
 
     def missing_ids(self, body: Json) -> list[Json] | None:
         """The ids that a reply says do not exist, or None if it has no such list."""
@@ -151,7 +175,8 @@ class Reader:
     def copy_own_part(self, body: Json, visible: Json, owned: OwnedItems) -> Json:
         """`visible`, with as much of a reply's body as shows nothing of anyone else's."""
         reads = self._reads
-        items = [each if owned.recognise(self._as_written(each)) else SOMEONE_ELSES for each in reads.items.get(body)]
+        entries = reads.items.get(body)
+        items = [each if owned.recognise(self._as_written(each, owned)) else SOMEONE_ELSES for each in entries]
         visible = reads.items.put(visible, items) if items or reads.items.many else visible
         if not isinstance(visible, dict):
             return visible
@@ -166,9 +191,28 @@ class Reader:
         """Whether the result is just the item or items, so that its top fields may be someone else's."""
         return not self._reads.items.field.location
 
-    def _as_written(self, entry: Json) -> Json:
-        """An item of a read, with its fields under the names that they are written with."""
-        item = found = self._reads.value.get(entry)
-        for written, read in self._reads.fields if isinstance(found, dict) else ():
+    def _as_written(self, entry: Json, owned: OwnedItems, asked: Json = None) -> Json:
+        """An item of a read, with its id and fields as they are written. One with no id is the one `asked` for."""
+        reads, collection = self._reads, self.collection
+        found = reads.value.get(entry)
+        if not isinstance(item := found, dict) and not reads.id:
+            return item
+        item = item if isinstance(item, dict) else {}
+        for written, read in reads.fields:
             item = written.put(item, read.get(found)) if read.nodes(found) else item
-        return item
+        for written, parts in reads.gathered:
+            item = written.put(item, parts.values(found))
+        shown = reads.id.get(entry) if reads.id else collection.id_in(item)
+        item_id = asked if shown is None else shown if scalar(shown) in owned.stored else collection.as_written(shown)
+        return item if item_id is None or (item_id is shown and not reads.id) else collection.with_id(item, item_id)
+
+
+def _covered_fields(tool: Tool, reads: Reads) -> frozenset[str] | None:
+    """The written fields that a result in prose can show."""
+    if reads.occurs is not None:
+        return frozenset(str(each.location[0]) for each in reads.occurs)
+    if not tool.text:
+        # An item that is just its id has no fields to show.
+        return frozenset() if reads.id and not reads.id.location else None
+    groups = tool.text.pattern.groupindex if tool.text.pattern else [str(tool.text.field)]
+    return frozenset([*groups, *(str(written.location[0]) for written, _ in reads.fields)])

@@ -14,6 +14,12 @@ _TIME = re.compile(r"[0-9-]{10}[T ][0-9:.Z+-]+")
 _WITHHELD = "(not shown)"
 
 
+def whole_reply(call: Call) -> Json:
+    """For a store that holds nothing of anyone else's."""
+    is_json = isinstance(call.body, dict | list) and call.form.text is None
+    return call.body if is_json else call.text or None
+
+
 def visible_arguments(call: Call, given_cursors: Container[Json]) -> Json:
     # A cursor may spell out the id at which its page ended.
     pager = call.tool.pager
@@ -24,6 +30,8 @@ def visible_arguments(call: Call, given_cursors: Container[Json]) -> Json:
 
 def visible_body(call: Call, owned: Mapping[str, OwnedItems], fresh: FreshNames) -> Json:
     body, tool = call.declared, call.tool
+    if any(reader.is_prose for reader in tool.readers.values()) and not tool.form.text:
+        return None
     if not isinstance(body, dict | list) or not (call.ok or call.errors.has_schema):
         return None
     if not call.ok:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from troth.conformance.client.messages import decode
 from troth.conformance.client.session import result_of
-from troth.contract.documents.schema import Schema, declared_part
+from troth.conformance.operations.results import ResultForm
+from troth.contract.documents.schema import declared_part
 from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Errors
 
@@ -16,15 +16,15 @@ _INVALID_PARAMS = "-32602"
 @dataclass(eq=False)
 class Reply:
     errors: Errors
-    output: Schema
+    form: ResultForm
     response: JsonObject
-    """The JSON-RPC response, or an HTTP `status` alone. With no reply at all, `lost` says why."""
+    """The JSON-RPC response, or an HTTP `status` alone. With none to read, `lost` or `undecided` says why."""
 
     @cached_property
     def status(self) -> Literal["ok", "refused", "unknown"]:
-        if "lost" in self.response:
+        if "lost" in self.response or "undecided" in self.response:
             return "unknown"
-        return "ok" if "result" in self.response and not self.is_flagged and self.code is None else "refused"
+        return "ok" if "result" in self.response and not self._says_no and self.code is None else "refused"
 
     @property
     def ok(self) -> bool:
@@ -39,14 +39,28 @@ class Reply:
         return result_of(self.response).get("isError") is True
 
     @cached_property
+    def is_refused_in_success(self) -> bool:
+        """Whether it has a sign that the contract declares for refusals which are not flagged."""
+        return "result" in self.response and any(e.shows_in(self.text, self._json) for e in self.errors.in_success)
+
+    @property
+    def _says_no(self) -> bool:
+        return self.is_flagged or self.rpc_error is not None or self.is_refused_in_success
+
+    @cached_property
     def texts(self) -> list[str]:
+        """Of its text blocks and embedded resources."""
         blocks = result_of(self.response).get("content")
-        blocks = blocks if isinstance(blocks, list) else []
-        return [each["text"] for each in blocks if isinstance(each, dict) and isinstance(each.get("text"), str)]
+        parts = [e.get("resource", e) for e in blocks if isinstance(e, dict)] if isinstance(blocks, list) else []
+        return [each["text"] for each in parts if isinstance(each, dict) and isinstance(each.get("text"), str)]
+
+    @cached_property
+    def text(self) -> str:
+        return str(self.rpc_error.get("message")) if self.rpc_error else "\n".join(self.texts)
 
     @cached_property
     def text_body(self) -> Json:
-        return next((body for body in map(decode, self.texts) if isinstance(body, dict | list)), None)
+        return self.form.json_in_blocks(self.texts)
 
     @cached_property
     def rpc_error(self) -> JsonObject | None:
@@ -56,32 +70,42 @@ class Reply:
     @cached_property
     def body(self) -> Json:
         """The JSON of the result, or the JSON-RPC error where the contract allows refusals in that form."""
+        return self.form.text.read(self.text) if self.form.text and self.ok else self._json
+
+    @property
+    def misses_pattern(self) -> bool:
+        """Whether it is a success that the contract's pattern cannot read."""
+        return self.form.text is not None and self.ok and self.body is None
+
+    @cached_property
+    def _json(self) -> Json:
         if self.rpc_error and self.errors.form != "result":
             return self.rpc_error
-        structured = result_of(self.response).get("structuredContent")
-        return structured if isinstance(structured, dict) else self.text_body
+        if self.form.text and self.form.text.field and not self.is_flagged:
+            # It is stored text, which may well look like an error.
+            return None
+        form = ResultForm(self.errors.schema, names_wrapper=self.form.names_wrapper) if self.is_flagged else self.form
+        return form.json_in(result_of(self.response).get("structuredContent"), self.texts)
 
     @cached_property
     def declared(self) -> Json:
         """The body without an implementation's own fields, which are never judged or shown."""
-        return declared_part((self.output if self.ok else self.errors.schema).document, self.body)
+        return declared_part((self.form.output if self.ok else self.errors.schema).document, self.body)
 
     @cached_property
     def code(self) -> str | None:
         """The error code that it carries, or else the first whose pattern its text fits."""
         if not self.errors.has_codes:
             return next((code for code in self.errors.patterns if self.has(code)), None)
-        code = self.errors.code.get(self.body)
+        code = self.errors.code.get(self._json)
         return str(code) if isinstance(code, str) or type(code) is int else None
 
     def has(self, code: str | None) -> bool:
         """Whether it is that refusal: by its code, else by its text, else by being a refusal at all."""
         if code is None or self.errors.has_codes:
             return code is not None and self.code == code
-        text = str(self.rpc_error.get("message")) if self.rpc_error else "\n".join(self.texts)
         pattern = self.errors.patterns.get(code)
-        fits = not pattern or pattern.accepts(text.encode(errors="replace").decode())
-        return (self.is_flagged or self.rpc_error is not None) and fits
+        return self._says_no and (not pattern or pattern.accepts(self.text.encode(errors="replace").decode()))
 
     @property
     def rejects_input(self) -> bool:
@@ -104,12 +128,16 @@ class Reply:
         if self.ok or self.code:
             return "success" if self.ok else f"the error {self.code}"
         if self.status == "unknown":
-            return f"no reply: {self.response['lost']}"
+            return f"no reply: {self.response.get('lost') or self.response['undecided']}"
         if error := self.rpc_error:
             return f"JSON-RPC error {error.get('code')}: {error.get('message')}"
-        if self.is_flagged:
+        if self._says_no:
             without_code = " without a code" if self.errors.has_codes else ""
-            return f"an error{without_code}" if self.body else f"an error{without_code}: {' '.join(self.texts)}"
+            return (
+                f"an error{without_code}"
+                if isinstance(self.body, dict)
+                else f"an error{without_code}: {' '.join(self.texts)}"
+            )
         return f"HTTP {self.response.get('status')} without a JSON-RPC response"
 
 

@@ -5,12 +5,13 @@ from functools import cached_property
 
 from troth.conformance.findings import Undecided
 from troth.conformance.model.events import Kind
-from troth.conformance.model.items import ItemRules
+from troth.conformance.model.items import ItemRules, in_one_order
 from troth.conformance.model.step import Model
 from troth.conformance.operations.collections import CollectionAdapter
 from troth.conformance.operations.reading import Reader
 from troth.conformance.operations.tools import ToolAdapter
 from troth.conformance.operations.writing import Writer
+from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Contract
 
 
@@ -21,6 +22,7 @@ class ContractAdapter:
         self.contract = contract
         self.collections = {name: CollectionAdapter(each) for name, each in contract.collections.items()}
         self.tools = {name: ToolAdapter(contract, each, self.collections) for name, each in contract.tools.items()}
+        self._roles: dict[str, Roles] = {}
         self.finders: dict[str, ToolAdapter] = {}
         """For each collection, the tool that is best at reading known items back."""
         for name, collection in self.collections.items():
@@ -30,12 +32,18 @@ class ContractAdapter:
                 self.finders[name] = max(ranks, key=ranks.__getitem__)
                 readers[self.finders[name]].promise_whole_items()
 
+    def roles(self, collection: str) -> "Roles":
+        """With no tool preferred, for a collection that can be read back."""
+        if collection not in self._roles:
+            self._roles[collection] = Roles(self, self.collections[collection], self.finders[collection])
+        return self._roles[collection]
+
     def callable_tools(self, effect: str) -> list[ToolAdapter]:
         return [t for t in self.tools.values() if t.effect == effect and not t.is_owners and not t.reason_not_to_call]
 
 
-def _rank(reader: Reader, collection: CollectionAdapter) -> tuple[bool, bool]:
-    return collection.revision_per == "item" and reader.gives_item_revisions, reader.gets
+def _rank(reader: Reader, collection: CollectionAdapter) -> tuple[bool, bool, bool]:
+    return collection.revision_per == "item" and reader.gives_item_revisions, reader.gets, not reader.is_prose
 
 
 class Roles:
@@ -53,6 +61,9 @@ class Roles:
         self.any_creator = _first(self.writers, lambda tool: tool.creates)
         self.updater = _first(self.writers, lambda tool: tool.updates)
         self.deleter = _first(self.writers, lambda tool: tool.kind is Kind.DELETE)
+        self.amenders = [tool for tool in self.writers if tool.amends]
+        self._amendments = [tool.rules for tool in self.amenders if tool.rules]
+        self.searchers = [tool for tool in self.readers if tool.readers[name].searched]
         self.any_finder = adapter.finders.get(name)
         self.lister = _first(self.readers, lambda tool: tool.readers[name].lists)
         self.revision_source = _first(self.readers, lambda t: t.readers[name].lists and t.readers[name].gives_revision)
@@ -87,10 +98,25 @@ class Roles:
     def model(self) -> Model:
         collection = self.collection
         replaces = (self.updater or self.creator).kind in (Kind.UPSERT, Kind.REPLACE)
-        items = ItemRules(
-            self.writer.item_schema, self.writer.declared, replaces, collection.immutable_error, collection.is_immutable
-        )
+        immutable = collection.immutable_error, collection.is_immutable
+        items = ItemRules(self.writer.item_schema, self._comparable, replaces, *immutable, self._later_fields)
         return Model(items, collection.revision_per, collection.has_server_ids)
+
+    @cached_property
+    def _later_fields(self) -> frozenset[str]:
+        return frozenset(name for rules in self._amendments for name in rules.fields) - {*self.writer.fields}
+
+    def _comparable(self, name: str, item: JsonObject) -> JsonObject:
+        """The fields that some tool writes, each spelled in one way where the contract leaves that free."""
+        part: dict[str, Json] = self.writer.declared(name, item) | {n: item[n] for n in self._later_fields if n in item}
+        for rules in self._amendments:
+            if rules.adds_to in ("set", "list") and isinstance(part.get(rules.field), list):
+                part[rules.field] = in_one_order(part[rules.field], is_set=rules.adds_to == "set")
+        return part | {n: _trimmed(part[n]) for n in self.collection.trimmed if n in part}
+
+
+def _trimmed(value: Json) -> Json:
+    return list(map(_trimmed, value)) if isinstance(value, list) else value.strip() if isinstance(value, str) else value
 
 
 def _first(tools: list[ToolAdapter], fits: Callable[[ToolAdapter], bool]) -> ToolAdapter | None:

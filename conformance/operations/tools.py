@@ -6,11 +6,15 @@ from dataclasses import replace
 from troth.conformance.findings import Undecided
 from troth.conformance.model.events import Kind, Outcome, Read, Write
 from troth.conformance.names import fitted
+from troth.conformance.operations.amending import Amender
 from troth.conformance.operations.collections import CollectionAdapter
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.reading import Pager, Reader
 from troth.conformance.operations.replies import Reply, scalar
+from troth.conformance.operations.results import ResultForm
 from troth.conformance.operations.writing import Clearer, Writer
+from troth.contract.documents.samples import types_of
+from troth.contract.documents.schema import branches, schema_at
 from troth.contract.documents.values import Json, JsonObject, Location
 from troth.contract.format.guarantees import refusals
 from troth.contract.format.manifest import Contract, Tool
@@ -22,6 +26,8 @@ class ToolAdapter:
         self.contract, self._tool, self.name, self.effect = contract, tool, tool.name, tool.effect
         self.input, self.output, self.max_bytes, self.guessed = tool.input, tool.output, tool.max_bytes, tool.guessed
         self.is_owners, self.is_listed = tool.scope.owner_only, tool.agent_visible
+        self.listed_name, self.is_one_operation = tool.listed_name, tool.operation is not None
+        self.form = ResultForm.of(contract, tool)
         self.ignores_unknown_fields = tool.ignores_unknown_fields
         self.refusals = refusals(contract, tool)
         """The codes that it can give, each with its guarantee."""
@@ -37,7 +43,8 @@ class ToolAdapter:
         self.collection = collections[used[0]] if used else None
         """The one that it writes, or else the first that it reads."""
         self.has_parent = bool(used) and used[0] in tool.parents
-        self.writer = Writer(contract, tool, tool.writes, collections[used[0]]) if tool.writes else None
+        writer = Amender if tool.writes and tool.writes.amendment else Writer
+        self.writer: Writer | None = writer(contract, tool, tool.writes, collections[used[0]]) if tool.writes else None
         self._writing = Clearer(contract, tool, tool.clears) if tool.clears else self.writer
         self.rules = self._writing.rules if self._writing else None
         self.kind: Kind | None = self.rules.kind if self.rules else None
@@ -54,6 +61,10 @@ class ToolAdapter:
     @property
     def updates(self) -> bool:
         return self.kind is not None and self.kind.updates
+
+    @property
+    def amends(self) -> bool:
+        return self.kind is not None and self.kind.amends
 
     @property
     def needs_stored_items(self) -> bool:
@@ -75,6 +86,19 @@ class ToolAdapter:
 
     def judge(self, arguments: Json, most: int | None = 1) -> Verdict:
         return judge(self.contract, self._tool, arguments, most).verdict
+
+    def as_sent(self, arguments: Json) -> Json:
+        """With those that choose the operation, where the server's tool has several."""
+        operation = self._tool.operation
+        return operation.when | (arguments or {}) if operation and isinstance(arguments, dict | None) else arguments
+
+    def typed_id(self, place: Location, item_id: Json) -> Json:
+        """An id of the server's making, as the number or the text that this argument takes."""
+        kinds = {kind for each in branches(schema_at(self.input.document, place)) for kind in types_of(each)}
+        if type(item_id) is int and kinds & {"string", "integer", "number"} == {"string"}:
+            return str(item_id)
+        is_digits = isinstance(item_id, str) and item_id.isascii() and item_id.isdigit()
+        return int(item_id) if is_digits and kinds & {"integer", "number"} and "string" not in kinds else item_id
 
     def interpret(
         self, arguments: Json, reply: Reply, owned: Mapping[str, OwnedItems]

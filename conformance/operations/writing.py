@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from troth.conformance.model.events import Kind, Outcome, Write, WriteRules
-from troth.conformance.names import fitted
+from troth.conformance.names import VERSION_SIGN, fitted
 from troth.conformance.operations.collections import CollectionAdapter
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.replies import Reply, scalar
@@ -15,7 +15,8 @@ from troth.contract.documents.values import Json, JsonObject, Location, compact,
 from troth.contract.format.manifest import Clears, Contract, Tool, Writes
 from troth.contract.validation.verdict import judge
 
-_KINDS = {"create": Kind.CREATE, "replace": Kind.REPLACE, "patch": Kind.PATCH, "delete": Kind.DELETE}
+HANDLE = "(item)"
+"""Among the fields of a write, it names the item without writing its marker."""
 _LARGEST_BATCH = 100
 
 
@@ -28,6 +29,10 @@ def _rules(contract: Contract, tool: Tool, kind: Kind, **more: Json) -> WriteRul
         input_error=lambda arguments: judge(contract, tool, arguments, most=1).verdict.code,
         **more,
     )
+
+
+def without_nulls(item: JsonObject) -> JsonObject:
+    return {name: each for name, each in item.items() if each is not None}
 
 
 class Clearer:
@@ -55,12 +60,13 @@ class Writer:
         inside = writes.id.location[: len(writes.value.location)] == writes.value.location
         self._is_id_apart = not inside and not collection.has_server_ids
         own_id = Field(path_text(writes.id.location[len(writes.value.location) :])) if inside else writes.collection.id
-        self._name = writes.collection.marker or own_id
+        self._name = writes.collection.marker or (writes.id if collection.has_composite_ids else own_id)
+        self._ignores_nulls = "nulls" in contract.lenient
         self.is_batched, self.gives_ids = writes.items.many, writes.ids is not None
         limit = tool.argument_schema(writes.items.field).get("maxItems", _LARGEST_BATCH)
         self.batch_size: int = min(limit, _LARGEST_BATCH) if self.is_batched else 1
         self.fields = [name for branch in branches(self.item_schema) for name in fields(branch)]
-        kind = _KINDS[writes.mode]
+        kind = Kind(writes.mode)
         if writes.creates:
             kind = Kind.UPSERT if writes.updates else Kind.APPEND if writes.collection.is_log else Kind.CREATE
         words = {word: getattr(writes, word) for word in ("atomic", "skips", "if_exists", "if_missing")}
@@ -79,10 +85,20 @@ class Writer:
         return schema_at(self._tool.input.document, self._name_place(0)) or {}
 
     def name_in(self, item: Json) -> Json:
-        return self._name.get(item)
+        if isinstance(item, dict) and HANDLE in item:
+            return item[HANDLE]
+        name = self._name.get(item)
+        return name.partition(VERSION_SIGN)[0] if self.collection.has_server_ids and isinstance(name, str) else name
 
     def named(self, item: JsonObject, name: str) -> JsonObject:
-        return self._name.put(item, fitted(name, self.name_schema))
+        """The item under another name. The rest of its marker's text stays."""
+        mark = self._name.get(item) if self.collection.has_server_ids else None
+        version = "".join(mark.partition(VERSION_SIGN)[1:]) if isinstance(mark, str) else ""
+        return self._name.put(item, fitted(name, self.name_schema) + version)
+
+    def versioned(self, item: JsonObject, text: str) -> JsonObject:
+        """The item with this text behind the name in its marker."""
+        return self._name.put(item, f"{self.name_in(item)}{VERSION_SIGN}{text}")
 
     def declared(self, name: str, item: JsonObject) -> JsonObject:
         """As much of an item as this tool can write."""
@@ -134,6 +150,8 @@ class Writer:
             arguments = field.without(arguments)
         entries = self._writes.items.get(arguments)
         items = list(map(self._writes.value.get, entries))
+        if self._ignores_nulls:
+            items = [without_nulls(each) if isinstance(each, dict) else each for each in items]
         if self._is_id_apart and self._writes.creates:
             pairs = zip(items, map(self._writes.id.get, entries), strict=True)
             return [self._name.put(item, name) if isinstance(item, dict) else item for item, name in pairs]
@@ -151,7 +169,9 @@ class Writer:
     def id_places(self, arguments: Json) -> list[Location]:
         """Where the arguments refer to items that must exist already."""
         entries = enumerate(() if self._writes.creates else self._writes.items.get(arguments))
-        return [self._writes.items.location(n) + at for n, entry in entries for at, _ in self._writes.id.find(entry)]
+        # Of an id in several parts, the first has the run's name.
+        found = ((n, at) for n, entry in entries for at, _ in self._writes.id.nodes(entry)[:1])
+        return [self._writes.items.location(n) + at for n, at in found]
 
     def name_places(self, arguments: Json) -> list[Location]:
         """Where the arguments give an item its name."""

@@ -32,7 +32,7 @@ def as_html(report: Report) -> str:
         finalize=_text,
     )
     templates.filters |= {"pretty": _pretty, "tally": wording.tally, "worst": wording.worst, "rows": _rows}
-    templates.filters |= {"tone": wording.tone, "subject": wording.subject_of}
+    templates.filters |= {"tone": wording.tone, "subject": wording.subject_of, "harm": wording.harm}
     return templates.get_template("report.html").render(report=report, left_behind=wording.left_behind(report))
 
 

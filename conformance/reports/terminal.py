@@ -38,7 +38,7 @@ class Terminal:
                 self._conclude(report)
 
     def _conclude(self, report: Report) -> None:
-        for result in report.checks:
+        for result in report.by_harm:
             if result.is_new_failure or result.status == "warn":
                 self._explain(result)
         self._say("")

@@ -3,11 +3,18 @@
 import json
 from collections import Counter
 
-from troth.conformance.engine.results import CheckResult, Gap, Report, ShownCall, Status
+from troth.conformance.engine.results import CheckResult, Gap, Harm, Report, ShownCall, Status
 from troth.contract.documents.values import Json
 from troth.contract.terminal import printable
 
 _WORDS: dict[Status, str] = {"pass": "passed", "fail": "failed", "warn": "warned", "skip": "skipped"}
+_HARMS: dict[Harm | None, str] = {"data": "lost or changed data", "answers": "a wrong answer, or none"}
+_LONGEST_REPLY = 2000
+
+
+def harm(result: CheckResult) -> str:
+    """What is at stake, and what brings it about. Empty for a matter of form."""
+    return f"{_HARMS[result.harm]}. It takes {result.met_by}." if result.harm in _HARMS else ""
 
 
 def tally(counts: Counter[Status]) -> str:
@@ -46,12 +53,14 @@ def one_line(value: Json) -> str:
 def explanation(result: CheckResult) -> list[str]:
     """Everything needed to fix it. Each line is safe for a terminal."""
     lines = [f"Requirement: {result.requirement}"]
+    lines += [f"Harm: {harm(result)}"] if harm(result) else []
     lines += [f"Case: {result.case}"] if result.case else []
     lines += ["", result.message]
     if result.expected is not None or result.actual is not None:
         lines += [f"  expected: {one_line(result.expected)}", f"  actual:   {one_line(result.actual)}"]
     for number, call in enumerate(result.calls, 1):
         lines += ["", *_call_lines(number, call, timed=result.overlaps)]
+    lines += ["", "The end of the server's stderr:", *(f"  {each}" for each in result.stderr)] if result.stderr else []
     if result.other_cases:
         more = len(result.other_cases) - 5
         lines += ["", "Also in these cases:", *(f"  {each}" for each in result.other_cases[:5])]
@@ -67,6 +76,8 @@ def _call_lines(number: int, call: ShownCall, *, timed: bool) -> list[str]:
     where = f" at {call.replica}" if call.replica else ""
     arguments = "without arguments" if call.arguments is None else one_line(call.arguments)
     reply = call.outcome if call.reply is None else one_line(call.reply)
+    if isinstance(call.reply, str):
+        reply = printable(abridged(call.reply, _LONGEST_REPLY))
     lines = [f"{number:>3}. {call.tool}{where}{when} {arguments}", f"     -> {reply}"]
     return [*lines, f"     ({call.note})"] if call.note else lines
 

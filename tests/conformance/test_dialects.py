@@ -6,7 +6,7 @@ import pytest
 
 from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
 from tests.second.catalogue import DIALECTS
-from tests.support.processes import FORKED_TROTH
+from tests.support.processes import TROTH
 
 WARNINGS = {
     "blank-text-refused": {"state/unusual-text"},
@@ -56,7 +56,7 @@ def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_
     "skipped", [pytest.param(("input/*", "*/replay-long-after", "cursor/*"), id="in part"), thorough((), id="in full")]
 )
 def test_the_reference_server_passes_over_stdio(check, skipped):
-    command = shlex.join([*FORKED_TROTH, "serve", "--stdio"])
+    command = shlex.join([*TROTH, "serve", "--stdio"])
     skip = [word for each in skipped for word in ("--skip", each)]
     done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes", *skip)
 

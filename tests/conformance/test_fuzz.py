@@ -1,10 +1,11 @@
 """Random sequences: quiet on a correct server, short on a faulty one, and repeatable."""
 
 import json
+import shlex
 
 import pytest
 
-from tests.conformance.second import launched, over_stdio, thorough
+from tests.conformance.second import COMMAND, launched, over_stdio, thorough
 from troth.conformance import run_suite
 
 FUZZ = "model/random-sequences"
@@ -65,6 +66,7 @@ def test_a_scenario_may_not_write_an_id_that_could_be_someones(check, tmp_path):
     item = {"kind": "task", "id": "hose", "title": "Mend it", "nextAction": "Now", "sources": []}
     steps = [{"call": "publish_activities", "arguments": {"activities": [item]}}]
     (tmp_path / "mine.json").write_text(json.dumps({"guarantee": "state", "requirement": "It works.", "steps": steps}))
-    done = check(*over_stdio(), "--scenario", "mine.json")
+    command = shlex.join([*COMMAND, "--stdio", "--data", str(tmp_path)])
+    done = check("--stdio", command, "--allow-writes", "--scenario", "mine.json")
 
     assert (done.returncode, done.statuses, done.report["calls"]) == (2, {"state/mine": "skip"}, 0)

@@ -110,10 +110,10 @@ def test_validate_gives_each_example_its_verdict(renamed):
 )
 def test_check_runs_the_same_checks_with_the_same_outcome(renamed, check, flags, failed):
     folder, names = renamed
-    second = [*COMMAND, "--stdio", "--data", "{tmp}", *flags]
+    second = [*COMMAND, "--stdio", "--shared", "--data", "{tmp}", *flags]
     command = shlex.join([sys.executable, "-S", "-c", TRANSLATOR, json.dumps(names), *second])
     done = check("--stdio", command, "--contract", folder, "--allow-writes")
 
-    assert done.statuses.keys() == {line.split()[0] for line in troth("check", "--list").stdout.splitlines()}
+    assert done.statuses.keys() == {e.split()[0] for e in troth("check", "--list", "--stdio", "any").stdout.splitlines()}
     assert {name.partition("/")[0] for name, status in done.statuses.items() if status == "fail"} == failed
     assert failed or {name.partition("/")[0] for name, status in done.statuses.items() if status != "pass"} == {"owner"}

@@ -27,6 +27,8 @@ from troth.conformance import Target, Unreachable, run_suite
 from troth.conformance.driver.routing import ReplicaRouter
 
 DOWN = "durability/replica-down"
+BREAK_WRITES = ("durability/failed-write", "durability/killed-in-mid-write", DOWN)
+NOT_IN_TMP = "the server's data was not seen to lie in {tmp}, so no write is broken"
 
 
 @pytest.fixture
@@ -67,7 +69,8 @@ SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after"]
 def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarted(db, contract, skip):
     report = run_suite(reference(db, contract), contract, allow_writes=True, skip=skip)
 
-    assert not_passed(report) == {"protocol/clean-stdout": "only over stdio"}
+    left_out = {name: why for name, why in not_passed(report).items() if "gives no hint" not in why}
+    assert left_out == {"protocol/clean-stdout": "only over stdio"} | dict.fromkeys(BREAK_WRITES, NOT_IN_TMP)
     assert {DOWN, "state/every-replica"} <= {each.id for each in report.checks}
     assert report.exit_code == 0
 
@@ -165,7 +168,8 @@ def test_resends_cursors_and_read_backs_go_elsewhere_and_racers_everywhere(calls
 
     run("concurrency/one-winner", "concurrency/simultaneous-resends")
     races = defaultdict(list)
-    for call in calls:
+    # The first call found out where the data lies.
+    for call in calls[1:]:
         races[call.arguments.get("expectedRevision")].append(call.replica)
     racers = [each for revision, each in races.items() if revision is not None and len(each) > 1]
     assert [len(set(each)) for each in racers] == [count] * 16
@@ -200,7 +204,11 @@ def test_only_a_launched_replica_is_killed(check, tmp_path):
             *as_flags([launched("--shared", "--data", str(tmp_path)), Target(url=url)]), "--only", "durability"
         )
 
-    assert list(done.statuses.values()) == ["pass"] * 3
+    assert done.statuses == {
+        "durability/restart": "pass",
+        "durability/killed-after-acknowledgement": "pass",
+        **dict.fromkeys(BREAK_WRITES, "skip"),
+    }
 
 
 @pytest.mark.parametrize(

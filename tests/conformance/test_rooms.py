@@ -57,7 +57,10 @@ def theirs(tmp_path):
 def test_the_reference_server_passes_every_check(check):
     done = check("--contract", "rooms", "--strict", "--fuzz", BRIEF_FUZZ)
 
-    assert [each["id"] for each in done.report["checks"] if each["status"] != "pass"] == ["protocol/clean-stdout"]
+    assert {each["message"] for each in done.report["checks"] if each["status"] != "pass"} == {
+        "only over stdio",
+        "the tool gives no hint that promises anything",
+    }
     assert {done.statuses[each] for each in BY_THE_MODEL} == {"pass"}
     assert done.returncode == 0, done.stdout
 

@@ -48,7 +48,11 @@ def test_an_excused_failure_in_one_collection_hides_none_in_another(tmp_path, ch
 
 
 def test_two_causes_with_the_same_message_are_both_reported(tmp_path):
-    report = Toy(tmp_path, ["notes", "tasks"]).run("no-such-folder", "broken-by=27", only=["state", "input"])
+    toy = Toy(tmp_path, ["notes", "tasks"])
+    example = {"name": "a", "reason": "It exists.", "tool": "list_tasks", "valid": True, "arguments": {"folder": "a"}}
+    (toy.folder / "examples").mkdir()
+    (toy.folder / "examples/tasks.json").write_text(json.dumps([example]))
+    report = toy.run("no-such-folder", "broken-by=27", only=["state", "input"])
 
     assert {(each.guarantee, each.tool, each.actual) for each in report.failures} == {
         ("state", "add_notes", "an error: Error"),
@@ -69,7 +73,7 @@ def test_a_scenario_with_the_name_of_a_check_has_a_result_of_its_own(tmp_path, c
 
 @pytest.mark.parametrize(
     ("selection", "left_out"),
-    [(["--skip", "concurrency"], "concurrency"), (["--only", "input"], "protocol, errors, state, concurrency")],
+    [(["--skip", "concurrency"], "concurrency"), (["--only", "input"], "protocol, errors, state, annotations, concurrency")],
 )
 def test_every_report_says_what_a_selection_left_out(tmp_path, check, selection, left_out):
     flags = (*Toy(tmp_path).flags("racy"), *selection, "--skip", "durability", "--seed", "3")
@@ -124,7 +128,7 @@ def test_every_kind_of_write_is_killed_by_count_however_slowly_the_server_starts
     assert [(each.tool, each.status) for each in report.checks] == [
         (f"{verb}_notes", "pass") for verb in ("add", "update", "delete")
     ]
-    assert len((tmp_path / "starts").read_text().splitlines()) == 1 + 3 * 2
+    assert len((tmp_path / "starts").read_text().splitlines()) == 3 + 3 * 2
 
 
 @pytest.mark.skipif(not shutil.which("setsid"), reason="needs setsid, from util-linux")
@@ -149,6 +153,7 @@ def test_a_default_that_the_server_fills_in_fails_no_race_and_no_sequence(tmp_pa
             "concurrency/no-lost-write",
             "concurrency/overlapping-patches",
             "concurrency/linearizable",
+            "concurrency/no-lost-change",
             "model/random-sequences",
         ],
         "pass",
@@ -180,7 +185,7 @@ def test_a_reused_id_fails_under_its_own_rule_and_the_rerun_repeats_that(tmp_pat
     [
         ("patches-a-stale-copy", "concurrency/overlapping-patches", "concurrency/overlapping-patches [update_notes]"),
         ("ignores-deleted-ids", "state", "state/create-after-delete [add_notes]"),
-        ("saves-only-new-notes", "durability", "durability/killed-in-mid-write [add_notes]"),
+        ("saves-only-new-notes", "durability", "durability/restart [add_notes]"),
     ],
 )
 def test_an_acknowledged_write_that_is_lost_is_one_failure(tmp_path, fault, only, failure):

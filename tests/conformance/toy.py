@@ -48,6 +48,7 @@ class Toy:
             (self.folder / f"{name}.json").write_text(json.dumps(tool["input"]))
             tool |= {"input": f"{name}.json", **words.get(name, {})}
         manifest = {"troth": 1, "name": "toy", "version": "1", "durable": True, "concurrent": True, "tools": tools}
+        manifest["singleProcess"] = True
         manifest["errors"] = {"code": "$.code"} if codes else {"codes": {"missing": {"pattern": "No such item"}}}
         manifest["collections"] = {kind: {"id": "$.id"} | ({} if item_id else {"marker": "$.text"}) for kind in kinds}
         (self.folder / "contract.json").write_text(json.dumps(manifest))

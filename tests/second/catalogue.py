@@ -158,6 +158,7 @@ _BY_GUARANTEE = {
         "page-and-revision-apart": "A page and its revision come from two snapshots.",
     },
     "durability": {
+        "short-write-acknowledged": "A commit that only partly fits on the disk is acknowledged.",
         "memory-only": "Nothing is written to disk.",
         "write-behind": "Commits reach the disk half a second after they are acknowledged.",
         "receipts-in-memory": "Receipts are not written to disk.",

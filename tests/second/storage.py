@@ -71,7 +71,11 @@ class Journal:
         ]
 
     def append(self, commit: Commit) -> None:
-        self._known += self._file.write(encode(commit) + b"\n")
+        line = encode(commit) + b"\n"
+        if self._file.write(line) < len(line) and not fault("short-write-acknowledged"):
+            self._file.truncate(self._known)
+            raise OSError("the disk is full")
+        self._known = self._file.tell()
 
 
 class Store:

@@ -1,0 +1,201 @@
+"""Writes that a full disk or a kill cuts short. They are made only on a throw-away store."""
+
+import itertools
+from contextlib import suppress
+from functools import partial
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.amendments import BY_KIND
+from troth.conformance.checks.durability import (
+    AFTER_ACK,
+    KILL_IN_A_WRITE,
+    durable,
+    kill_at_many_moments,
+    require_that_it_removes,
+)
+from troth.conformance.checks.registry import Phase, check
+from troth.conformance.client.file_events import CAN_WATCH_FILES, Step, watching
+from troth.conformance.client.file_limits import CAN_LIMIT_FILES, file_states, files_limited
+from troth.conformance.client.process import Process
+from troth.conformance.client.replica import Replica
+from troth.conformance.client.target import TimedOut
+from troth.conformance.driver.changes import Change, Items, apply, contradiction, creation, next_change, ways
+from troth.conformance.driver.kills import kill, victim_of
+from troth.conformance.driver.recovery import assert_recovered, require_that_it_came_back, restart_after
+from troth.conformance.driver.store import Store
+from troth.conformance.driver.throwaway import require_throwaway
+from troth.conformance.findings import Caution, Undecided, judged_elsewhere
+from troth.conformance.model.events import Kind
+from troth.conformance.operations.calls import Call
+from troth.contract.documents.values import JsonObject, replaced
+
+_ROOM_BYTES = 8
+# A kill hit a save of 100 bytes in none of 20 tries, and one of 1 MB in all of them.
+_PADDED_BYTES, _PADDING_WRITES = 2**20, 4
+_FEWEST_AIMED_KILLS = 2
+_FULL_DISK = "a failed write"
+_ON_LINUX = "run the check on Linux"
+
+
+async def _earlier_item(store: Store) -> Items:
+    """One that the write has nothing to do with. A clear takes all that is in its parent."""
+    if store.tool.kind is Kind.CLEAR:
+        return {}
+    await apply(store, change := creation(store, store.new_item()))
+    return change.after
+
+
+async def _require_that_it_works(store: Store, change: Change) -> None:
+    with store.recording.bookkeeping():
+        if contradiction(store, change.after, await store.reads.get(change.after)):
+            raise judged_elsewhere("the write does not read back when nothing goes wrong")
+
+
+async def _call_unguarded(store: Store, victim: Replica, arguments: JsonObject) -> Call | None:
+    """The server may die of it, or hang."""
+    with suppress(TimedOut):
+        return store.recording.add(
+            await store.run.call_once(store.tool, store.completed(store.tool, arguments), to=victim)
+        )
+    return None
+
+
+def disks(subject: ToolUnderTest) -> list[Case[tuple[bool, bool]]]:
+    """A file that is rewritten tears on a disk with no room, and one that is appended to on a disk with a little."""
+    rooms = {"no room": False, "room for a few more bytes": True}
+    return [
+        Case(", ".join(filter(None, (w.label, label))), (w.value, each))
+        for w in ways(subject)
+        for label, each in rooms.items()
+    ]
+
+
+@check(
+    "durability/failed-write",
+    durable,
+    cases=disks,
+    builds_on=(*BY_KIND, AFTER_ACK),
+    phase=Phase.RESTARTS,
+    met_by="a full disk",
+    items=4,
+)
+async def failed_write(store: Store, case: tuple[bool, bool]) -> None:
+    """If the disk fills during a write, nothing unsaved is acknowledged, earlier items survive, and it restarts."""
+    is_new, has_room = case
+    victim = victim_of(store)
+    require_throwaway(store)
+    require_that_it_came_back(store, _FULL_DISK)
+    if not (CAN_LIMIT_FILES and victim.process):
+        raise Undecided("this system cannot make another process's writes fail", remedy=_ON_LINUX)
+    store, files = store.at(victim), file_states(victim.data)
+    with store.recording.bookkeeping():
+        await apply(store, control := await next_change(store, is_new=is_new))
+        await _require_that_it_works(store, control)
+    earlier = await _earlier_item(store)
+    if not is_new:
+        files = file_states(victim.data)
+    change = await next_change(store, is_new=is_new)
+    arguments = await store.ready(change.request)
+    written = [size for path, (when, size) in file_states(victim.data).items() if files.get(path) != (when, size)]
+    try:
+        with files_limited(victim.process.child.pid, _ROOM_BYTES + has_room * max(written, default=0)):
+            call = await _call_unguarded(store, victim, arguments)
+    except PermissionError:
+        raise Undecided(
+            "the system does not let the suite limit the server's files", remedy="run both as one user"
+        ) from None
+    if call:
+        store.recording.notes[call] = "the disk filled during this call; then there was room again, and a restart"
+    # It may go on, or stop until it is restarted. But what it takes now must not land on the remains.
+    if has_room and call and call.status != "unknown":
+        later = creation(store, store.new_item())
+        revision = store.remembered.revision if store.roles.collection.revision_per == "collection" else None
+        taken = await _call_unguarded(store.using(store.roles.creator), victim, later.request.at(revision))
+        earlier = {**earlier, **(later.after if taken and taken.ok else {})}
+    await kill(victim)
+    await restart_after(store, victim, _FULL_DISK)
+
+    if caution := await assert_recovered(store, change, call, earlier, _FULL_DISK):
+        raise caution
+    needs_no_room = store.tool.kind in (Kind.DELETE, Kind.CLEAR, Kind.RENAME)
+    if call and call.ok and not has_room and not needs_no_room:
+        remedy = "let the process that the command starts write the files itself"
+        raise Undecided("the write went through although its files could not grow", remedy=remedy)
+
+
+@check(
+    "durability/killed-in-mid-write",
+    durable,
+    builds_on=(*BY_KIND, AFTER_ACK),
+    phase=Phase.RESTARTS,
+    met_by="a crash, or a window that is closed, during a write",
+    items=12,
+)
+async def killed_in_mid_write(store: Store) -> None:
+    """A write that a kill interrupts is there whole, with its revision and receipt, or not at all."""
+    victim = victim_of(store)
+    require_throwaway(store)
+    require_that_it_came_back(store, KILL_IN_A_WRITE)
+    await require_that_it_removes(store)
+    has_parts = bool(store.tool.key_error) or (store.subject.upserts and store.subject.batch_size > 1)
+    if not store.tool.amends and (has_parts or not CAN_WATCH_FILES):
+        await kill_at_many_moments(store, victim)
+    elif not CAN_WATCH_FILES:
+        raise Undecided("this system does not show when a file is written", remedy=_ON_LINUX)
+    cautions: list[Caution] = []
+    for way in reversed(ways(store.subject)) if CAN_WATCH_FILES else ():
+        try:
+            cautions += await _kill_at_each_step(store.at(victim), victim, is_new=way.value)
+        except OSError as error:
+            raise Undecided(
+                f"the folder cannot be watched: {error.strerror}", remedy="raise inotify's limits"
+            ) from None
+    if cautions:
+        raise cautions[-1]
+
+
+async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> list[Caution]:
+    await _pad(store)
+    control, steps = await next_change(store, is_new=is_new), list[Step]()
+    with watching(victim.data, steps.append):
+        await apply(store, control)
+    await _require_that_it_works(store, control)
+    # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
+    aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
+    earlier: Items = {}
+    for aim in itertools.islice(itertools.cycle(aims), max(len(aims), _FEWEST_AIMED_KILLS)):
+        store.recording.show_only()
+        earlier = {**earlier, **await _earlier_item(store)}
+        change = await next_change(store, is_new=is_new)
+        arguments, process = await store.ready(change.request), victim.process
+        assert process
+        with watching(victim.data, partial(_kill_at, aim, process)):
+            call = await _call_unguarded(store, victim, arguments)
+        await kill(victim)
+        if call:
+            store.recording.notes[call] = f"kill -9 as this call {aim.words} a file, then a restart"
+        await restart_after(store, victim, KILL_IN_A_WRITE)
+        if caution := await assert_recovered(store, change, call, earlier, KILL_IN_A_WRITE):
+            return [caution]
+    return []
+
+
+def _kill_at(aim: Step, process: Process, step: Step) -> None:
+    if step is aim:
+        process.kill_now()
+
+
+async def _pad(store: Store) -> None:
+    """Make the store large, so that saving it takes long enough for a kill to land inside."""
+    text = "padding " * (_PADDED_BYTES // _PADDING_WRITES // len("padding "))
+    for _ in range(_PADDING_WRITES):
+        if store.remembered.is_padded:
+            break
+        item = store.new_item(store.items.kinds[0])
+        larger = [*(replaced(item, at, text) for at, _ in store.items.plain_texts(item))]
+        larger += [store.roles.writer.versioned(item, text)] if store.roles.collection.has_server_ids else []
+        padded = next(filter(store.items.accepts, larger), None)
+        if not padded or not (await store.send(store.request(padded))).ok:
+            break
+    store.remembered.is_padded = True

@@ -1,0 +1,73 @@
+"""Overlapping writes by the tools that change or remove what is stored."""
+
+from collections.abc import Awaitable, Callable
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.amendments import BY_KIND
+from troth.conformance.checks.registry import check
+from troth.conformance.driver import contests
+from troth.conformance.driver.contests import Contest
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.races import LANES, raced, together
+from troth.conformance.driver.store import Store
+from troth.conformance.model.events import Kind
+
+_ROUNDS = 4
+_RENAMES = 10
+
+Prepare = Callable[[Store], Awaitable[Contest]]
+
+
+def unguarded(subject: ToolUnderTest) -> bool:
+    """Where a tool expects a revision, other checks see that only one writer wins."""
+    return subject.contract.concurrent and subject.tool.writer is not None and not subject.tool.revision_error
+
+
+async def hold(store: Store, contest: Contest) -> None:
+    calls = await together(store, (store.send(each, n % LANES) for n, each in enumerate(contest.requests)))
+    await contest.judge(calls)
+    if not any(call.ok for call in calls):
+        assert_succeeded(calls[0])
+
+
+def on_one_item(subject: ToolUnderTest) -> list[Case[Prepare]]:
+    cases: list[Case[Prepare]] = []
+    if subject.tool.kind in (Kind.ADD, Kind.EDIT):
+        cases.append(Case(f"{contests.WRITES} calls on one field", contests.on_one_field))
+    if contests.changes_part(subject.tool) and (others := contests.companions(subject)):
+        names = ", ".join(each.name for each in others)
+        cases += [Case(f"with {names}, round {n + 1}", contests.on_different_fields) for n in range(_ROUNDS)]
+    return cases
+
+
+@check("concurrency/overlapping-changes", unguarded, cases=on_one_item, builds_on=BY_KIND)
+@raced
+async def overlapping_changes(store: Store, prepare: Prepare) -> None:
+    """Of overlapping adds, edits and changes to different fields of one item, all that are acknowledged show."""
+    await hold(store, await prepare(store))
+
+
+@check(
+    "concurrency/overlapping-renames",
+    lambda subject: unguarded(subject) and subject.tool.kind is Kind.RENAME,
+    cases=lambda _: [Case(f"round {n + 1}", None) for n in range(2)],
+    builds_on=(*BY_KIND, "state/rename-onto-an-item"),
+    items=_RENAMES,
+)
+@raced
+async def overlapping_renames(store: Store, _round: None) -> None:
+    """Of several items that are renamed to one id at once, none is lost."""
+    await hold(store, await contests.for_one_name(store, _RENAMES))
+
+
+@check(
+    "concurrency/no-lost-change",
+    lambda subject: unguarded(subject) and subject.tool.kind not in (Kind.CREATE, Kind.APPEND),
+    builds_on=BY_KIND,
+    items=contests.WRITES,
+)
+@raced
+async def no_lost_change(store: Store) -> None:
+    """Of many overlapping changes or deletes, each of another item, every one that is acknowledged takes effect."""
+    await hold(store, await contests.on_separate_items(store, is_new=False))

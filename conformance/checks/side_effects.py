@@ -1,0 +1,177 @@
+"""A write does what it says, in every read, and nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.checks.amendments import BY_KIND
+from troth.conformance.checks.lifecycle import patches
+from troth.conformance.checks.registry import check
+from troth.conformance.driver.changes import (
+    Change,
+    Items,
+    apply,
+    assert_items,
+    change_of,
+    contradiction,
+    creation,
+    fit_for,
+    least_patch,
+    ways,
+)
+from troth.conformance.driver.expect import answered, assert_succeeded
+from troth.conformance.driver.furnishing import fullest_item, furnished
+from troth.conformance.driver.store import Store
+from troth.conformance.findings import Sign, Symptom, Violation, judged_elsewhere
+from troth.conformance.model.events import Kind
+from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.schema import Schema, fields
+from troth.contract.documents.values import JsonObject, compact, same
+
+NOTHING_ELSE = "state/nothing-else-changes"
+
+
+@dataclass(frozen=True)
+class Use:
+    is_new: bool
+    with_constants: bool = False
+    patch: JsonObject | None = None
+    """The field that a patch changes."""
+    with_nulls: bool = False
+
+
+def writes_items(subject: ToolUnderTest) -> bool:
+    return subject.tool.writer is not None
+
+
+def uses(subject: ToolUnderTest) -> Iterator[Case[Use]]:
+    has_constants = any(each.kind is Kind.SET for each in subject.roles.amenders)
+    for way in ways(subject):
+        yield Case(way.label, Use(way.value))
+        if has_constants:
+            yield Case(f"{way.label} with every constant set".strip(), Use(way.value, with_constants=True))
+    for case in patches(subject) if subject.tool.kind is Kind.PATCH else ():
+        before, after = case.value.before, case.value.after
+        patch = {name: each for name, each in after.items() if not same(before.get(name), each)}
+        yield Case(case.label, Use(is_new=False, patch=patch))
+    if subject.tool.kind is Kind.PATCH and "nulls" in subject.contract.lenient:
+        yield Case("null for the fields that stay", Use(is_new=False, with_nulls=True))
+
+
+def _change(store: Store, item: JsonObject, use: Use) -> Change:
+    if use.is_new or store.tool.kind is not Kind.PATCH or not store.tool.writer:
+        return creation(store, item) if use.is_new else change_of(store, item)
+    after = store.items.named(item | use.patch, store.items.name_of(item)) if use.patch else store.changed(item)
+    parts = fields(store.tool.writer.item_schema) if use.with_nulls else {}
+    nulls = {name: None for name, part in parts.items() if Schema(part).accepts(None)}
+    return change_of(store, item, nulls | least_patch(store, item, after))
+
+
+@check(NOTHING_ELSE, writes_items, cases=uses, builds_on=BY_KIND, items=3)
+async def nothing_else_changes(store: Store, use: Use) -> None:
+    """A write changes no field that it does not name, and no other item, however much alike the two are."""
+    stem = store.fresh.name()
+    item = template = fullest_item(store, f"{stem}x")
+    others: dict[str, JsonObject] = {}
+    with store.recording.bookkeeping():
+        for ending in ("", "x", "xx"):
+            if ending != "x":
+                twin = await furnished(
+                    store, store.items.named(template, stem + ending), with_constants=use.with_constants
+                )
+                others[store.items.name_of(twin)] = twin
+            elif not use.is_new:
+                item = await furnished(store, item, with_constants=use.with_constants)
+        change = _change(store, item, use)
+        await assert_items(store, {**change.before, **others}, "As it was being filled in, the item {} went wrong")
+    store.recording.show_only(
+        each for each in store.recording.calls if each.tool.kind and store.items.name_of(item) in each.write.names
+    )
+    # An item that is done or archived may be closed to changes.
+    if not (call := answered(await store.send(change.request))).ok and not use.with_constants:
+        assert_succeeded(call)
+
+    await assert_items(
+        store, change.after if call.ok else change.before, "The write changed what it did not name in {}"
+    )
+    await assert_items(store, others, "The write changed another item, {}")
+
+
+def other_reads(subject: ToolUnderTest) -> list[ToolAdapter]:
+    readers = {
+        tool: subject.roles.reader(tool) for tool in subject.roles.readers if tool is not subject.roles.any_finder
+    }
+    return [tool for tool, reader in readers.items() if reader.gets or reader.lists or reader.searched]
+
+
+def reads_and_ways(subject: ToolUnderTest) -> Iterator[Case[tuple[str, bool]]]:
+    for tool in other_reads(subject):
+        yield from (Case(f"{way.label} in {tool.name}".strip(), (tool.name, way.value)) for way in ways(subject))
+
+
+@check("state/every-read", writes_items, cases=reads_and_ways, builds_on=(*BY_KIND, NOTHING_ELSE, "state/reads-agree"))
+async def every_read(store: Store, case: tuple[str, bool]) -> None:
+    """Every listing and search shows a write at once, though it gave the state before just now."""
+    tool, is_new = store.run.adapter.tools[case[0]], case[1]
+    searched = store.roles.reader(tool).searched
+    item = _with_words(store, fit_for(store, store.tool, store.new_item()), searched)
+    if not is_new:
+        await store.write(item)
+    change = creation(store, item) if is_new else _change_of_words(store, item, searched)
+    words = _words(store, searched, change.before) | _words(store, searched, change.after)
+    with store.recording.bookkeeping():
+        await _assert_shown(store, tool, change.before, words)
+    await apply(store, change)
+    with store.recording.bookkeeping():
+        if contradiction(store, change.after, await store.reads.get(change.after)):
+            raise judged_elsewhere("the write does not read back")
+
+    await _assert_shown(store, tool, change.after, words)
+
+
+def _with_words(store: Store, item: JsonObject, names: list[str]) -> JsonObject:
+    """The item with new words in each of these fields that can take them."""
+    is_named_by_caller = not store.roles.collection.has_server_ids
+    for name in (each for each in names if each in store.roles.writer.fields):
+        words = [store.fresh.word() for _ in range(3)]
+        if not (is_named_by_caller and name == store.roles.collection.name_field):
+            worded = (store.items.with_text(item, name, " ".join(words)), item | {name: words})
+            item = next(filter(store.items.accepts, worded), item)
+    return item
+
+
+def _change_of_words(store: Store, item: JsonObject, searched: list[str]) -> Change:
+    writable = [
+        each for each in searched if store.tool.updates and store.tool.rules and each in store.tool.rules.fields
+    ]
+    newer = _with_words(store, item, writable)
+    is_possible = newer is not item and store.roles.collection.may_change(item, newer)
+    return change_of(store, item, newer if is_possible else None)
+
+
+def _words(store: Store, searched: list[str], items: Items) -> set[str]:
+    return {
+        word
+        for item in items.values()
+        if item
+        for word in store.fresh.words_in(compact([item.get(e) for e in searched]))
+    }
+
+
+async def _assert_shown(store: Store, tool: ToolAdapter, items: Items, words: set[str]) -> None:
+    searched = store.roles.reader(tool).searched
+    if not searched and (found := contradiction(store, items, await store.reads.get_with(tool, items))):
+        name, (where, expected, actual) = found
+        message, is_paged = f"{tool.name} shows {name} otherwise than it is stored{where}.", tool.pager is not None
+        symptom = Symptom(Sign.STALE_READ, tool=tool.name)
+        raise Violation(
+            message, expected, actual, symptom=symptom, explained_by=["cursor"] * is_paged, may_be_interference=is_paged
+        )
+    for word in sorted(words):
+        holders = sorted(name for name, item in items.items() if word in _words(store, searched, {name: item}))
+        with store.recording.bookkeeping():
+            if (shown := sorted((await store.reads.found_by(tool, word)).keys() & items.keys())) != holders:
+                fault = "misses an item that holds" if holders else "finds an item that no longer holds"
+                message = f"{tool.name} {fault} {word}."
+                raise Violation(message, holders, shown, symptom=Symptom(Sign.STALE_READ, tool=tool.name))
