@@ -4,14 +4,21 @@ PACKAGES := cli conformance contract generated server
 
 # The real clients and servers that some tests drive, and the accessibility checker. Without them those tests skip.
 NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.14.1 \
-	@modelcontextprotocol/server-memory@2026.8.31 @modelcontextprotocol/conformance@0.2.0-alpha.12
+	@modelcontextprotocol/server-memory@2026.8.31 @modelcontextprotocol/conformance@0.2.0-alpha.12 \
+	@modelcontextprotocol/server-filesystem@2026.8.31
+# The other public servers that examples/ has contracts for. Those in Python cannot share an environment.
+NPM_SERVERS := @kazuph/mcp-taskmanager@1.1.1 @stevestomp/ohno-mcp@0.20.0 obsidian-mcp@2.0.1
+PIP_SERVER_todo := mcp-todo==0.0.4 'mcp<2'
+PIP_SERVER_excel := excel-mcp-server==2.2.2
+NPM_INSTALL := PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --no-package-lock --no-audit --no-fund --no-update-notifier \
+	--ignore-scripts --save-exact
 
 is_node_22 = $(1) -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null
 
 # Without cached bytecode, each worker would compile and rewrite every test again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test test-all bench lint docs install dev tools node
+.PHONY: serve test test-all bench lint docs install dev tools public-servers node
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
@@ -19,7 +26,7 @@ serve: install
 test: dev
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-test-all: dev
+test-all: dev public-servers
 	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
 
 bench: install node
@@ -42,6 +49,7 @@ docs: dev
 install: .venv/.core
 dev: .venv/.dev
 tools: .tools/.installed
+public-servers: tools .tools/servers/.installed .tools/servers/todo/.installed .tools/servers/excel/.installed
 
 # The official MCP suite and the benchmark's Node peer need Node 22. Nothing else does, so its absence is no failure.
 node:
@@ -55,8 +63,17 @@ node:
 
 .tools/.installed: Makefile | node
 	@mkdir -p .tools
-	PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --prefix .tools --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts \
-		--save-exact $(NPM_TOOLS)
+	$(NPM_INSTALL) --prefix .tools $(NPM_TOOLS)
+	@touch $@
+
+.tools/servers/.installed: Makefile | node
+	@mkdir -p $(@D)
+	$(NPM_INSTALL) --prefix $(@D) $(NPM_SERVERS)
+	@touch $@
+
+.tools/servers/%/.installed: Makefile
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(PIP_SERVER_$*)
 	@touch $@
 
 $(BIN)/pip:

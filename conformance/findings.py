@@ -23,6 +23,7 @@ class Sign(Enum):
     WRONG_ORDER = auto()
     STALE_PAGE = auto()
     STALE_READ = auto()
+    READ_WRITES = auto()
     CURSOR_REFUSED = auto()
     REVISION_MOVED = auto()
     REVISION_STUCK = auto()

@@ -24,10 +24,11 @@ def checks_page() -> str:
         "What `troth check` runs on the activities contract. Another contract gets the checks for the guarantees that",
         "it declares, and its own scenarios. *Cases* is the number of variants derived from the schemas and examples.",
         "*Runs* marks the checks that are part of a `--read-only` or `--gentle` run, or need the owner's token",
-        "or the URLs of [several replicas](check.md#several-replicas).",
+        "or the URLs of [several replicas](check.md#several-replicas), or a server on stdio.",
     ]
     planned = sorted(
-        plan(load(), Options(fuzz_seconds=1, has_replicas=True)).checks, key=lambda each: rank(each.check.guarantee)
+        plan(load(), Options(fuzz_seconds=1, has_replicas=True, over_stdio=True)).checks,
+        key=lambda each: rank(each.check.guarantee),
     )
     elsewhere = [each for each in CHECKS if each.id not in {one.check.id for one in planned}]
     for guarantee, of_guarantee in groupby(planned, key=lambda each: each.check.guarantee):
@@ -37,7 +38,7 @@ def checks_page() -> str:
             check, cases = tools[0].check, sum(len(case.parts) or 1 for each in tools for case in each.cases)
             reads = not all(each.writes for each in tools)
             runs = "owner" if check.as_owner else "read-only, gentle" if reads else "gentle" if check.gentle else ""
-            runs = ", ".join(filter(None, ["replicas" * check.across_replicas, runs]))
+            runs = ", ".join(filter(None, ["replicas" * check.across_replicas, "stdio" * check.across_processes, runs]))
             lines.append(f"| `{check.id}` | {check.requirement} | {cases} | {runs} |")
     lines += ["", "## For other kinds of tool", "", "| Check | Requirement |", "|---|---|"]
     return "\n".join(lines + [f"| `{each.id}` | {each.requirement} |" for each in elsewhere])
@@ -81,8 +82,26 @@ def faults_page() -> str:
         "|---|---|---|",
         *(f"| `{name}` | {fault.description} | `{caught_by[name]}` |" for name, fault in REPLICA_FAULTS.items()),
     ]
+    lines += quickstart_faults()
     lines += ["", "## Dialects that pass", "", "| Dialect | What it does |", "|---|---|"]
     return "\n".join(lines + [f"| `{name}` | {description} |" for name, description in DIALECTS.items()])
+
+
+def quickstart_faults() -> list[str]:
+    faults = json.loads((DOCS.parent / "tests/quickstart/faults.json").read_text())
+    caught_by = json.loads((DOCS.parent / "tests/conformance/quickstart_caught_by.json").read_text())
+    return [
+        "",
+        "## In quick-start servers",
+        "",
+        "`tests/quickstart/` has a to-do server in three forms and a notebook, on the Python SDK's high-level server.",
+        f"A model planted {len(faults)} faults in them without sight of the checks.",
+        "[The measurements](measurements.md#faults-that-the-checks-had-not-seen) say how many were caught at first.",
+        "",
+        "| Fault | What it does | Caught by |",
+        "|---|---|---|",
+        *(f"| `{name}` | {each['description']} | `{caught_by[name].split()[0]}` |" for name, each in faults.items()),
+    ]
 
 
 def main() -> None:

@@ -134,6 +134,8 @@ def forms(subject: ToolUnderTest) -> Cases:
         if "pattern" in site.schema:
             yield from _edit(subject, site, "a character less", site.value[:-1])
             yield from _edit(subject, site, "a character more", site.value + site.value[-1:])
+        if site.schema.get("format") == "date":
+            yield from _edit(subject, site, "a day that does not exist", "2026-02-30", "should")
         if site.schema.get("format") == "date-time":
             for what, text, level in _BAD_TIMES:
                 yield from _edit(subject, site, what, text, level)

@@ -12,8 +12,11 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.cases.valid import texts
 from troth.conformance.names import STEM
 
+LONG_TEXT = " ".join(f"word{number:04}" for number in range(1000))
+"""Longer than the blocks and previews of 4 and 8 kB at which text gets cut."""
 SIGNIFICANT_TEXT = {
     "JSON's quotes and escapes": 'say "a", {"b": [1]} \\ \\" \\u0041 end\\',
+    "JSON's lenient dialects": '[1, 2,] {"a": 1, } // b /* c */ NaN',
     "a YAML value": "a: b #c",
     "YAML's signs at the start": "*a &b !c |d >e @f",
     "a YAML word": "no",
@@ -36,7 +39,7 @@ SIGNIFICANT_TEXT = {
     "other scripts": "\u65e5\u672c\u8a9e \u0440\u0443\u0441 \u05e2\u05d1 \u0639\u0631 \u0939\u093f \U0001f331",
     "letters whose case is special": "\u0130 \u00df \u017f",
     "a byte order mark": "\ufeffa",
-    "a long text": " ".join(f"word{number}" for number in range(700)),
+    "a long text": LONG_TEXT,
 }
 
 

@@ -27,6 +27,7 @@ _OTHER_FILES: tuple[str, ...] = (
     "log",
     "amendments",
     "side_effects",
+    "look_alikes",
     "significant_text",
 )
 _OTHER_FILES += ("overlap", "permanence", "processes", "broken_writes", "replicas")

@@ -42,7 +42,8 @@ async def add(store: Store, texts: tuple[str, ...]) -> None:
             continue
         item = change.result or item
 
-    await assert_items(store, {store.items.name_of(item): item}, _NOT_AS_ACKNOWLEDGED)
+    blamed = ["annotations"] if len(set(texts)) < len(texts) else ["state"]
+    await assert_items(store, {store.items.name_of(item): item}, _NOT_AS_ACKNOWLEDGED, blamed)
 
 
 @check("state/edit", of_kind(Kind.EDIT), builds_on=CREATE, gentle=True)
@@ -65,7 +66,7 @@ async def set_constants(store: Store) -> None:
     await assert_items(store, change.after, _NOT_AS_ACKNOWLEDGED)
 
     answered(await store.send(change_of(store, change.result or {}).request))
-    await assert_items(store, change.after, "A second call changed the item {}")
+    await assert_items(store, change.after, "A second call changed the item {}", ["annotations"])
 
 
 @check("state/rename", of_kind(Kind.RENAME), builds_on=CREATE, gentle=True)

@@ -1,13 +1,14 @@
 """Clients ask no approval for a tool that calls itself read-only, and retry one that calls itself idempotent."""
 
+from typing import Any
+
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.amendments import BY_KIND
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import Phase, check
 from troth.conformance.driver.changes import Items, apply, contradiction, next_change
 from troth.conformance.driver.expect import answered
 from troth.conformance.driver.furnishing import fullest_item, furnished
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Caution, NotApplicable, Violation, judged_elsewhere
+from troth.conformance.findings import Caution, NotApplicable, Sign, Symptom, Violation, judged_elsewhere
 from troth.conformance.model.items import difference
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json, JsonObject, compact, same
@@ -30,9 +31,22 @@ def hints(store: Store, name: str) -> bool:
     return isinstance(annotations, dict) and annotations.get(name) is True
 
 
-@check("annotations/true-hints", has_a_collection, builds_on=BY_KIND[0], items=2)
+@check("annotations/true-hints", has_a_collection, phase=Phase.HINTS, items=2)
 async def true_hints(store: Store) -> None:
     """A tool with `readOnlyHint` changes no item, and with `idempotentHint` a second call changes nothing more."""
+    try:
+        await _assert_hints(store)
+    except Violation as violation:
+        if violation.guarantee:
+            raise
+        raise judged_elsewhere("a plain write or read does not work") from None
+
+
+def _untrue(message: str, expected: Json, actual: Json, **more: Any) -> Violation:
+    return Violation(message, expected, actual, guarantee="annotations", **more)
+
+
+async def _assert_hints(store: Store) -> None:
     if store.tool.kind and hints(store, "readOnlyHint"):
         await _assert_does_not_write(store)
     elif store.tool.kind and hints(store, "idempotentHint"):
@@ -48,7 +62,7 @@ async def true_hints(store: Store) -> None:
 async def _assert_does_not_write(store: Store) -> None:
     await apply(store, change := await next_change(store, is_new=store.tool.creates))
     if contradiction(store, change.before, await store.reads.get(change.before)):
-        raise Violation("A tool that writes has readOnlyHint.", "no change, or no such hint", "the write is stored")
+        raise _untrue("A tool that writes has readOnlyHint.", "no change, or no such hint", "the write is stored")
 
 
 async def _assert_repeats_safely(store: Store) -> None:
@@ -61,12 +75,12 @@ async def _assert_repeats_safely(store: Store) -> None:
     blamed = ["idempotency"] if store.tool.key_error else []
     if found := contradiction(store, change.after, await store.reads.get(change.after)):
         name, (where, expected, actual) = found
-        raise Violation(
+        raise _untrue(
             f"The tool has idempotentHint, but a repeat changed {name}{where}.", expected, actual, explained_by=blamed
         )
     copies = [store.owned.name_of(each) or "" for each in again.outcome.ids if again.ok and store.tool.creates]
     if (await store.reads.get(copies)).keys() - change.after.keys():
-        raise Violation(
+        raise _untrue(
             "The tool has idempotentHint, but a repeat made a second item.", "one item", "two", explained_by=blamed
         )
 
@@ -79,6 +93,10 @@ async def _assert_only_reads(store: Store) -> None:
         with store.recording.bookkeeping():
             stored = [await furnished(store, fullest_item(store), with_constants=each) for each in (True, False)]
             items = dict(zip(store.names(stored), stored, strict=True))
+            if not store.roles.collection.has_server_ids:
+                # One that is never written.
+                unwritten = store.new_item()
+                items[store.items.name_of(unwritten)] = unwritten
             earlier, before = await _seen(store, observer, items), await _seen(store, observer, items)
         await _use(store, items)
         after = await _seen(store, observer, items)
@@ -98,7 +116,12 @@ async def _assert_only_reads(store: Store) -> None:
     where, expected, actual = difference(
         earlier.get((name, field)), after.get((name, field)), (field,) if field else ()
     )
-    raise Violation(f"The tool calls itself harmless, but it changed {name}{where}.", expected, actual)
+    raise _untrue(
+        f"The tool calls itself harmless, but it changed {name}{where}.",
+        expected,
+        actual,
+        symptom=Symptom(Sign.READ_WRITES),
+    )
 
 
 def _observer(store: Store) -> ToolAdapter:

@@ -34,7 +34,7 @@ async def hold(store: Store, contest: Contest) -> None:
 def on_one_item(subject: ToolUnderTest) -> list[Case[Prepare]]:
     cases: list[Case[Prepare]] = []
     if subject.tool.kind in (Kind.ADD, Kind.EDIT):
-        cases.append(Case(f"{contests.WRITES} calls on one field", contests.on_one_field))
+        cases += [Case(f"on one field, round {n + 1}", contests.on_one_field) for n in range(_ROUNDS)]
     if contests.changes_part(subject.tool) and (others := contests.companions(subject)):
         names = ", ".join(each.name for each in others)
         cases += [Case(f"with {names}, round {n + 1}", contests.on_different_fields) for n in range(_ROUNDS)]

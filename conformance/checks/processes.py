@@ -1,6 +1,5 @@
 """Several stdio processes on one store. A server that refuses the second one, or its writes, loses nothing."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
@@ -10,10 +9,12 @@ from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.permanence import first_to_create
 from troth.conformance.checks.registry import Phase, check
 from troth.conformance.driver import contests
-from troth.conformance.driver.changes import Change, apply, assert_items, change_of, creation, next_change, ways
+from troth.conformance.driver.changes import Change, apply, change_of, creation, next_change, ways
 from troth.conformance.driver.contests import Contest
+from troth.conformance.driver.kills import kill, victim_of
 from troth.conformance.driver.processes import assert_shared, assert_stored, at_each_process, refusal_is_safe
-from troth.conformance.driver.store import Store
+from troth.conformance.driver.races import together
+from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.calls import Call
@@ -83,7 +84,7 @@ def races(subject: ToolUnderTest) -> Iterator[Case[tuple[Prepare, int]]]:
     for way in ways(subject):
         yield Case(way.label or "separate items", (_on_new_items if way.value else _on_stored_items, 1))
     if tool.kind in (Kind.ADD, Kind.EDIT):
-        yield Case("one field of one item", (lambda store, _: contests.on_one_field(store), 1))
+        yield Case("one field of one item", (lambda store, _: contests.on_one_field(store), 3))
     if contests.changes_part(tool) and contests.companions(subject):
         yield Case("different fields of one item", (lambda store, _: contests.on_different_fields(store), _ROUNDS))
     if tool.kind is Kind.RENAME:
@@ -120,7 +121,7 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
         calls: list[Call] = []
         async with refusal_is_safe(store):
             contest = await prepare(stores[0], len(stores))
-            calls = await _one_call_each_at_a_time(stores, contest)
+            calls = await _one_call_each_at_a_time(stores, contest.requests)
         if not calls:
             return
         try:
@@ -128,21 +129,26 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
         except Violation as violation:
             if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED:
                 violation = replace(violation, message="After writes at the same moment, the store cannot be read.")
-            raise replace(violation, symptom=Symptom(Sign.PROCESSES, "lost"), explained_by=()) from None
+            raise replace(violation, symptom=Symptom(Sign.PROCESSES), explained_by=()) from None
 
 
-async def _one_call_each_at_a_time(stores: list[Store], contest: Contest) -> list[Call]:
-    """No calls overlap within a process, so what is lost is lost between them."""
-    calls: list[Call] = []
-    for start in range(0, len(contest.requests), len(stores)):
-        turn = list(zip(stores, contest.requests[start:], strict=False))
-        ready = [(at, request.tool, await stores[0].ready(request)) for at, request in turn]
-        outcomes = await asyncio.gather(*(at.call(tool, sent) for at, tool, sent in ready), return_exceptions=True)
-        for each in outcomes:
-            if isinstance(each, BaseException):
-                raise each
-            calls.append(each)
-    return calls
+async def _one_call_each_at_a_time(stores: list[Store], requests: list[Request]) -> list[Call]:
+    """No calls overlap within a process, so what is lost is lost between them.
+
+    At first the processes begin each call together. Then each goes at its own pace, so that one comes back for a lock
+    that another is still waiting for.
+    """
+    calls: dict[Request, Call] = {}
+
+    async def send(at: Store, own: list[Request]) -> None:
+        for request in own:
+            calls[request] = await at.call(request.tool, await at.ready(request))
+
+    in_step = max(len(requests) // (2 * len(stores)), 1) * len(stores)
+    turns = [requests[start : start + len(stores)] for start in range(0, in_step, len(stores))]
+    for turn in (*turns, requests[in_step:]):
+        await together(stores[0], (send(at, turn[n :: len(stores)]) for n, at in enumerate(stores)))
+    return [calls[each] for each in requests]
 
 
 @check(
@@ -166,4 +172,6 @@ async def process_comes_and_goes(store: Store) -> None:
             acknowledged |= change.after
     await store.run.client.stop_other_processes()
 
-    await assert_items(first, acknowledged, "A second process came and went, and {} is not as it was written", ())
+    # The first may still answer from its memory, and would mend the damage with its next save.
+    await kill(victim_of(store))
+    await assert_stored(store, acknowledged)

@@ -22,6 +22,7 @@ class Phase(IntEnum):
 
     UNTOUCHED_STORE = auto()
     REPLICAS_AGREE = auto()
+    HINTS = auto()
     MAIN = auto()
     AFTER_MANY_WRITES = auto()
     ORDERLY_RESTART = auto()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from troth.conformance.cases.case import Case
+from troth.conformance.cases.significant import LONG_TEXT
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.lifecycle import patches
@@ -21,9 +22,9 @@ from troth.conformance.driver.changes import (
     ways,
 )
 from troth.conformance.driver.expect import answered, assert_succeeded
-from troth.conformance.driver.furnishing import fullest_item, furnished
+from troth.conformance.driver.furnishing import as_seen, fullest_item, furnished
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Sign, Symptom, Violation, judged_elsewhere
+from troth.conformance.findings import NotApplicable, Sign, Symptom, Violation, judged_elsewhere
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.schema import Schema, fields
@@ -39,6 +40,7 @@ class Use:
     patch: JsonObject | None = None
     """The field that a patch changes."""
     with_nulls: bool = False
+    is_long: bool = False
 
 
 def writes_items(subject: ToolUnderTest) -> bool:
@@ -55,6 +57,8 @@ def uses(subject: ToolUnderTest) -> Iterator[Case[Use]]:
         before, after = case.value.before, case.value.after
         patch = {name: each for name, each in after.items() if not same(before.get(name), each)}
         yield Case(case.label, Use(is_new=False, patch=patch))
+    if subject.tool.rules and (subject.tool.kind is Kind.EDIT or subject.tool.rules.adds_to == "text"):
+        yield Case("a long text", Use(is_new=False, is_long=True))
     if subject.tool.kind is Kind.PATCH and "nulls" in subject.contract.lenient:
         yield Case("null for the fields that stay", Use(is_new=False, with_nulls=True))
 
@@ -73,6 +77,12 @@ async def nothing_else_changes(store: Store, use: Use) -> None:
     """A write changes no field that it does not name, and no other item, however much alike the two are."""
     stem = store.fresh.name()
     item = template = fullest_item(store, f"{stem}x")
+    if use.is_long and store.tool.rules:
+        item = store.items.with_text(item, store.tool.rules.field, LONG_TEXT)
+        if not (
+            store.items.accepts(item) and (await store.send(store.request(store.items.named(item, stem + "y")))).ok
+        ):
+            raise NotApplicable("the server takes no long text")
     others: dict[str, JsonObject] = {}
     with store.recording.bookkeeping():
         for ending in ("", "x", "xx"):
@@ -83,7 +93,8 @@ async def nothing_else_changes(store: Store, use: Use) -> None:
                 others[store.items.name_of(twin)] = twin
             elif not use.is_new:
                 item = await furnished(store, item, with_constants=use.with_constants)
-        change = _change(store, item, use)
+        others, name = await as_seen(store, others), store.items.name_of(item)
+        change = _change(store, item if use.is_new else (await as_seen(store, {name: item}))[name], use)
         await assert_items(store, {**change.before, **others}, "As it was being filled in, the item {} went wrong")
     store.recording.show_only(
         each for each in store.recording.calls if each.tool.kind and store.items.name_of(item) in each.write.names

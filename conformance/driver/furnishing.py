@@ -14,6 +14,13 @@ def fullest_item(store: Store, name: str | None = None) -> JsonObject:
     return reduce(lambda each, tool: fit_for(store, tool, each), store.roles.amenders, item)
 
 
+async def as_seen(store: Store, items: dict[str, JsonObject]) -> dict[str, JsonObject]:
+    """The stored items, with what the server has put in the fields that only a later write would fill."""
+    views, later = await store.reads.get(items), store.roles.model.items.later_fields
+    filled = {name: {each: view.fields[each] for each in later & view.fields.keys()} for name, view in views.items()}
+    return {name: filled.get(name, {}) | item for name, item in items.items()}
+
+
 async def furnished(store: Store, item: JsonObject, *, with_constants: bool) -> JsonObject:
     """Store the item, use each tool that adds on it and, if asked, each that sets. Returns what it then holds."""
     kinds = (Kind.ADD, Kind.SET) if with_constants else (Kind.ADD,)

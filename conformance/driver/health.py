@@ -31,7 +31,9 @@ async def assert_still_readable(store: Store) -> None:
         writes = [each for each in run.recent_writes if each.started > good.started]
         if not writes or not _asks_for_stored_items(store, good):
             continue
-        again = await run.call(good.tool, good.arguments, to=good.replica)
+        again = await run.call(
+            good.tool, good.arguments, to=good.replica if good.replica and good.replica.is_up else None
+        )
         if again.ok:
             run.good_reads[good.tool] = again
         elif again.is_refused and not _says_what_is_gone(again):

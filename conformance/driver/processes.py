@@ -58,7 +58,7 @@ async def assert_shared(stores: list[Store], items: Items) -> None:
         await assert_stored(stores[0], items)
         name, (where, expected, actual) = stale
         message = f"A process does not see what another did to {name}{where}."
-        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES, "stale"))
+        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES))
 
 
 async def assert_stored(store: Store, items: Items) -> None:
@@ -70,7 +70,7 @@ async def assert_stored(store: Store, items: Items) -> None:
             "every process was stopped before this, and one started again"
         )
         message = f"A process overwrote what another had acknowledged for {name}{where}."
-        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES, "lost"))
+        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES))
 
 
 async def alone_again(store: Store) -> Store:

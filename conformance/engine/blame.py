@@ -54,6 +54,9 @@ class Blame:
         """The failed check that accounts for this violation, if one does so far."""
         if reporter := self.symptoms(origin).get(violation.symptom):
             return reporter
+        # Where a read changes what is stored, no other check can trust what it sees.
+        if reporter := self.symptoms(origin).get(Symptom(Sign.READ_WRITES)):
+            return reporter
         if not self.has_other_suspects(origin, violation):
             return None
         tool = violation.symptom.tool if violation.symptom else None

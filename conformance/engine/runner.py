@@ -179,10 +179,16 @@ class Runner:
         obstacle = planned.obstacle or self._obstacle(run, planned)
         found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
         open_ones = [each for each in _violations(found) if not self._blame.reported_by(origin, each)]
-        if open_ones and all(self._blame.has_other_suspects(origin, each) for each in open_ones):
+        if open_ones and all(self._may_yet_be_explained(planned, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
         else:
             self._finish(run, planned, found, time.monotonic() - started)
+
+    def _may_yet_be_explained(self, planned: Planned, violation: Violation) -> bool:
+        later = self._plan.checks[self._plan.checks.index(planned) + 1 :]
+        # A check may also report under another guarantee than its own, as those that wait here do.
+        is_open = bool(self._held) or any(each.check.guarantee in violation.explained_by for each in later)
+        return is_open and self._blame.has_other_suspects(_origin(planned), violation)
 
     async def _execute(self, run: Run, planned: Planned) -> list[Found]:
         run.begin_check(f"{self._seed} {planned.name}")

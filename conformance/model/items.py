@@ -10,6 +10,7 @@ from troth.contract.documents.schema import branch_for, fields
 from troth.contract.documents.values import Json, JsonObject, Location, canonical, path_text, same, walk
 
 NOTHING = "(nothing)"
+_BLANK: tuple[Json, ...] = (None, "", [], [""])
 _PLAIN_WORDS = re.compile(r"([A-Za-z0-9_~-]+( [A-Za-z0-9_~-]+)*)?")
 
 
@@ -58,11 +59,12 @@ def _amended(value: Json, given: JsonObject, rules: WriteRules) -> Json:
         return value
     if rules.adds_to == "text":
         return rules.separator.join([value or "", *given[ADDED]])
-    return in_one_order([*(value or ()), *given[ADDED]], is_set=rules.adds_to == "set")
-
-
-def in_one_order(values: list[Json], *, is_set: bool) -> list[Json]:
-    return sorted({canonical(each): each for each in values}.values() if is_set else values, key=canonical)
+    stored = value or []
+    added = (
+        [each for each in dict.fromkeys(given[ADDED]) if each not in stored] if rules.adds_to == "set" else given[ADDED]
+    )
+    # The order is free, and one order spares the search all the others.
+    return sorted([*stored, *added], key=canonical)
 
 
 def is_foreseeable(stored: JsonObject, given: JsonObject, rules: WriteRules) -> bool:
@@ -106,10 +108,8 @@ class ItemRules:
         if view.covers is not None:
             # Prose leaves out what is blank.
             covered = {name: each for name, each in expected.items() if name in view.covers}
-            expected = {
-                name: each for name, each in covered.items() if name in shown or each not in (None, "", [], [""])
-            }
-            shown = {name: each for name, each in shown.items() if name in view.covers}
+            expected = {name: each for name, each in covered.items() if shown.get(name) or each not in _BLANK}
+            shown = {name: each for name, each in shown.items() if name in view.covers and (each or name in expected)}
         if view.text is not None and (view.extent == "text" or not all(map(_PLAIN_WORDS.fullmatch, _texts(expected)))):
             # Unusual text can mislead a pattern, so it is enough that it occurs.
             return next((Difference("", e, "a reply without it") for e in _texts(expected) if e not in view.text), None)

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from troth.conformance.findings import Undecided
 from troth.conformance.model.events import Kind
-from troth.conformance.model.items import ItemRules, in_one_order
+from troth.conformance.model.items import ItemRules
 from troth.conformance.model.step import Model
 from troth.conformance.operations.collections import CollectionAdapter
 from troth.conformance.operations.reading import Reader
 from troth.conformance.operations.tools import ToolAdapter
 from troth.conformance.operations.writing import Writer
-from troth.contract.documents.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject, canonical
 from troth.contract.format.manifest import Contract
 
 
@@ -111,7 +111,7 @@ class Roles:
         part: dict[str, Json] = self.writer.declared(name, item) | {n: item[n] for n in self._later_fields if n in item}
         for rules in self._amendments:
             if rules.adds_to in ("set", "list") and isinstance(part.get(rules.field), list):
-                part[rules.field] = in_one_order(part[rules.field], is_set=rules.adds_to == "set")
+                part[rules.field] = sorted(part[rules.field], key=canonical)
         return part | {n: _trimmed(part[n]) for n in self.collection.trimmed if n in part}
 
 

@@ -16,6 +16,8 @@ from troth.conformance.checks.registry import CHECKS, Phase
 LOOK_BACK = {each.id for each in CHECKS if each.phase is Phase.REVIEW}
 # test_other_servers.py shows its warning.
 ONLY_WARN = {"protocol/advertised-schema"}
+# By the faults of test_quickstart.py, and test_shapes.py for the last.
+SHOWN_ELSEWHERE = {"annotations/true-hints", "state/significant-text", "state/nothing-else-changes", "state/items-stay"}
 CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree": "cursor-skips-one"}
 
 
@@ -55,6 +57,7 @@ def test_every_check_has_a_fault_that_it_must_catch():
         *CAUGHT_BY.values(),
         *CAUGHT_ALONE,
         *ONLY_WARN,
+        *SHOWN_ELSEWHERE,
     }
 
 

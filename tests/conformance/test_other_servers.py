@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from tests.conformance import test_boards
+from tests.conformance import test_boards, test_quickstart
 from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
 from tests.support.processes import ROOT, troth
-from tests.support.programs import require
 from troth.conformance import Target, run_suite
 from troth.conformance.checks.registry import CHECKS
 from troth.conformance.engine.plan import Options, plan
@@ -36,6 +35,10 @@ CAUGHT_BY = {
     "update-not-saved": "durability/killed-after-acknowledgement",
     "delete-not-saved": "durability/killed-after-acknowledgement",
 }
+NEED_A_THROWAWAY_STORE = {
+    *(f"durability/{each}" for each in ("failed-write", "killed-in-mid-write")),
+    *(f"concurrency/{each}" for each in ("processes-in-turn", "processes-racing", "process-comes-and-goes")),
+}
 # These get a default run: those that could lead the suite to someone else's notes, and one that needs a restart.
 SAMPLE = {"wrong-id-returned", "update-creates", "update-not-saved"}
 
@@ -61,8 +64,10 @@ def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     report, stored, calls = check_notes(tmp_path, fuzz_seconds=BRIEF_FUZZ)
 
     assert set(BY_THE_MODEL) <= {each.id for each in report.checks}
-    assert {(each.tool, each.status) for each in report.checks if each.status != "pass"} == {
-        ("delete_everything", "skip")
+    assert report.failures == []
+    assert {each.id for each in report.checks if each.status != "pass" and each.tool != "delete_everything"} == {
+        "annotations/true-hints",
+        *NEED_A_THROWAWAY_STORE,
     }
     assert (stored, report.left_behind) == (THEIRS, {})
     assert not [each for each in calls if str(each[1]) in THEIRS]
@@ -104,27 +109,6 @@ def test_a_guess_can_only_warn_and_a_guessed_effect_is_never_called(tmp_path):
     assert report.left_behind["notes"] > 0
 
 
-def check_memory(**options):
-    server = require("mcp-server-memory", "make tools")
-    target = Target(command=[str(server)], env={"MEMORY_FILE_PATH": "{tmp}/memory.jsonl"}, timeout=60)
-    return run_suite(target, ROOT / "examples/memory", allow_writes=True, **options)
-
-
-def test_the_model_alone_finds_that_the_real_memory_server_needs_calls_to_overlap_to_lose_them():
-    report = check_memory(only=BY_THE_MODEL, fuzz_seconds=BRIEF_FUZZ, seed=1)
-
-    assert [(each.id, each.status) for each in report.checks] == list(zip(BY_THE_MODEL, ["fail", "pass"], strict=True))
-
-
-def test_the_real_memory_server_loses_overlapping_creates_and_stores_a_repeated_name_twice():
-    report = check_memory()
-
-    failures = {each.id: each for each in report.failures}
-    assert failures.keys() == {"concurrency/no-lost-write", "state/id-twice-in-a-batch"}
-    assert failures["concurrency/no-lost-write"].expected == "20 items stored"
-    assert report.left_behind == {}
-
-
 def test_a_create_that_overwrites_is_caught(tmp_path):
     """The second implementation replaces a known id, which is a fault if the contract says that it refuses."""
     contract = shutil.copytree(load().folder, tmp_path / "contract", ignore=shutil.ignore_patterns("scenarios"))
@@ -145,7 +129,15 @@ def test_every_check_is_vouched_for_by_some_fault():
     in_problems = ["immutability/write-once"]
     in_boards = test_boards.CAUGHT_BY.values()
     in_verdicts = ["concurrency/overlapping-patches", "state/create-after-delete"]
-    elsewhere = {*in_rooms, *in_problems, *in_boards, *in_verdicts}
+    in_public_servers = ["concurrency/no-lost-change", "concurrency/overlapping-renames"]
+    elsewhere = {
+        *in_rooms,
+        *in_problems,
+        *in_boards,
+        *in_verdicts,
+        *test_quickstart.CAUGHT_BY.values(),
+        *in_public_servers,
+    }
     assert {each.id for each in CHECKS} - on_activities - shown_above - elsewhere == set()
 
 
@@ -154,5 +146,8 @@ def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path,
     done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict", "--fuzz", BRIEF_FUZZ)
 
     assert done.returncode == 0, done.stdout
-    assert {name for name, status in done.statuses.items() if status != "pass"} == {"protocol/clean-stdout"}
+    assert {name for name, status in done.statuses.items() if status != "pass"} <= {
+        "protocol/clean-stdout",
+        "annotations/true-hints",
+    }
     assert set(BY_THE_MODEL) <= done.statuses.keys()

@@ -114,6 +114,8 @@ def test_check_runs_the_same_checks_with_the_same_outcome(renamed, check, flags,
     command = shlex.join([sys.executable, "-S", "-c", TRANSLATOR, json.dumps(names), *second])
     done = check("--stdio", command, "--contract", folder, "--allow-writes")
 
-    assert done.statuses.keys() == {e.split()[0] for e in troth("check", "--list", "--stdio", "any").stdout.splitlines()}
+    assert done.statuses.keys() == {
+        e.split()[0] for e in troth("check", "--list", "--stdio", "any").stdout.splitlines()
+    }
     assert {name.partition("/")[0] for name, status in done.statuses.items() if status == "fail"} == failed
     assert failed or {name.partition("/")[0] for name, status in done.statuses.items() if status != "pass"} == {"owner"}

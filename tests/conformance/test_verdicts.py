@@ -73,7 +73,10 @@ def test_a_scenario_with_the_name_of_a_check_has_a_result_of_its_own(tmp_path, c
 
 @pytest.mark.parametrize(
     ("selection", "left_out"),
-    [(["--skip", "concurrency"], "concurrency"), (["--only", "input"], "protocol, errors, state, annotations, concurrency")],
+    [
+        (["--skip", "concurrency"], "concurrency"),
+        (["--only", "input"], "protocol, errors, state, annotations, concurrency"),
+    ],
 )
 def test_every_report_says_what_a_selection_left_out(tmp_path, check, selection, left_out):
     flags = (*Toy(tmp_path).flags("racy"), *selection, "--skip", "durability", "--seed", "3")

@@ -41,7 +41,7 @@ class Toy:
     """`item_id` is the schema of an id, or None for ids that the server makes. `words` go to the tools so named."""
 
     def __init__(self, folder, kinds=("notes",), item_id=TEXT, fields=None, add_mode="create", codes=False, **words):
-        self.folder, self.file = folder / "toy", folder / "toy.json"
+        self.folder, self.store = folder / "toy", "{tmp}/toy.json"
         self.folder.mkdir()
         tools = {name: each for kind in kinds for name, each in tools_of(kind, item_id, fields or {}, add_mode).items()}
         for name, tool in tools.items():
@@ -53,9 +53,15 @@ class Toy:
         manifest["collections"] = {kind: {"id": "$.id"} | ({} if item_id else {"marker": "$.text"}) for kind in kinds}
         (self.folder / "contract.json").write_text(json.dumps(manifest))
 
+    def declare(self, **words):
+        """Change the top of the manifest."""
+        path = self.folder / "contract.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | words))
+        return self
+
     def command(self, *switches):
         script = Path(__file__).with_name("toy_server.py")
-        return [sys.executable, str(script), str(self.folder), "{tmp}/toy.json", *switches]
+        return [sys.executable, str(script), str(self.folder), str(self.store), *switches]
 
     def flags(self, *switches):
         return "--contract", self.folder, "--stdio", shlex.join(self.command(*switches)), "--allow-writes"

@@ -5,8 +5,11 @@
 It speaks MCP on stdio or, with the switch `port=N`, over HTTP. Refusals are in prose.
 """
 
+import fcntl
 import itertools
 import json
+import os
+import resource
 import sys
 import threading
 import time
@@ -25,12 +28,35 @@ lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
 refused_names, deleted_ids = set(), set()
 
 
+def is_first_process():
+    try:
+        fcntl.flock(os.open(FILE.with_suffix(".lock"), os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+IS_SECOND = "second-process" in ON and not is_first_process()
+if IS_SECOND and ON["second-process"] == "exits":
+    sys.exit("Another process has the store")
+if "log" in ON:
+    print(f"The key is {os.environ.get('TOY_API_KEY')}", file=sys.stderr, flush=True)
+
+
 class Refused(Exception):
     pass
 
 
 def save():
+    if "log" in ON:
+        with Path(ON["log"]).open("a") as log:
+            print(json.dumps(state), resource.getrlimit(resource.RLIMIT_FSIZE)[0], file=log)
     notes = {name: each for name, each in state["notes"].items() if name not in forgotten}
+    if "keeps" in ON:
+        state["notes"] = notes = dict(list(notes.items())[-int(ON["keeps"]) :])
+    if "saves-in-place" in ON:
+        FILE.write_text(json.dumps(state))
+        return
     FILE.with_suffix(".new").write_text(json.dumps(state | {"notes": notes}))
     FILE.with_suffix(".new").replace(FILE)
 
@@ -98,6 +124,19 @@ def found(items, given):
     return items[str(given["id"])]
 
 
+def blocks(result):
+    form, texts = ON.get("form"), [json.dumps(result)]
+    items = result.get("items", [result["item"]] if "item" in result else None)
+    if form == "resource":
+        return [{"type": "resource", "resource": {"uri": "toy:result", "text": texts[0]}}]
+    if form == "blocks" and "items" in result:
+        texts = list(map(json.dumps, items))
+    if form == "prose" and items is not None:
+        values = (value for item in items for value in item.values())
+        texts = ["I have: " + "; ".join(", ".join(e) if isinstance(e, list) else str(e) for e in values)]
+    return [{"type": "text", "text": each} for each in texts]
+
+
 def call(name, given):
     verb, kind = name.split("_")
     if "space-in-id-is-invalid-params" in ON and " " in str(given.get("id")):
@@ -105,14 +144,18 @@ def call(name, given):
     try:
         if not jsonschema_rs.is_valid(SCHEMAS[name], given):
             raise Refused("Bad input")
+        if IS_SECOND and verb not in ("get", "list"):
+            raise Refused("Another process has the store")
         with nullcontext() if "racy" in ON else lock:
+            if IS_SECOND and FILE.exists():
+                state.update(json.loads(FILE.read_text()))
             result = {"add": add, "update": update, "delete": delete, "get": get, "list": list_all}[verb](
                 kind, state[kind], given
             )
             if verb not in ("get", "list") and not ON.keys() & {"saves-at-the-end", "racy"}:
                 save()
-            return {"result": {"content": [{"type": "text", "text": json.dumps(result)}]}}
-    except (Refused, UnicodeError) as refusal:
+            return {"result": {"content": blocks(result)}}
+    except (Refused, UnicodeError, OSError) as refusal:
         code = {"No such item": "missing"}.get(str(refusal), "invalid-input")
         text = json.dumps({"code": code}) if "code" in MANIFEST["errors"] else str(refusal)
         return {"result": {"content": [{"type": "text", "text": text}], "isError": True}}
@@ -133,13 +176,16 @@ def serve_stdio():
     def reply_to(message):
         line = answer(message)
         with printing:
+            if "chatty" in ON:
+                print("Answering")
             print(line, flush=True)
 
     for line in sys.stdin:
         if "id" in (message := json.loads(line)):
             threading.Thread(target=reply_to, args=[message]).start()
     with lock:
-        save()
+        if not IS_SECOND or ON["second-process"] == "saves-as-it-ends":
+            save()
 
 
 def serve_http(port):

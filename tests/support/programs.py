@@ -17,6 +17,12 @@ def require(program, how_to_get_it):
     return Path(found) if found else _missing(program, how_to_get_it)
 
 
+def require_in(folder, program, how_to_get_it):
+    """The path of a program below .tools, where no other copy will do."""
+    path = NODE_MODULES.parent / folder / program
+    return path if path.exists() else _missing(program, how_to_get_it)
+
+
 def require_node_package(name, how_to_get_it):
     return NODE_MODULES / name if (NODE_MODULES / name).is_dir() else _missing(name, how_to_get_it)
 

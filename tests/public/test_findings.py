@@ -1,0 +1,73 @@
+"""On each server the suite finds the known losses, and nothing that test_without_troth.py does not confirm."""
+
+import pytest
+
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
+from tests.public.servers import SERVERS, target
+from tests.support.processes import ROOT, troth
+from troth.conformance import run_suite
+
+OVERLAP, ONE_ITEM = "concurrency/no-lost-write", "concurrency/overlapping-changes"
+IN_TURN, RACING = "concurrency/processes-in-turn", "concurrency/processes-racing"
+KILL, FULL_DISK = "durability/killed-in-mid-write", "durability/failed-write"
+
+LOSSES = {
+    "memory": {
+        f"{OVERLAP} [create_entities]",
+        f"{OVERLAP} [create_relations]",
+        f"{ONE_ITEM} [add_observations]",
+        RACING,
+    },
+    "filesystem": {f"{ONE_ITEM} [edit_file]", "concurrency/overlapping-renames [move_file]"},
+    "taskmanager": {OVERLAP, RACING, KILL, "state/id-not-reused"},
+    "ohno": {IN_TURN, KILL},
+    "obsidian": {KILL},
+    "todo": {RACING, "state/id-not-reused", "input/forms [task_create]"},
+    "excel": {f"{RACING} [create_sheet]", "state/unusual-text [create_sheet]"},
+}
+CONFIRMED = {
+    "memory": {"state/id-twice-in-a-batch"},
+    "filesystem": {"state/similar-ids", "state/unusual-text [edit_file]", "input/lone-surrogates", RACING},
+    "taskmanager": {"state/unusual-text [update_task]", "input/no-arguments", FULL_DISK},
+    "ohno": {"state/significant-text", FULL_DISK},
+    "obsidian": {"state/significant-text", FULL_DISK},
+    "todo": {KILL, FULL_DISK},
+    "excel": {f"{RACING} [create_workbook]"},
+}
+
+
+def check(name, **options):
+    return run_suite(target(name), ROOT / "examples" / name, allow_writes=True, seed=1, **options)
+
+
+@pytest.mark.parametrize("name", [each if each in ("memory", "filesystem") else thorough(each) for each in SERVERS])
+def test_the_known_losses_are_found_and_no_failure_is_unconfirmed(name):
+    report = check(name)
+
+    assert report.stopped is None
+    assert LOSSES[name] - {found for each in report.failures for found in (each.id, each.name)} == set()
+    known = LOSSES[name] | CONFIRMED[name]
+    assert [(each.name, each.message) for each in report.failures if not known & {each.id, each.name}] == []
+    assert report.by_harm[0].harm == "data"
+    if name == "obsidian":
+        assert {each.status for each in report.checks if each.guarantee == "concurrency"} == {"pass"}
+    if name == "ohno":
+        assert next(each.met_by for each in report.failures if each.id == IN_TURN) == "two windows, no overlap needed"
+
+
+def test_the_model_alone_finds_that_the_memory_server_needs_calls_to_overlap_to_lose_them():
+    report = check("memory", only=BY_THE_MODEL, fuzz_seconds=BRIEF_FUZZ)
+
+    of_entities = [(each.id, each.status) for each in report.checks if each.tool == "create_entities"]
+    assert of_entities == list(zip(BY_THE_MODEL, ["fail", "pass"], strict=True))
+
+
+def test_the_memory_server_loses_overlapping_deletes_too():
+    report = check("memory", only=["concurrency/no-lost-change"])
+
+    assert {each.tool for each in report.failures} >= {"delete_relations"}
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_the_contract_has_no_lint(name):
+    assert troth("lint", ROOT / "examples" / name).stdout.endswith("0 errors, 0 warnings\n")
