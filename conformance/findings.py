@@ -75,7 +75,7 @@ class Violation(Finding):
     may_be_aftermath: bool = False
     """It is damage of unknown origin, which a failure under its own guarantee would explain too."""
     loses_nothing: bool = False
-    """It is a refusal, in a check whose other violations are losses."""
+    """It is a refusal or a stale read, in a check whose other violations are losses."""
     needs_whole_run: bool = False
     """It may depend on what earlier checks sent."""
     scenario: JsonObject | None = None

@@ -67,6 +67,9 @@ def possible(subject: ToolUnderTest, cases: Iterable[Case[Update]]) -> Cases:
         before, after = case.value.before, case.value.after
         changed = {name for name in before.keys() | after.keys() if not same(before.get(name), after.get(name))}
         gone = {at for at, _ in walk(before) if all(isinstance(step, str) for step in at)} - dict(walk(after)).keys()
+        # An update cannot leave out what its own schema requires.
+        if {at[0] for at in gone if len(at) == 1} & {*tool.writer.item_schema.get("required", ())}:
+            continue
         if tool.creates or (changed <= set(tool.writer.fields) and not (gone and tool.kind is Kind.PATCH)):
             yield case
 

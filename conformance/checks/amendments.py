@@ -5,7 +5,15 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.lifecycle import DELETE, PATCH
 from troth.conformance.checks.registry import Applies, check
 from troth.conformance.checks.state import CREATE, UPDATE
-from troth.conformance.driver.changes import apply, assert_items, change_of, fit_for, given_for, next_change
+from troth.conformance.driver.changes import (
+    apply,
+    assert_items,
+    change_of,
+    fit_for,
+    given_for,
+    next_change,
+    require_that_it_shows,
+)
 from troth.conformance.driver.expect import answered, assert_code
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Violation
@@ -36,6 +44,7 @@ async def add(store: Store, texts: tuple[str, ...]) -> None:
     await store.write(item := fit_for(store, store.tool, store.new_item()))
     for number, text in enumerate(texts):
         change = change_of(store, item, given_for(store, store.tool, item, text))
+        require_that_it_shows(store, item, change.result or item)
         if text not in texts[:number]:
             await apply(store, change)
         elif answered(await store.send(change.request)).is_refused:

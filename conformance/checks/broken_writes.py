@@ -15,6 +15,7 @@ from troth.conformance.checks.durability import (
     require_that_it_removes,
 )
 from troth.conformance.checks.registry import Phase, check
+from troth.conformance.checks.state import CREATE
 from troth.conformance.client.file_events import CAN_WATCH_FILES, Step, watching
 from troth.conformance.client.file_limits import CAN_LIMIT_FILES, file_states, files_limited
 from troth.conformance.client.process import Process
@@ -33,7 +34,7 @@ from troth.contract.documents.values import JsonObject, replaced
 _ROOM_BYTES = 8
 # A kill hit a save of 100 bytes in none of 20 tries, and one of 1 MB in all of them.
 _PADDED_BYTES, _PADDING_WRITES = 2**20, 4
-_FEWEST_AIMED_KILLS = 2
+_FEWEST_KILLS, _KILLS_ON_A_SMALL_STORE = 2, 6
 _FULL_DISK = "a failed write"
 _ON_LINUX = "run the check on Linux"
 
@@ -75,7 +76,8 @@ def disks(subject: ToolUnderTest) -> list[Case[tuple[bool, bool]]]:
     "durability/failed-write",
     durable,
     cases=disks,
-    builds_on=(*BY_KIND, AFTER_ACK),
+    builds_on=(CREATE, AFTER_ACK),
+    builds_on_own=BY_KIND,
     phase=Phase.RESTARTS,
     met_by="a full disk",
     items=4,
@@ -127,7 +129,8 @@ async def failed_write(store: Store, case: tuple[bool, bool]) -> None:
 @check(
     "durability/killed-in-mid-write",
     durable,
-    builds_on=(*BY_KIND, AFTER_ACK),
+    builds_on=(CREATE, AFTER_ACK),
+    builds_on_own=BY_KIND,
     phase=Phase.RESTARTS,
     met_by="a crash, or a window that is closed, during a write",
     items=12,
@@ -156,7 +159,7 @@ async def killed_in_mid_write(store: Store) -> None:
 
 
 async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> list[Caution]:
-    await _pad(store)
+    is_padded = await _pad(store)
     control, steps = await next_change(store, is_new=is_new), list[Step]()
     with watching(victim.data, steps.append):
         await apply(store, control)
@@ -164,7 +167,11 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
     # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
     aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
     earlier: Items = {}
-    for aim in itertools.islice(itertools.cycle(aims), max(len(aims), _FEWEST_AIMED_KILLS)):
+    # A small file is rewritten before most kills arrive, so where padding is not possible there are more of them.
+    is_small = Step.CHANGES in aims and not is_padded and not store.tool.key_error
+    for aim in itertools.islice(
+        itertools.cycle(aims), max(len(aims), _KILLS_ON_A_SMALL_STORE if is_small else _FEWEST_KILLS)
+    ):
         store.recording.show_only()
         earlier = {**earlier, **await _earlier_item(store)}
         change = await next_change(store, is_new=is_new)
@@ -186,16 +193,15 @@ def _kill_at(aim: Step, process: Process, step: Step) -> None:
         process.kill_now()
 
 
-async def _pad(store: Store) -> None:
-    """Make the store large, so that saving it takes long enough for a kill to land inside."""
-    text = "padding " * (_PADDED_BYTES // _PADDING_WRITES // len("padding "))
-    for _ in range(_PADDING_WRITES):
-        if store.remembered.is_padded:
-            break
+async def _pad(store: Store) -> bool:
+    """Make the store large, so that saving it takes long enough for a kill to land inside. Returns whether it is."""
+    text, remembered = "padding " * (_PADDED_BYTES // _PADDING_WRITES // len("padding ")), store.remembered
+    for _ in range(0 if remembered.is_padded else _PADDING_WRITES):
         item = store.new_item(store.items.kinds[0])
-        larger = [*(replaced(item, at, text) for at, _ in store.items.plain_texts(item))]
+        larger = [replaced(item, at, text) for at, _ in store.items.plain_texts(item)]
         larger += [store.roles.writer.versioned(item, text)] if store.roles.collection.has_server_ids else []
         padded = next(filter(store.items.accepts, larger), None)
         if not padded or not (await store.send(store.request(padded))).ok:
-            break
-    store.remembered.is_padded = True
+            return False
+    remembered.is_padded = True
+    return True

@@ -7,7 +7,7 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import check, creates, deletes, takes_patches
 from troth.conformance.checks.state import CREATE, UPDATE
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
-from troth.conformance.driver.changes import least_patch
+from troth.conformance.driver.changes import least_patch, require_that_it_shows
 from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
 from troth.conformance.driver.linearizability import assert_sequential, checkpoint
 from troth.conformance.driver.store import Request, Store
@@ -37,6 +37,7 @@ def patches(subject: ToolUnderTest) -> list[Case[Update]]:
 async def patch(store: Store, change: Update) -> None:
     """A patch changes the fields that it gives, and leaves the others as they were."""
     before, after = store.new_pair(change)
+    require_that_it_shows(store, before, after)
     await store.write(before)
     await store.write(least_patch(store, before, after))
 

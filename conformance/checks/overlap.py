@@ -6,6 +6,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.registry import check
+from troth.conformance.checks.state import CREATE
 from troth.conformance.driver import contests
 from troth.conformance.driver.contests import Contest
 from troth.conformance.driver.expect import assert_succeeded
@@ -25,7 +26,8 @@ def unguarded(subject: ToolUnderTest) -> bool:
 
 
 async def hold(store: Store, contest: Contest) -> None:
-    calls = await together(store, (store.send(each, n % LANES) for n, each in enumerate(contest.requests)))
+    sending = (store.send(each, n % LANES) for n, each in enumerate(contest.requests))
+    calls = await together(store, (contests.even_if_busy(store, each) for each in sending))
     await contest.judge(calls)
     if not any(call.ok for call in calls):
         assert_succeeded(calls[0])
@@ -41,7 +43,7 @@ def on_one_item(subject: ToolUnderTest) -> list[Case[Prepare]]:
     return cases
 
 
-@check("concurrency/overlapping-changes", unguarded, cases=on_one_item, builds_on=BY_KIND)
+@check("concurrency/overlapping-changes", unguarded, cases=on_one_item, builds_on=CREATE, builds_on_own=BY_KIND)
 @raced
 async def overlapping_changes(store: Store, prepare: Prepare) -> None:
     """Of overlapping adds, edits and changes to different fields of one item, all that are acknowledged show."""
@@ -52,7 +54,8 @@ async def overlapping_changes(store: Store, prepare: Prepare) -> None:
     "concurrency/overlapping-renames",
     lambda subject: unguarded(subject) and subject.tool.kind is Kind.RENAME,
     cases=lambda _: [Case(f"round {n + 1}", None) for n in range(2)],
-    builds_on=(*BY_KIND, "state/rename-onto-an-item"),
+    builds_on=(CREATE, "state/rename-onto-an-item"),
+    builds_on_own=BY_KIND,
     items=_RENAMES,
 )
 @raced
@@ -64,7 +67,8 @@ async def overlapping_renames(store: Store, _round: None) -> None:
 @check(
     "concurrency/no-lost-change",
     lambda subject: unguarded(subject) and subject.tool.kind not in (Kind.CREATE, Kind.APPEND),
-    builds_on=BY_KIND,
+    builds_on=CREATE,
+    builds_on_own=BY_KIND,
     items=contests.WRITES,
 )
 @raced

@@ -1,6 +1,7 @@
 """Whatever a run has stored is still there at its end, and after a restart."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
@@ -11,7 +12,7 @@ from troth.conformance.driver.kills import victim_of
 from troth.conformance.driver.races import SEQUENTIAL
 from troth.conformance.driver.recovery import restart_after
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Violation
+from troth.conformance.findings import Finding, Violation
 from troth.conformance.model.items import Difference
 from troth.conformance.model.ledger import Entry
 from troth.contract.documents.values import Json
@@ -48,6 +49,7 @@ async def items_stay(store: Store) -> None:
 async def restart(store: Store) -> None:
     """After an orderly stop and a new start, every item is as it was. So it is after a write, and another restart."""
     store = store.at(replica := victim_of(store))
+    await _write_what_is_easily_lost(store)
     try:
         await items_stay(store)
     except Violation as violation:
@@ -60,6 +62,16 @@ async def restart(store: Store) -> None:
             raise _violation(store, wrong, message, explained_by=("atomicity",))
         # What was loaded wrongly does its harm when it is saved again.
         await store.write(item := store.new_item())
+        await assert_holds(store, item)
+
+
+async def _write_what_is_easily_lost(store: Store) -> None:
+    """Text beyond ASCII, and an update. A whole run has left such items already, but this check may run alone."""
+    with store.recording.bookkeeping(), suppress(Finding):
+        await store.write(item := store.items.stamped(store.new_item(), f"{store.fresh.name()} caf\u00e9 \u5ead"))
+        await assert_holds(store, item)
+        await store.write(item := store.new_item())
+        await store.write(item := store.changed(item))
         await assert_holds(store, item)
 
 

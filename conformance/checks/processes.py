@@ -8,6 +8,7 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.permanence import first_to_create
 from troth.conformance.checks.registry import Phase, check
+from troth.conformance.checks.state import CREATE
 from troth.conformance.driver import contests
 from troth.conformance.driver.changes import Change, apply, change_of, creation, next_change, ways
 from troth.conformance.driver.contests import Contest
@@ -15,7 +16,7 @@ from troth.conformance.driver.kills import kill, victim_of
 from troth.conformance.driver.processes import assert_shared, assert_stored, at_each_process, refusal_is_safe
 from troth.conformance.driver.races import together
 from troth.conformance.driver.store import Request, Store
-from troth.conformance.findings import Sign, Symptom, Violation
+from troth.conformance.findings import Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import JsonObject
@@ -36,7 +37,8 @@ def shares_a_store(subject: ToolUnderTest) -> bool:
     IN_TURN,
     shares_a_store,
     cases=ways,
-    builds_on=(*BY_KIND, "durability/restart"),
+    builds_on=(CREATE, "durability/restart"),
+    builds_on_own=BY_KIND,
     phase=Phase.PROCESSES,
     across_processes=True,
     met_by="two windows, no overlap needed",
@@ -66,9 +68,11 @@ async def processes_in_turn(store: Store, is_new: bool) -> None:
             last = await next_change(one, is_new=is_new)
             await _look(store, stores, list(last.before))
             await write(one, last)
+        # A process that takes no writes can lose none, whatever it shows.
+        if store.run.keeps_to_one_process or any(call.is_refused and call.tool.kind for call in store.recording.calls):
+            await assert_stored(store, acknowledged)
+            return
         await assert_shared(stores, acknowledged)
-    if any(call.is_refused and call.tool.kind for call in store.recording.calls):
-        await assert_stored(store, acknowledged)
 
 
 async def _look(store: Store, stores: list[Store], names: list[str]) -> None:
@@ -122,14 +126,18 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
         async with refusal_is_safe(store):
             contest = await prepare(stores[0], len(stores))
             calls = await _one_call_each_at_a_time(stores, contest.requests)
+        if not calls and store.run.has_shared_its_store:
+            raise Undecided("a write was refused before the race began", remedy="try again")
         if not calls:
             return
         try:
             await contest.judge(calls)
         except Violation as violation:
             if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED:
-                violation = replace(violation, message="After writes at the same moment, the store cannot be read.")
-            raise replace(violation, symptom=Symptom(Sign.PROCESSES), explained_by=()) from None
+                violation = replace(
+                    violation, message="After writes at the same moment, the store cannot be read.", explained_by=()
+                )
+            raise replace(violation, symptom=Symptom(Sign.PROCESSES)) from None
 
 
 async def _one_call_each_at_a_time(stores: list[Store], requests: list[Request]) -> list[Call]:
@@ -142,7 +150,7 @@ async def _one_call_each_at_a_time(stores: list[Store], requests: list[Request])
 
     async def send(at: Store, own: list[Request]) -> None:
         for request in own:
-            calls[request] = await at.call(request.tool, await at.ready(request))
+            calls[request] = await contests.even_if_busy(at, at.call(request.tool, await at.ready(request)))
 
     in_step = max(len(requests) // (2 * len(stores)), 1) * len(stores)
     turns = [requests[start : start + len(stores)] for start in range(0, in_step, len(stores))]

@@ -52,6 +52,8 @@ class Check:
     writes: bool | Literal["as the tool does"] = True
     builds_on: str | tuple[str, ...] = ()
     """A plainer check, or several. If one failed on the same tool or collection, this one would only repeat it."""
+    builds_on_own: tuple[str, ...] = ()
+    """The same for checks that count only if they failed on this very tool."""
     phase: Phase = Phase.MAIN
     gentle: bool = False
     """It is part of the short list for shared servers."""

@@ -95,7 +95,7 @@ async def nothing_else_changes(store: Store, use: Use) -> None:
                 item = await furnished(store, item, with_constants=use.with_constants)
         others, name = await as_seen(store, others), store.items.name_of(item)
         change = _change(store, item if use.is_new else (await as_seen(store, {name: item}))[name], use)
-        await assert_items(store, {**change.before, **others}, "As it was being filled in, the item {} went wrong")
+        await assert_items(store, {**change.before, **others}, "After it was made, added to and set, {} is wrong")
     store.recording.show_only(
         each for each in store.recording.calls if each.tool.kind and store.items.name_of(item) in each.write.names
     )

@@ -5,6 +5,7 @@ from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.registry import check
+from troth.conformance.checks.state import CREATE, UPDATE
 from troth.conformance.driver.health import assert_still_readable, note_reads_that_work
 from troth.conformance.driver.payloads import assert_accepted
 from troth.conformance.driver.store import Store
@@ -14,7 +15,13 @@ def takes_text(subject: ToolUnderTest) -> bool:
     return subject.tool.creates or subject.tool.updates or subject.tool.amends
 
 
-@check("state/significant-text", takes_text, cases=significant.in_every_text, builds_on=BY_KIND)
+@check(
+    "state/significant-text",
+    takes_text,
+    cases=significant.in_every_text,
+    builds_on=(CREATE, UPDATE),
+    builds_on_own=BY_KIND,
+)
 async def significant_text(store: Store, payload: Payload) -> None:
     """Text that means something in JSON, YAML, Markdown, CSV, SQL, a file name or a replacement is refused, or kept
     exactly. Either way, other items still read back.

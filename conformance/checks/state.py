@@ -9,7 +9,7 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.errors import assert_well_formed
 from troth.conformance.checks.registry import Phase, any_tool, check, creates, stores, updates
 from troth.conformance.driver.assertions import assert_holds
-from troth.conformance.driver.changes import assert_items
+from troth.conformance.driver.changes import assert_items, require_that_it_shows
 from troth.conformance.driver.expect import answered
 from troth.conformance.driver.health import assert_still_readable, note_reads_that_work
 from troth.conformance.driver.paging import readable
@@ -42,7 +42,8 @@ async def update(store: Store) -> None:
     await store.write(item := store.new_item())
     await store.write(bystander := store.new_item())
     await store.reads.get(store.names([item]))
-    await store.write(newer := store.changed(item))
+    require_that_it_shows(store, item, newer := store.changed(item))
+    await store.write(newer)
 
     await assert_holds(store, newer, bystander)
 
@@ -51,6 +52,7 @@ async def update(store: Store) -> None:
 async def replace_whole(store: Store, change: changes.Update) -> None:
     """Each field takes its new value. Where an update replaces the item whole, one that is left out disappears."""
     before, after = store.new_pair(change)
+    require_that_it_shows(store, before, after)
     await store.write(before)
     await note_reads_that_work(store)
     await store.write(after)

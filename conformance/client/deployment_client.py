@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import secrets
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -73,10 +74,13 @@ class DeploymentClient:
         await self.stop_other_processes()
         await asyncio.gather(*(each.stop() for each in self.replicas))
 
-    async def start_on_empty_folder(self) -> None:
-        """From here on, `{tmp}` stands for a new folder."""
+    async def start_on_new_folder(self, *, with_its_files: bool) -> None:
+        """From here on, `{tmp}` stands for another path."""
         await self.stop_all()
-        data = Path(tempfile.mkdtemp(prefix="data-", dir=self._folder))
+        data = self._folder / f"data-{secrets.token_hex(4)}"
+        if with_its_files:
+            self.data.rename(data)
+        data.mkdir(exist_ok=True)
         for replica in self.replicas:
             replica.data = data
         await self.start_all()

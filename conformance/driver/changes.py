@@ -116,7 +116,18 @@ async def next_change(store: Store, *, is_new: bool, template: JsonObject | None
     with store.recording.bookkeeping():
         await store.write(item)
         await store.reads.get(store.names([item]))
-    return change_of(store, item)
+    change = change_of(store, item)
+    require_that_it_shows(store, item, change.result or item)
+    return change
+
+
+def require_that_it_shows(store: Store, before: JsonObject, after: JsonObject) -> None:
+    """A change that no read can see would pass whatever the server did."""
+    finder, name = store.roles.finder, store.roles.collection.name_field
+    changed = {field: each for field, each in after.items() if field != name and not same(before.get(field), each)}
+    if changed and not any(store.roles.reader(finder).can_show(*each) for each in changed.items()):
+        remedy = "give the read a `text` pattern with a group for it"
+        raise Undecided(f"{finder.name} does not show {', '.join(changed)}", remedy=remedy)
 
 
 async def apply(store: Store, change: Change) -> Call:

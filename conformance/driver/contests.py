@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from functools import reduce
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.driver.changes import Change, assert_items, change_of, contradiction, fit_for, next_change
+from troth.conformance.driver.changes import (
+    Change,
+    assert_items,
+    change_of,
+    contradiction,
+    fit_for,
+    next_change,
+    require_that_it_shows,
+)
+from troth.conformance.driver.run import Busy
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import ADDED, EDITS, NEW_NAME, Kind
@@ -22,6 +31,14 @@ class Contest:
     requests: list[Request]
     judge: Callable[[Sequence[Call]], Awaitable[None]]
     """Given the call of each request, it raises Violation. A refusal loses nothing, so none is a fault."""
+
+
+async def even_if_busy(store: Store, sending: Awaitable[Call]) -> Call:
+    """In a contest, a server may well stay too busy for one of the writers."""
+    try:
+        return await sending
+    except Busy as busy:
+        return store.recording.add(busy.call)
 
 
 def _lost(store: Store, message: str, acknowledged: int, stored: int) -> Violation:
@@ -51,6 +68,7 @@ async def on_one_field(store: Store) -> Contest:
         item := store.items.with_text(item, rules.field, " ".join(olds))
     ):
         raise Undecided(f"no item can hold {WRITES} words to edit", remedy="cover it in a scenario")
+    require_that_it_shows(store, item, item | {rules.field: news[0]})
     with store.recording.bookkeeping():
         await store.write(item)
         await store.reads.get([name := store.items.name_of(item)])

@@ -25,21 +25,30 @@ async def at_each_process(store: Store) -> list[Store]:
     while not run.keeps_to_one_process and len(client.other_processes) + 1 < (run.processes or _USUAL_PROCESSES):
         try:
             await client.start_other_process()
-        except Unreachable:
+        except Unreachable as error:
+            if run.has_shared_its_store:
+                raise Undecided(f"a further process did not start this time: {error}", remedy="try again") from None
             run.keeps_to_one_process = True
     return [store.at(each) for each in (client.replicas[0], *client.other_processes)]
 
 
 @asynccontextmanager
 async def refusal_is_safe(store: Store) -> AsyncIterator[None]:
-    """A process may refuse to work beside another: with an error, by exiting, or by waiting for good."""
+    """A process may refuse to work beside another: with an error, by exiting, or by waiting for good.
+
+    Once both have taken writes, the last two are no refusal.
+    """
     client = store.run.client
     try:
         yield
     except Violation as violation:
         if not violation.symptom or violation.symptom.sign is not Sign.VALID_REFUSED:
             raise
-    except (Crashed, Unreachable):
+    except (Crashed, Unreachable) as error:
+        if store.run.has_shared_its_store:
+            store.recording.show_only([*store.recording.shown, *([error.call] if isinstance(error, Crashed) else [])])
+            message = "Processes on one store both took writes, and then one exited or hung."
+            raise Violation(message, "an answer", str(error), symptom=Symptom(Sign.PROCESSES)) from None
         store.run.keeps_to_one_process = True
         await client.stop_other_processes()
         await store.run.restart(client.replicas[0])
@@ -58,7 +67,7 @@ async def assert_shared(stores: list[Store], items: Items) -> None:
         await assert_stored(stores[0], items)
         name, (where, expected, actual) = stale
         message = f"A process does not see what another did to {name}{where}."
-        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES))
+        raise Violation(message, expected, actual, symptom=Symptom(Sign.PROCESSES), loses_nothing=True)
 
 
 async def assert_stored(store: Store, items: Items) -> None:

@@ -42,6 +42,15 @@ class Crashed(Exception):
         self.call, self.replica = call, replica
 
 
+class Busy(Undecided):
+    """A call was refused at every try, for a reason that the contract says will pass."""
+
+    def __init__(self, call: Call) -> None:
+        message = f"the server kept answering {call.code}, which the contract calls transient"
+        super().__init__(message, remedy="try again when it is less busy")
+        self.call = call
+
+
 @dataclass
 class Remembered:
     """What a run keeps about a collection from one check to the next, to save calls."""
@@ -84,6 +93,8 @@ class Run:
         self.calls = self.stores_left = 0
         self.fatal_events: set[str] = set()
         """Those after which the server did not start again."""
+        self.writers_side_by_side: set[Replica] = set()
+        """The processes that have taken a write while another was running."""
         self.keeps_to_one_process = False
         """The server has refused a second one."""
         self.saw_others = False
@@ -106,6 +117,11 @@ class Run:
         """The tools whose good read has failed since."""
         self.recent_writes = deque[Call](maxlen=4)
 
+    @property
+    def has_shared_its_store(self) -> bool:
+        """Whether the server's first process and another have both taken writes, so that it is no longer refusing."""
+        return self.client.replicas[0] in self.writers_side_by_side and len(self.writers_side_by_side) > 1
+
     def begin_check(self, seed: str) -> None:
         """A check's random choices do not depend on the checks before it, so that it can be repeated alone."""
         self.random.seed(seed)
@@ -124,7 +140,7 @@ class Run:
         """Leave a throw-away store that is damaged, so that one fault does not hide the next."""
         self.forget_store()
         self.stores_left += 1
-        await self.client.start_on_empty_folder()
+        await self.client.start_on_new_folder(with_its_files=False)
 
     async def revive(self, replica: Replica) -> None:
         """Start a crashed server again, so that one bad input costs one check."""
@@ -155,8 +171,7 @@ class Run:
                 await asyncio.sleep(pause)
                 call = await try_again()
         if call.is_transient:
-            message = f"the server kept answering {call.code}, which the contract calls transient"
-            raise Undecided(message, remedy="try again when it is less busy")
+            raise Busy(call)
         if undecided := call.response.get("undecided"):
             raise Undecided(undecided, remedy=call.response["remedy"])
         if call.misses_pattern:
@@ -219,6 +234,7 @@ class Run:
         if tool.effect == "write":
             self.recent_writes.append(call)
         if call.ok and tool.writer:
+            self.writers_side_by_side |= {replica} if replica and self.client.other_processes else set()
             remembered = self.remembered[tool.writer.collection.name]
             remembered.acknowledged += 1
             if type(revision := call.outcome.revision) is int and tool.writer.collection.revision_per == "collection":

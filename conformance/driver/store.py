@@ -160,7 +160,10 @@ class Store(Caller):
         call = assert_succeeded(await self.send(self.request(*items, key=key, by=by)))
         self.remembered.first_writes.setdefault(call.tool, (call, self.remembered.acknowledged))
         if any(self.owned.id_of(each) is None for each in self.names(items)):
-            message, actual = "The result does not give the new item's id.", "none, or one that another item has"
+            message = (
+                f"The result gives {'an id that another item has' if call.outcome.ids else 'no id'} for the new item."
+            )
+            actual = list(call.outcome.ids) or "none"
             raise Violation(message, "a new id", actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
         return call
 

@@ -1,11 +1,12 @@
 """Find out by experiment whether the server keeps its data in `{tmp}`. Only such a store may be broken on purpose.
 
-That files appear there shows nothing: they may be logs. An item has to outlast a restart, and then be gone when the
-server is started on another, empty folder.
+That files change there is not enough: they may be logs. An item also has to move with the files to another path, since
+a shared store may be keyed by the path, and it has to be gone when the server is started on an empty folder.
 """
 
 from contextlib import suppress
 
+from troth.conformance.client.file_limits import file_states
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.routing import ReplicaRouter
@@ -30,16 +31,18 @@ async def locate_data(run: Run, creators: list[ToolAdapter]) -> None:
         run.throwaway, run.holds_only_own_data = frozenset(run.adapter.collections), True
     if client.deployment.is_throwaway or not (creators and client.deployment.is_given_a_folder):
         return
+    files = file_states(client.data)
     with run.validator.paused():
         written = [each for tool in creators if (each := await _written(run, tool))]
         if not written:
             return
         # A server that cannot do this is left to the checks, which tell why.
-        with suppress(Unreachable, NoReply):
+        with suppress(Unreachable, NoReply, OSError):
             await client.stop_all()
-            await client.start_all()
+            if file_states(client.data) != files:
+                await client.start_on_new_folder(with_its_files=True)
         lasting = [each for each in written if all(r.is_up for r in client.replicas) and await _exists(*each)]
-        await client.start_on_empty_folder()
+        await client.start_on_new_folder(with_its_files=False)
         gone = [store for store, name in lasting if await _exists(store, name) is False]
         remaining = [name for store, name in written if store not in gone and await _exists(store, name)]
     run.throwaway = frozenset(each.roles.collection.name for each in gone)

@@ -73,9 +73,12 @@ class Blame:
         is_elsewhere = origin.guarantee not in violation.explained_by
         return bool(violation.explained_by) and (is_elsewhere or violation.may_be_aftermath)
 
+    def has_run(self, check_id: str, tool: str) -> bool:
+        return (check_id, tool) in self._finished
+
     def blocks(self, origin: Origin, foundation: str) -> bool:
         """Whether the check that this one builds on has failed, or was blocked itself. If so, this one is noted too."""
-        on_this_tool = (foundation, origin.tool) in self._finished
+        on_this_tool = self.has_run(foundation, origin.tool)
         for other in (*(each for each, _ in self._failures), *self._blocked):
             if (
                 other.check_id == foundation

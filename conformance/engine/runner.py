@@ -231,7 +231,8 @@ class Runner:
             )
         if check.across_replicas and run.router.is_given_up:
             return Undecided("the replicas are out of step, which another check reports", remedy="mend that first")
-        for foundation in (each for each in check.foundations if self._blame.blocks(_origin(planned), each)):
+        foundations = (*check.foundations, *(e for e in check.builds_on_own if self._blame.has_run(e, tool.name)))
+        for foundation in (each for each in foundations if self._blame.blocks(_origin(planned), each)):
             return Undecided(f"it builds on {foundation}, which did not pass", remedy="mend that first")
         return None
 
@@ -253,6 +254,8 @@ class Runner:
         violations = _violations(found)
         self._blame.record(origin, violations)
         result = described(run, planned, found) if found else passed(planned)
+        if not found and planned.check.across_processes and not run.has_shared_its_store:
+            result = replace(result, message="The server refuses a second process, or its writes, which is safe.")
         if violations and planned.guess:
             message = f"{result.message} This rests on a guess: {planned.guess}."
             result = replace(result, status="warn", message=message)

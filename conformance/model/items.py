@@ -110,8 +110,8 @@ class ItemRules:
             covered = {name: each for name, each in expected.items() if name in view.covers}
             expected = {name: each for name, each in covered.items() if shown.get(name) or each not in _BLANK}
             shown = {name: each for name, each in shown.items() if name in view.covers and (each or name in expected)}
-        if view.text is not None and (view.extent == "text" or not all(map(_PLAIN_WORDS.fullmatch, _texts(expected)))):
-            # Unusual text can mislead a pattern, so it is enough that it occurs.
+        if view.text is not None and (view.extent == "text" or _has_misled_a_pattern(expected, shown)):
+            # Then no field can be picked out, so it is enough that each text occurs.
             return next((Difference("", e, "a reply without it") for e in _texts(expected) if e not in view.text), None)
         if view.extent == "part":
             expected = {name: each for name, each in expected.items() if name in shown}
@@ -132,6 +132,12 @@ class ItemRules:
             for name, each in shown.items()
             if name in written or (self.replaces and not _is_default(parts.get(name), each))
         }
+
+
+def _has_misled_a_pattern(written: JsonObject, shown: JsonObject) -> bool:
+    """Whether a text that is more than plain words was not picked out as it was written."""
+    unlike = {name: each for name, each in written.items() if not same(each, shown.get(name))}
+    return not all(map(_PLAIN_WORDS.fullmatch, _texts(unlike)))
 
 
 def _texts(item: JsonObject) -> list[str]:

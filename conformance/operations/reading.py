@@ -6,7 +6,7 @@ from troth.conformance.model.events import Outcome, Read, View
 from troth.conformance.operations.collections import CollectionAdapter
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.replies import Reply, scalar
-from troth.contract.documents.values import Json, JsonObject, Location
+from troth.contract.documents.values import Json, JsonObject, Location, walk
 from troth.contract.format.manifest import Paging, Reads, Tool
 
 SOMEONE_ELSES = "(someone else's item)"
@@ -75,6 +75,11 @@ class Reader:
     def promise_whole_items(self) -> None:
         """Make this the read that must show every written field. The others may show fewer."""
         self.extent = "exact" if self._reads.value.location else "whole"
+
+    def can_show(self, field: str, value: Json) -> bool:
+        """Whether a reply would differ if the field did not hold this value."""
+        has_text = any(isinstance(each, str) for _, each in walk(value))
+        return self._covers is None or (field in self._covers and (has_text or self._reads.occurs is None))
 
     def encode(self, read: Read, example: JsonObject) -> JsonObject:
         """The arguments of the read. An example supplies the required rest, and ids are still the run's names."""

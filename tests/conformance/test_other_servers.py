@@ -32,7 +32,7 @@ CAUGHT_BY = {
     "no-lock-on-create": "concurrency/no-lost-write",
     "no-lock-on-update": "concurrency/one-winner-per-item",
     "list-has-old-etags": "state/reads-agree",
-    "update-not-saved": "durability/killed-after-acknowledgement",
+    "update-not-saved": "durability/restart",
     "delete-not-saved": "durability/killed-after-acknowledgement",
 }
 NEED_A_THROWAWAY_STORE = {

@@ -30,7 +30,7 @@ def replies():
     for message in map(json.loads, server.stdout):
         result = message.get("result", {})
         if "tools" in result:
-            result["tools"] = [{"name": names[each["name"]]} for each in result["tools"]]
+            result["tools"] = [{"name": names[e["name"]], "annotations": e["annotations"]} for e in result["tools"]]
         if "structuredContent" in result:
             result.update(structuredContent=renamed(result["structuredContent"], names), content=[])
         print(json.dumps(message), flush=True)

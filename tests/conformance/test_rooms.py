@@ -71,7 +71,9 @@ def test_a_server_without_the_optional_parts_has_their_checks_skipped_and_keeps_
     assert with_status(report, "fail") == set()
     skipped = [each for each in report.checks if each.status == "skip"]
     assert {"idempotency/replay", "cursor/before", "input/unknown-fields"} <= {each.id for each in skipped}
-    assert all(each.message.startswith("it needs the feature") for each in skipped if each.id != "errors/form")
+    # It gives no hints, and its store is not in {tmp}.
+    otherwise = {"errors/form", "annotations/true-hints", "durability/failed-write", "durability/killed-in-mid-write"}
+    assert all(each.message.startswith("it needs the feature") for each in skipped if each.id not in otherwise)
     assert {f"{each.guarantee}/{each.name}" for each in ROOMS.scenarios if not each.feature} <= with_status(
         report, "pass"
     )

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.conformance.toy import MISSING, TEXT, Toy, closed
+from troth.conformance.model.events import View
+from troth.conformance.model.items import ItemRules
 from troth.conformance.operations.results import ResultForm
 from troth.contract.documents.schema import Schema
 
@@ -67,6 +69,31 @@ def test_an_item_whose_only_text_is_its_marker_is_updated_and_killed(tmp_path):
 
     assert toy.run().verdict == "The contract holds."
     assert [each.id for each in toy.run("ignores-updates=notes", only=["state"]).failures] == ["state/update"]
+
+
+def test_a_change_that_no_read_shows_is_a_skip(tmp_path):
+    only_texts = {"reads": [IN_PROSE | {"occurs": [], "byId": "$.id", "ifMissing": MISSING}]}
+    [result] = (
+        Toy(tmp_path, get_notes=only_texts).run("form=prose", "ignores-updates=notes", only=["state/update"]).checks
+    )
+
+    assert (result.status, result.message) == ("skip", "get_notes does not show text")
+
+
+@pytest.mark.parametrize(
+    ("url", "read_url", "starred", "agrees"),
+    [
+        ("a:/b", "a:/b", True, True),
+        ("a:/b", "a:/b", False, False),
+        ("a\nb", "a", None, True),
+        ("a\nc", "a", True, False),
+    ],
+)
+def test_prose_is_compared_by_its_groups_unless_unusual_text_has_misled_the_pattern(url, read_url, starred, agrees):
+    shown = {"url": read_url, "starred": starred}
+    view = View("a", shown, covers=frozenset(shown), text="a:/b a\nb")
+
+    assert (ItemRules({}).mismatch({"url": url, "starred": True}, view) is None) == agrees
 
 
 def test_a_made_up_argument_that_is_refused_is_a_skip_that_asks_for_an_example(tmp_path):

@@ -35,7 +35,7 @@ def shared(tmp_path):
 
 
 def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_in_flight):
-    report = Toy(tmp_path).run("saves-in-place", only=BROKEN_WRITES, skip=["*/restart"])
+    report = Toy(tmp_path).run("saves-in-place", only=BROKEN_WRITES)
 
     assert "durability/failed-write" in {each.id for each in report.failures}
     assert kills_in_flight
@@ -77,11 +77,25 @@ def test_a_server_that_keeps_its_store_in_memory_loses_writes_between_two_proces
     assert "--processes 3" in failure["rerun"]
 
 
-@pytest.mark.parametrize("how", ["exits", "only-reads"])
+@pytest.mark.parametrize("how", ["exits", "only-reads", "only-reads stale"])
 def test_a_server_that_refuses_a_second_process_or_its_writes_passes(tmp_path, how):
-    report = shared(tmp_path).run(f"second-process={how}", only=PROCESSES)
+    report = shared(tmp_path).run(*f"second-process={how}".split(), only=PROCESSES)
 
-    assert {each.status for each in report.checks} == {"pass"}
+    assert {(each.status, "refuses a second process" in each.message) for each in report.checks} == {("pass", True)}
+
+
+def test_a_process_that_takes_writes_and_then_exits_has_not_refused(tmp_path):
+    report = shared(tmp_path).run("second-process=crashes-later", only=PROCESSES)
+
+    assert [each.message for each in report.failures] == [
+        "Processes on one store both took writes, and then one exited or hung."
+    ]
+
+
+def test_a_store_elsewhere_that_is_keyed_by_the_path_of_tmp_is_not_throwaway(tmp_path):
+    report = Toy(tmp_path).run(f"keyed-by-path={tmp_path}", only=BROKEN_WRITES)
+
+    assert {(each.status, "not seen to lie in {tmp}" in each.message) for each in report.checks} == {("skip", True)}
 
 
 def test_a_process_that_saves_what_it_last_saw_as_it_ends_is_caught(tmp_path):

@@ -19,12 +19,16 @@ from pathlib import Path
 import jsonschema_rs
 
 CONTRACT, FILE, ON = Path(sys.argv[1]), Path(sys.argv[2]), dict(each.partition("=")[::2] for each in sys.argv[3:])
+if "keyed-by-path" in ON:
+    FILE.write_text(str(time.time()))
+    FILE = Path(ON["keyed-by-path"]) / FILE.parent.name
 MANIFEST = json.loads((CONTRACT / "contract.json").read_text())
 SCHEMAS = {name: json.loads((CONTRACT / tool["input"]).read_text()) for name, tool in MANIFEST["tools"].items()}
 
 state = json.loads(FILE.read_text()) if FILE.exists() else {"notes": {}, "tasks": {}, "last": 0}
 forgotten = set(state["notes"] if "saves-only-new-notes" in ON else ())
 lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
+adds_as_second = itertools.count(1)
 refused_names, deleted_ids = set(), set()
 
 
@@ -144,10 +148,12 @@ def call(name, given):
     try:
         if not jsonschema_rs.is_valid(SCHEMAS[name], given):
             raise Refused("Bad input")
-        if IS_SECOND and verb not in ("get", "list"):
+        if IS_SECOND and verb not in ("get", "list") and ON["second-process"] != "crashes-later":
             raise Refused("Another process has the store")
+        if IS_SECOND and verb == "add" and next(adds_as_second) > 3:
+            os._exit(1)
         with nullcontext() if "racy" in ON else lock:
-            if IS_SECOND and FILE.exists():
+            if FILE.exists() and (ON.get("second-process") == "crashes-later" or (IS_SECOND and "stale" not in ON)):
                 state.update(json.loads(FILE.read_text()))
             result = {"add": add, "update": update, "delete": delete, "get": get, "list": list_all}[verb](
                 kind, state[kind], given
