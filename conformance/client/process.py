@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Iterator
 from pathlib import Path
+from threading import Thread
 from typing import Self
 
 from troth.conformance.client.commands import program_path
@@ -16,6 +19,7 @@ from troth.conformance.client.target import Target, ThrowawayServer, Unreachable
 
 MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 3
+_COPY_SECONDS = 0.05
 _LAST_BYTES, _LAST_LINES = 8000, 20
 _MARK = "TROTH_STARTED"
 """A variable that everything which the command starts inherits, however it detaches itself."""
@@ -23,9 +27,28 @@ _SECRET_IN_A_URL = re.compile(r"([?&][\w-]*(?:code|token|key|secret)=)[^&\s]+", 
 _REMOTE_CONTROLS = {"docker", "podman", "nerdctl", "kubectl", "ssh"}
 
 
+@contextlib.contextmanager
+def _piped_to(log: Path) -> Iterator[tuple[int, Thread]]:
+    """A pipe, and the thread that empties it. A limit on the size of the server's files must not break its logging."""
+    reading, writing = os.pipe()
+    file = log.open("wb", buffering=0)
+
+    def copy() -> None:
+        with file, os.fdopen(reading, "rb", buffering=0) as pipe:
+            shutil.copyfileobj(pipe, file)
+
+    (copying := Thread(target=copy, daemon=True)).start()
+    try:
+        yield writing, copying
+    finally:
+        os.close(writing)
+
+
 class Process:
-    def __init__(self, child: asyncio.subprocess.Process | ForkedChild, argv: list[str], log: Path) -> None:
-        self.child, self._argv, self._log = child, argv, log
+    def __init__(
+        self, child: asyncio.subprocess.Process | ForkedChild, argv: list[str], log: Path, copying: Thread | None = None
+    ) -> None:
+        self.child, self._argv, self._log, self._copying = child, argv, log, copying
         self._ended = False
 
     @classmethod
@@ -39,7 +62,7 @@ class Process:
             return cls(await fork(argv, target.preload, log), argv, log)
         over_stdio = target.url is None
         try:
-            with log.open("wb") as output:
+            with _piped_to(log) as (output, copying):
                 child = await asyncio.create_subprocess_exec(
                     program_path(argv[0], env),
                     *argv[1:],
@@ -53,7 +76,7 @@ class Process:
                 )
         except OSError as error:
             raise Unreachable(f"Cannot start {argv[0]}: {error.strerror}. The command runs without a shell.") from None
-        return cls(child, argv, log)
+        return cls(child, argv, log, copying)
 
     async def exited(self, within: float = 0.0) -> bool:
         with contextlib.suppress(TimeoutError):
@@ -65,6 +88,8 @@ class Process:
         return [_SECRET_IN_A_URL.sub(r"\1***", line) for line in self._end_of_log()[-_LAST_LINES:]]
 
     def _end_of_log(self) -> list[str]:
+        if self._copying:
+            self._copying.join(_COPY_SECONDS)
         return self._log.read_bytes()[-_LAST_BYTES:].decode(errors="replace").strip().splitlines()
 
     def last_words(self) -> str:

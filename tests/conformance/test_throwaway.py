@@ -41,6 +41,12 @@ def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_
     assert kills_in_flight
 
 
+def test_a_failed_save_that_is_only_logged_is_caught(tmp_path):
+    [failure] = Toy(tmp_path).run("logs-a-failed-save", only=["durability/failed-write"]).failures
+
+    assert "was acknowledged, but is not stored" in failure.message
+
+
 @pytest.mark.parametrize("log", ["{tmp}/log", None], ids=["its log is in {tmp}", "no {tmp} at all"])
 def test_a_store_outside_tmp_never_gets_a_broken_write(tmp_path, kills_in_flight, monkeypatch, log):
     limited = []

@@ -58,6 +58,12 @@ def save():
     notes = {name: each for name, each in state["notes"].items() if name not in forgotten}
     if "keeps" in ON:
         state["notes"] = notes = dict(list(notes.items())[-int(ON["keeps"]) :])
+    if "logs-a-failed-save" in ON:
+        try:
+            FILE.with_suffix(".new").write_text(json.dumps(state))
+        except OSError as error:
+            print(f"Could not save: {error}", file=sys.stderr, flush=True)
+            return
     if "saves-in-place" in ON:
         FILE.write_text(json.dumps(state))
         return
