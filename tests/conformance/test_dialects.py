@@ -6,7 +6,7 @@ import pytest
 
 from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
 from tests.second.catalogue import DIALECTS
-from tests.support.processes import TROTH
+from tests.support.processes import FORKED_TROTH, TROTH
 
 WARNINGS = {
     "blank-text-refused": {"state/unusual-text"},
@@ -52,11 +52,27 @@ def test_with_no_target_a_throwaway_reference_server_passes_and_the_users_store_
     assert [each.name for each in tmp_path.iterdir()] == ["report.json"]
 
 
+SLOW_OVER_STDIO = ("input", "cursor", "*/replay-long-after", "*/significant-text", "*/failed-write", "*/killed-in-*")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("contract", ["rooms", "problems", "workspace", "mail"])
+def test_the_reference_server_passes_with_two_stdio_processes_for_the_other_contracts(check, contract):
+    command = shlex.join([*TROTH, "serve", "--stdio", "--contract", contract, "--db", "{tmp}/troth.db"])
+    done = check("--stdio", command, "--contract", contract, "--allow-writes", "--processes", "2")
+
+    assert done.returncode == 0, done.stdout
+    across = [each for each in done.report["checks"] if each["id"].startswith("concurrency/process")]
+    assert {(each["status"], each.get("message")) for each in across} == (
+        {("pass", None)} if contract in ("rooms", "problems") else set()
+    )
+
+
 @pytest.mark.parametrize(
-    "skipped", [pytest.param(("input/*", "*/replay-long-after", "cursor/*"), id="in part"), thorough((), id="in full")]
+    ("troth", "skipped"), [pytest.param(FORKED_TROTH, SLOW_OVER_STDIO, id="in part"), thorough(TROTH, (), id="in full")]
 )
-def test_the_reference_server_passes_over_stdio(check, skipped):
-    command = shlex.join([*TROTH, "serve", "--stdio"])
+def test_the_reference_server_passes_over_stdio(check, troth, skipped):
+    command = shlex.join([*troth, "serve", "--stdio"])
     skip = [word for each in skipped for word in ("--skip", each)]
     done = check("--stdio", command, "--env", "TROTH_DB={tmp}/troth.db", "--allow-writes", *skip)
 

@@ -51,7 +51,8 @@ def test_the_reference_server_passes_twice_on_a_store_that_is_at_its_cap_and_is_
         before = api.call("list_problems", {})
         for only in ("*", again):
             fuzz = ("--fuzz", BRIEF_FUZZ) if only == "*" else ()
-            done = check(served.mcp_url, "--contract", "problems", "--allow-writes", "--only", only, *fuzz)
+            flags = ("--only", only, *fuzz, *(() if again == "*" else ("--skip", "*/significant-text")))
+            done = check(served.mcp_url, "--contract", "problems", "--allow-writes", *flags)
 
             assert done.returncode == 0, done.stdout
             others = {each["guarantee"] for each in done.report["checks"] if each["status"] != "pass"}

@@ -53,8 +53,8 @@ def not_passed(report):
     return {each.id: each.message for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
-# Bad input is refused before a store is reached, and a long wait for a resend needs no second replica.
-SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after"]
+# Bad input is refused before a store is reached. A long wait for a resend, and odd text, need no second replica.
+SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after", "*/significant-text"]
 
 
 # Other tests give the whole suite to a single server on SQLite.
