@@ -45,8 +45,8 @@ SIGNIFICANT_TEXT = {
 
 def in_every_text(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
     """Values and names go apart, since a server that refuses the name would never store the value."""
+    free = [site for site in texts(subject) if site.location not in subject.tool.key_places(site.payload)]
     for what, text in SIGNIFICANT_TEXT.items():
-        free = [site for site in texts(subject) if not subject.tool.key_places(site.payload).count(site.location)]
         values = [(site, text) for site in free if site.role == "data"]
         # An edit whose old and new text are the same would show nothing.
         for group in ([each] for each in values) if subject.tool.amends else [values]:

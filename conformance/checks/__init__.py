@@ -20,7 +20,7 @@ GUARANTEES = (
     "owner",
 )
 
-_OTHER_FILES: tuple[str, ...] = (
+_OTHER_FILES = (
     "lifecycle",
     "item_revision",
     "parents",
@@ -29,8 +29,12 @@ _OTHER_FILES: tuple[str, ...] = (
     "side_effects",
     "look_alikes",
     "significant_text",
+    "overlap",
+    "permanence",
+    "processes",
+    "broken_writes",
+    "replicas",
 )
-_OTHER_FILES += ("overlap", "permanence", "processes", "broken_writes", "replicas")
 
 for _file in (*GUARANTEES, *_OTHER_FILES):
     importlib.import_module(f"{__name__}.{_file}")

@@ -2,17 +2,10 @@
 
 from troth.conformance.cases import significant
 from troth.conformance.cases.payloads import Payload
-from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.registry import check
-from troth.conformance.checks.state import CREATE, UPDATE
-from troth.conformance.driver.health import assert_still_readable, note_reads_that_work
-from troth.conformance.driver.payloads import assert_accepted
+from troth.conformance.checks.state import CREATE, UPDATE, takes_text, unusual_text
 from troth.conformance.driver.store import Store
-
-
-def takes_text(subject: ToolUnderTest) -> bool:
-    return subject.tool.creates or subject.tool.updates or subject.tool.amends
 
 
 @check(
@@ -26,7 +19,4 @@ async def significant_text(store: Store, payload: Payload) -> None:
     """Text that means something in JSON, YAML, Markdown, CSV, SQL, a file name or a replacement is refused, or kept
     exactly. Either way, other items still read back.
     """
-    await note_reads_that_work(store)
-    await assert_accepted(store, payload)
-
-    await assert_still_readable(store)
+    await unusual_text(store, payload)

@@ -129,7 +129,11 @@ async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
         await assert_items(store, {name: item}, "Of two ids that are alike, {} does not read back as it was written")
 
 
-@check("state/unusual-text", lambda s: stores(s) or s.tool.amends, cases=valid.unusual_text, builds_on=(CREATE, UPDATE))
+def takes_text(subject: ToolUnderTest) -> bool:
+    return stores(subject) or subject.tool.amends
+
+
+@check("state/unusual-text", takes_text, cases=valid.unusual_text, builds_on=(CREATE, UPDATE))
 async def unusual_text(store: Store, payload: Payload) -> None:
     """Blank text, control characters, markup and rare spellings of a time may be refused, but never altered."""
     # Text that breaks the store's format shows in the reads of other items, and is best caught where it went in.

@@ -30,11 +30,12 @@ class MadeUpValues:
             return ()
         # Looking through arguments is slow, so it waits until there is a refusal to explain.
         has_worked = bool(self._accepted[tool]) or tool in self._taken
+        examples = _in_examples(tool)
         for arguments in self._accepted.pop(tool, ()):
-            self._taken[tool].update(_invented(tool, arguments))
+            self._taken[tool].update(_invented(tool, arguments, examples))
         # A tool that takes nothing like its examples is at fault itself.
-        trusted = self._taken[tool] if has_worked else {path for path, _ in _in_examples(tool)}
-        return tuple(dict.fromkeys(each for each in _invented(tool, call.arguments) if each not in trusted))
+        trusted = self._taken[tool] if has_worked else {path for path, _ in examples}
+        return tuple(dict.fromkeys(each for each in _invented(tool, call.arguments, examples) if each not in trusted))
 
 
 def needs_example(call: Call) -> Undecided:
@@ -43,8 +44,7 @@ def needs_example(call: Call) -> Undecided:
     return Undecided(message, remedy=remedy)
 
 
-def _invented(tool: ToolAdapter, arguments: Json) -> Iterator[str]:
-    examples = _in_examples(tool)
+def _invented(tool: ToolAdapter, arguments: Json, examples: set[tuple[str, Json]]) -> Iterator[str]:
     return (path for path, value in _free_values(tool, arguments) if (path, value) not in examples)
 
 

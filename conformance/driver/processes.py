@@ -61,8 +61,8 @@ async def assert_shared(stores: list[Store], items: Items) -> None:
         async with refusal_is_safe(each):
             if each.process and each.process.is_up and not stale:
                 stale = contradiction(each, items, await each.reads.get(items))
-                for lister in filter(None, [each.roles.lister if each.roles.lister is not each.roles.finder else None]):
-                    stale = stale or contradiction(each, items, await each.reads.get_with(lister, items))
+                if not stale and (lister := each.roles.lister) and lister is not each.roles.finder:
+                    stale = contradiction(each, items, await each.reads.get_with(lister, items))
     if stale:
         await assert_stored(stores[0], items)
         name, (where, expected, actual) = stale

@@ -2,7 +2,7 @@
 
 from troth.conformance.checks.registry import Check, Phase
 from troth.conformance.engine.results import Harm
-from troth.conformance.findings import Caution, Finding, Sign, Violation
+from troth.conformance.findings import Finding, Sign, Violation
 
 _BY_GUARANTEE: dict[str, tuple[Harm, str]] = {
     "state": ("data", "ordinary calls, one at a time"),
@@ -33,7 +33,7 @@ _BY_SIGN: dict[Sign, Harm] = {
 
 def harm_of(check: Check, finding: Finding) -> tuple[Harm, str]:
     """The second part is empty unless data or answers are at stake."""
-    if isinstance(finding, Caution) or check.phase is Phase.REVIEW or not isinstance(finding, Violation):
+    if check.phase is Phase.REVIEW or not isinstance(finding, Violation):
         return "form", ""
     # A scenario may name a guarantee of its own.
     harm, met_by = _BY_GUARANTEE.get(finding.guarantee or check.guarantee, ("data", ""))

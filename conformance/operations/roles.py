@@ -63,7 +63,6 @@ class Roles:
         self.deleter = _first(self.writers, lambda tool: tool.kind is Kind.DELETE)
         self.amenders = [tool for tool in self.writers if tool.amends]
         self._amendments = [tool.rules for tool in self.amenders if tool.rules]
-        self.searchers = [tool for tool in self.readers if tool.readers[name].searched]
         self.any_finder = adapter.finders.get(name)
         self.lister = _first(self.readers, lambda tool: tool.readers[name].lists)
         self.revision_source = _first(self.readers, lambda t: t.readers[name].lists and t.readers[name].gives_revision)
