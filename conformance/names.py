@@ -39,6 +39,9 @@ class FreshNames:
     def text(self) -> str:
         return f"Text {self.number()} of {self.prefix}"
 
+    def texts_in(self, text: str) -> list[str]:
+        return re.findall(f"Text [0-9]+ of {self.prefix}", text)
+
     def word(self) -> str:
         """Letters and digits alone, which any search takes for one word. None holds another."""
         return f"w{self._token}n{self.number():06}"

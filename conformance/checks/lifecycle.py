@@ -62,6 +62,12 @@ async def patch_after_update(store: Store, other: str) -> None:
 @check(DELETE, deletes, builds_on=CREATE, vouches_for_tool=True, gentle=True)
 async def delete(store: Store) -> None:
     """A deleted item is gone from every read, and the others stay."""
+    # A server that takes an id for a position goes wrong only once there is a gap.
+    for _ in range(2):
+        await _delete_one_of_three(store)
+
+
+async def _delete_one_of_three(store: Store) -> None:
     stem = store.fresh.name()
     bystander, item, longer = (store.new_item(name=stem + ending) for ending in ("", "x", "xx"))
     for each in (bystander, item, longer):

@@ -15,7 +15,7 @@ from troth.conformance.driver.health import assert_still_readable, note_reads_th
 from troth.conformance.driver.paging import readable
 from troth.conformance.driver.payloads import assert_accepted
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Violation
+from troth.conformance.findings import NotApplicable, Violation
 from troth.conformance.names import STEM
 from troth.contract.documents.values import JsonObject, canonical
 
@@ -44,6 +44,10 @@ async def update(store: Store) -> None:
     await store.reads.get(store.names([item]))
     require_that_it_shows(store, item, newer := store.changed(item))
     await store.write(newer)
+    if store.roles.reader(store.roles.finder).shows_only_texts:
+        # Only a text that no other item has can be seen to linger.
+        await assert_holds(store, newer)
+        await store.write(newer := store.changed(item))
 
     await assert_holds(store, newer, bystander)
 
@@ -125,6 +129,8 @@ async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
     items = [store.new_item(name=stem + ending) for ending in endings]
     # To refuse such an id loses nothing. Whether the server may is judged with other unusual text.
     taken = [each for each in items if store.items.accepts(each) and answered(await store.send(store.request(each))).ok]
+    if not taken:
+        raise NotApplicable("the server takes no such ids")
     for name, item in zip(store.names(taken), taken, strict=True):
         await assert_items(store, {name: item}, "Of two ids that are alike, {} does not read back as it was written")
 

@@ -132,6 +132,8 @@ class View:
     """For a reply in prose, the fields that it can show."""
     text: str | None = None
     """The prose that its fields were picked from."""
+    traces: tuple[str, ...] = ()
+    """The texts in that prose which were only ever sent for this item, so that it must still hold them."""
 
     @property
     def is_conclusive(self) -> bool:

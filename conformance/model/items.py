@@ -111,8 +111,8 @@ class ItemRules:
             expected = {name: each for name, each in covered.items() if shown.get(name) or each not in _BLANK}
             shown = {name: each for name, each in shown.items() if name in view.covers and (each or name in expected)}
         if view.text is not None and (view.extent == "text" or _has_misled_a_pattern(expected, shown)):
-            # Then no field can be picked out, so it is enough that each text occurs.
-            return next((Difference("", e, "a reply without it") for e in _texts(expected) if e not in view.text), None)
+            # Then no field can be picked out, and only the texts that occur tell anything.
+            return _difference_in_prose(_texts(expected), _texts(written), view.text, view.traces)
         if view.extent == "part":
             expected = {name: each for name, each in expected.items() if name in shown}
         if same(expected, shown):
@@ -132,6 +132,12 @@ class ItemRules:
             for name, each in shown.items()
             if name in written or (self.replaces and not _is_default(parts.get(name), each))
         }
+
+
+def _difference_in_prose(wanted: list[str], held: list[str], prose: str, traces: tuple[str, ...]) -> Difference | None:
+    missing = (Difference("", each, "a reply without it") for each in wanted if each not in prose)
+    stale = (Difference("", "a reply without it", each) for each in traces if not any(each in text for text in held))
+    return next(missing, None) or next(stale, None)
 
 
 def _has_misled_a_pattern(written: JsonObject, shown: JsonObject) -> bool:

@@ -24,6 +24,8 @@ class OwnedItems:
         """Their delete got no reply, or failed part-way."""
         self._marks: dict[str, str] = {}
         """For each name that was ever written, the text by which a reply shows the item."""
+        self._sent_for: dict[str, set[str]] = {}
+        """For each fresh text, the items that it was sent for."""
 
     def id_of(self, name: str) -> Json:
         """None where the server makes ids, and has none for this name."""
@@ -63,6 +65,10 @@ class OwnedItems:
         marks = ((name, mark) for name, mark in self._marks.items() if mark in text and self._fresh.is_own(mark))
         return [name for name, mark in marks if re.search(rf"{re.escape(mark)}(?![A-Za-z0-9])", text)]
 
+    def texts_of(self, name: str, text: str) -> tuple[str, ...]:
+        """The fresh texts in some prose that can only have come from this item."""
+        return tuple(each for each in self._fresh.texts_in(text) if self._sent_for.get(each) == {name})
+
     def confirm(self, name: str) -> None:
         """A read by its id has shown its mark."""
         self._confirmed.add(name)
@@ -70,6 +76,9 @@ class OwnedItems:
     def record(self, write: Write, outcome: Outcome) -> None:
         kind = write.rules.kind
         self._marks |= {name: name for name in write.names if name not in self._marks}
+        for name, given in write.items:
+            for text in self._fresh.texts_in(str(given)):
+                self._sent_for.setdefault(text, set()).add(name)
         if outcome.status != "ok":
             self._maybe_deleted.update(write.names if kind is Kind.DELETE else ())
             return

@@ -65,7 +65,8 @@ class Reader:
         self.lists = reads.items.many and not needs_ids and not reads.search
         self.searched = [str(each.location[0]) for each in reads.search.fields] if reads.search else []
         """The fields in which it looks, if it is a search."""
-        self.is_prose = reads.occurs is not None or bool(tool.text and tool.text.pattern)
+        self.shows_only_texts = reads.occurs is not None
+        self.is_prose = self.shows_only_texts or bool(tool.text and tool.text.pattern)
         self._covers = _covered_fields(tool, reads)
         self.most_ids: int | None = tool.argument_schema(reads.by_ids).get("maxItems") if reads.by_ids else 1
         self.if_missing, self.names_missing = reads.if_missing, bool(reads.by_ids and reads.missing)
@@ -100,7 +101,6 @@ class Reader:
             position=self.pager.position_in(arguments) if self.pager else None,
             parent=self._reads.parent.get(arguments) if self._reads.parent else None,
             stale_error=self.pager.stale_error if self.pager else None,
-            word=str(self._reads.search.query.get(arguments)) if self._reads.search else None,
         )
 
     def outcome(self, read: Read, arguments: Json, reply: Reply, owned: OwnedItems) -> Outcome:
@@ -119,7 +119,8 @@ class Reader:
         for name in self._named_in_text(read, reply.text, owned) if self.is_prose else ():
             if name not in listed:
                 listed.append(name)
-                views.append(View(name, {}, "text", covers=self._covers, text=text))
+                traces = owned.texts_of(name, reply.text) if reads.occurs else ()
+                views.append(View(name, {}, "text", covers=self._covers, text=text, traces=traces))
         following = pager.next_position(arguments, body) if pager else None
         is_all = not pager or (
             pager.starts_at_the_top(arguments) and (following is None or pager.says_more(body) is False)
@@ -220,4 +221,4 @@ def _covered_fields(tool: Tool, reads: Reads) -> frozenset[str] | None:
         # An item that is just its id has no fields to show.
         return frozenset() if reads.id and not reads.id.location else None
     groups = tool.text.pattern.groupindex if tool.text.pattern else [str(tool.text.field)]
-    return frozenset([*groups, *(str(written.location[0]) for written, _ in reads.fields)])
+    return frozenset([*groups, *(str(written.location[0]) for written, _ in (*reads.fields, *reads.gathered))])

@@ -93,11 +93,11 @@ def test_a_read_may_fill_in_defaults_or_show_a_part_as_far_as_it_is_declared_to(
 def test_a_read_may_show_only_whether_a_text_occurs():
     def after_a_patch(text):
         writes = write("create", {"a": FULL}), write("patch", {"a": TITLED})
-        view = View("a", {}, "text", covers=frozenset(FULL), text=text)
+        view = View("a", {}, "text", covers=frozenset(FULL), text=text, traces=("one",) * ("one" in text))
         return broken(*writes, Event(Read(), Outcome("ok", views=(view,))))
 
     assert not after_a_patch("a: two, kept")
-    assert after_a_patch("a: one, kept") == after_a_patch("a: two") == "state"
+    assert after_a_patch("a: one, two, kept") == after_a_patch("a: one, kept") == after_a_patch("a: two") == "state"
 
 
 def test_an_id_that_does_not_fit_is_refused_or_passed_over_as_declared():

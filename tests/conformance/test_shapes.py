@@ -71,6 +71,18 @@ def test_an_item_whose_only_text_is_its_marker_is_updated_and_killed(tmp_path):
     assert [each.id for each in toy.run("ignores-updates=notes", only=["state"]).failures] == ["state/update"]
 
 
+def test_a_replaced_text_that_prose_still_shows_is_caught(tmp_path):
+    [result] = Toy(tmp_path, **SHAPES["prose"]).run("form=prose", "keeps-old-text", only=["state/update"]).checks
+
+    assert (result.status, result.expected) == ("fail", "a reply without it")
+
+
+def test_similar_ids_do_not_pass_where_every_one_is_refused(tmp_path):
+    [result] = Toy(tmp_path).run("refuses-every-id", only=["state/similar-ids"]).checks
+
+    assert (result.status, result.message) == ("skip", "the server takes no such ids")
+
+
 def test_a_change_that_no_read_shows_is_a_skip(tmp_path):
     only_texts = {"reads": [IN_PROSE | {"occurs": [], "byId": "$.id", "ifMissing": MISSING}]}
     [result] = (

@@ -80,7 +80,7 @@ def add(kind, items, given):
     item = given | ({} if "id" in given else {"id": new_id(items)})
     if next(creates) == 7 and "refuses-one-name" in ON:
         refused_names.add(item["id"])
-    if item["id"] in refused_names:
+    if item["id"] in refused_names or "refuses-every-id" in ON:
         raise Refused("Error")
     if "ignores-deleted-ids" in ON and item["id"] in deleted_ids:
         return {"id": item["id"]}
@@ -100,6 +100,8 @@ def update(kind, items, given):
         lock.release()
         time.sleep(0.02)
         lock.acquire()
+    if "keeps-old-text" in ON and "text" in given:
+        given["text"] = f"{found(items, given)['text']} {given['text']}"
     found(items, given).update({} if ON.get("ignores-updates") == kind else given)
     return {}
 
