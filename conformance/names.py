@@ -37,7 +37,8 @@ class FreshNames:
         return f"{self.prefix}000000p{self.number():06}"
 
     def text(self) -> str:
-        return f"Text {self.number()} of {self.prefix}"
+        """All are of one length, so that an update from one to another leaves an item's size as it is."""
+        return f"Text {self.number():05} of {self.prefix}"
 
     def texts_in(self, text: str) -> list[str]:
         return re.findall(f"Text [0-9]+ of {self.prefix}", text)

@@ -11,8 +11,15 @@ from troth.conformance.checks.immutability import stored_pair
 from troth.conformance.checks.lifecycle import PATCH, patches
 from troth.conformance.checks.registry import check, leads_workload, stores, takes_patches
 from troth.conformance.driver.changes import least_patch
+from troth.conformance.driver.contests import STALLED_WRITES, for_one_version, hold, on_separate_items
 from troth.conformance.driver.expect import answered, assert_succeeded
-from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, checkpoint, look
+from troth.conformance.driver.linearizability import (
+    Checkpoint,
+    assert_linearizable,
+    assert_linearizable_but_for_misses,
+    checkpoint,
+    look,
+)
 from troth.conformance.driver.races import LANES, SEQUENTIAL, raced, refused_alone, together
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.workload import GET, PLAINEST, Move, Workload, actions, shapes
@@ -35,7 +42,8 @@ def concurrent(subject: ToolUnderTest) -> bool:
 
 def assert_explained(store: Store, start: Checkpoint) -> None:
     overlapping = "No order of these overlapping calls explains their results."
-    assert_linearizable(store, start, "A call has an impossible outcome." if store.takes_turns else overlapping)
+    message = "A call has an impossible outcome." if store.takes_turns else overlapping
+    assert_linearizable_but_for_misses(store, start, message)
 
 
 def rounds(subject: ToolUnderTest) -> list[Case[int]]:
@@ -126,6 +134,7 @@ async def no_lost_write(store: Store) -> None:
             raise refused_alone(alone.summary)
         assert_succeeded(call)
     assert_explained(store, start)
+    await hold(store, await on_separate_items(store, is_new=True, count=STALLED_WRITES), stalled=True)
 
 
 def contested(subject: ToolUnderTest) -> bool:
@@ -148,6 +157,9 @@ async def one_winner_per_item(store: Store, _size: int) -> None:
     calls = await race(store, [each.at(revision) for each in requests], revision)
 
     await assert_one_winner(store, start, calls, [item])
+    if not store.tool.revision_error:
+        contest, query = await for_one_version(store, LANES), store.reads.query(store.roles.finder, store.names([item]))
+        await hold(store, contest, stalled=True, behind=[store.call(store.roles.finder, query)])
 
 
 def patches_unguarded(subject: ToolUnderTest) -> bool:

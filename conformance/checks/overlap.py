@@ -8,13 +8,12 @@ from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.registry import check
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver import contests
-from troth.conformance.driver.contests import Contest
-from troth.conformance.driver.expect import assert_succeeded
-from troth.conformance.driver.races import LANES, raced, together
+from troth.conformance.driver.contests import Contest, hold
+from troth.conformance.driver.races import raced
 from troth.conformance.driver.store import Store
 from troth.conformance.model.events import Kind
 
-_ROUNDS = 4
+_ROUNDS_OF_MANY, _ROUNDS_OF_FEW = 2, 6
 _RENAMES = 10
 
 Prepare = Callable[[Store], Awaitable[Contest]]
@@ -25,21 +24,13 @@ def unguarded(subject: ToolUnderTest) -> bool:
     return subject.contract.concurrent and subject.tool.writer is not None and not subject.tool.revision_error
 
 
-async def hold(store: Store, contest: Contest) -> None:
-    sending = (store.send(each, n % LANES) for n, each in enumerate(contest.requests))
-    calls = await together(store, (contests.even_if_busy(store, each) for each in sending))
-    await contest.judge(calls)
-    if not any(call.ok for call in calls):
-        assert_succeeded(calls[0])
-
-
 def on_one_item(subject: ToolUnderTest) -> list[Case[Prepare]]:
     cases: list[Case[Prepare]] = []
     if subject.tool.kind in (Kind.ADD, Kind.EDIT):
-        cases += [Case(f"on one field, round {n + 1}", contests.on_one_field) for n in range(_ROUNDS)]
+        cases += [Case(f"on one field, round {n + 1}", contests.on_one_field) for n in range(_ROUNDS_OF_MANY)]
     if contests.changes_part(subject.tool) and (others := contests.companions(subject)):
         names = ", ".join(each.name for each in others)
-        cases += [Case(f"with {names}, round {n + 1}", contests.on_different_fields) for n in range(_ROUNDS)]
+        cases += [Case(f"with {names}, round {n + 1}", contests.on_different_fields) for n in range(_ROUNDS_OF_FEW)]
     return cases
 
 
@@ -47,7 +38,8 @@ def on_one_item(subject: ToolUnderTest) -> list[Case[Prepare]]:
 @raced
 async def overlapping_changes(store: Store, prepare: Prepare) -> None:
     """Of overlapping adds, edits and changes to different fields of one item, all that are acknowledged show."""
-    await hold(store, await prepare(store))
+    for stalled in (False, True):
+        await hold(store, await prepare(store), stalled=stalled)
 
 
 @check(
@@ -61,7 +53,7 @@ async def overlapping_changes(store: Store, prepare: Prepare) -> None:
 @raced
 async def overlapping_renames(store: Store, _round: None) -> None:
     """Of several items that are renamed to one id at once, none is lost."""
-    await hold(store, await contests.for_one_name(store, _RENAMES))
+    await hold(store, await contests.for_one_name(store, _RENAMES), stalled=False)
 
 
 @check(
@@ -74,4 +66,5 @@ async def overlapping_renames(store: Store, _round: None) -> None:
 @raced
 async def no_lost_change(store: Store) -> None:
     """Of many overlapping changes or deletes, each of another item, every one that is acknowledged takes effect."""
-    await hold(store, await contests.on_separate_items(store, is_new=False))
+    for stalled, count in ((False, contests.WRITES), (True, contests.STALLED_WRITES)):
+        await hold(store, await contests.on_separate_items(store, is_new=False, count=count), stalled=stalled)

@@ -1,5 +1,6 @@
 """Several stdio processes on one store. A server that refuses the second one, or its writes, loses nothing."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from troth.contract.documents.values import JsonObject
 IN_TURN = "concurrency/processes-in-turn"
 
 _ROUNDS = 8
+_HEAD_START_SECONDS = 0.008
 
 Prepare = Callable[[Store, int], Awaitable[Contest]]
 
@@ -88,7 +90,7 @@ def races(subject: ToolUnderTest) -> Iterator[Case[tuple[Prepare, int]]]:
     for way in ways(subject):
         yield Case(way.label or "separate items", (_on_new_items if way.value else _on_stored_items, 1))
     if tool.kind in (Kind.ADD, Kind.EDIT):
-        yield Case("one field of one item", (lambda store, _: contests.on_one_field(store), 3))
+        yield Case("one field of one item", (lambda store, _: contests.on_one_field(store), 4))
     if contests.changes_part(tool) and contests.companions(subject):
         yield Case("different fields of one item", (lambda store, _: contests.on_different_fields(store), _ROUNDS))
     if tool.kind is Kind.RENAME:
@@ -120,12 +122,14 @@ async def _on_stored_items(store: Store, _processes: int) -> Contest:
 async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
     """When processes on one store write at the same moment, every write that is acknowledged is stored."""
     (prepare, rounds), stores = case, await at_each_process(store)
-    for _ in range(rounds if stores[1:] else 0):
+    for number in range(rounds if stores[1:] else 0):
         store.recording.show_only()
         calls: list[Call] = []
         async with refusal_is_safe(store):
+            # Also without the read, there has to be a file to stall.
+            read = await _read_of_another_item(stores[0])
             contest = await prepare(stores[0], len(stores))
-            calls = await _one_call_each_at_a_time(stores, contest.requests)
+            calls = await _one_call_each_at_a_time(stores, contest.requests, read if number % 2 else None)
         if not calls and store.run.has_shared_its_store:
             raise Undecided("a write was refused before the race began", remedy="try again")
         if not calls:
@@ -140,22 +144,34 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
             raise replace(violation, symptom=Symptom(Sign.PROCESSES)) from None
 
 
-async def _one_call_each_at_a_time(stores: list[Store], requests: list[Request]) -> list[Call]:
+async def _read_of_another_item(store: Store) -> JsonObject:
+    with store.recording.bookkeeping():
+        await store.write(item := store.new_item())
+    return store.reads.query(store.roles.finder, store.names([item]))
+
+
+async def _one_call_each_at_a_time(
+    stores: list[Store], requests: list[Request], first_read: JsonObject | None
+) -> list[Call]:
     """No calls overlap within a process, so what is lost is lost between them.
 
     At first the processes begin each call together. Then each goes at its own pace, so that one comes back for a lock
-    that another is still waiting for.
+    that another is still waiting for. A `first_read` brings that about at once: the others wait while it is stalled.
     """
     calls: dict[Request, Call] = {}
 
-    async def send(at: Store, own: list[Request]) -> None:
+    async def send(at: Store, own: list[Request], *, is_first_turn: bool) -> None:
+        if is_first_turn and first_read is not None:
+            await (at.call(at.roles.finder, first_read) if at is stores[0] else asyncio.sleep(_HEAD_START_SECONDS))
         for request in own:
             calls[request] = await contests.even_if_busy(at, at.call(request.tool, await at.ready(request)))
 
     in_step = max(len(requests) // (2 * len(stores)), 1) * len(stores)
     turns = [requests[start : start + len(stores)] for start in range(0, in_step, len(stores))]
     for turn in (*turns, requests[in_step:]):
-        await together(stores[0], (send(at, turn[n :: len(stores)]) for n, at in enumerate(stores)))
+        is_first = turn is turns[0]
+        sending = (send(at, turn[n :: len(stores)], is_first_turn=is_first) for n, at in enumerate(stores))
+        await together(stores[0], sending, stalled=is_first)
     return [calls[each] for each in requests]
 
 

@@ -44,12 +44,10 @@ async def update(store: Store) -> None:
     await store.reads.get(store.names([item]))
     require_that_it_shows(store, item, newer := store.changed(item))
     await store.write(newer)
-    if store.roles.reader(store.roles.finder).shows_only_texts:
-        # Only a text that no other item has can be seen to linger.
-        await assert_holds(store, newer)
-        await store.write(newer := store.changed(item))
-
     await assert_holds(store, newer, bystander)
+    # This one keeps the size, and replaces a text that no other item has, so that prose shows if it lingers.
+    await store.write(newest := store.changed(item))
+    await assert_holds(store, newest, bystander)
 
 
 @check("state/replace-whole", updates, cases=changes.mutable, builds_on=UPDATE)
@@ -127,12 +125,14 @@ async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
     """Two ids that differ in any way are two items, unless one is refused."""
     stem = store.fresh.name()
     items = [store.new_item(name=stem + ending) for ending in endings]
+    await note_reads_that_work(store)
     # To refuse such an id loses nothing. Whether the server may is judged with other unusual text.
     taken = [each for each in items if store.items.accepts(each) and answered(await store.send(store.request(each))).ok]
     if not taken:
         raise NotApplicable("the server takes no such ids")
     for name, item in zip(store.names(taken), taken, strict=True):
         await assert_items(store, {name: item}, "Of two ids that are alike, {} does not read back as it was written")
+    await assert_still_readable(store)
 
 
 def takes_text(subject: ToolUnderTest) -> bool:

@@ -14,6 +14,8 @@ from troth.conformance.driver.changes import (
     next_change,
     require_that_it_shows,
 )
+from troth.conformance.driver.expect import assert_succeeded
+from troth.conformance.driver.races import LANES, together
 from troth.conformance.driver.run import Busy
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation
@@ -24,6 +26,7 @@ from troth.contract.documents.values import JsonObject, compact, same
 
 WRITES = 20
 """Eight missed races that twenty showed."""
+STALLED_WRITES = 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ async def even_if_busy(store: Store, sending: Awaitable[Call]) -> Call:
         return await sending
     except Busy as busy:
         return store.recording.add(busy.call)
+
+
+async def hold(store: Store, contest: Contest, *, stalled: bool, behind: Sequence[Awaitable[Call]] = ()) -> None:
+    """The calls that it is `behind` go first. Stalled inside the store's lock, they gather the others at it."""
+    sending = (*behind, *(store.send(each, (n + 1) % LANES) for n, each in enumerate(contest.requests)))
+    calls = (await together(store, (even_if_busy(store, each) for each in sending), stalled=stalled))[len(behind) :]
+    await contest.judge(calls)
+    if not stalled and not any(call.ok for call in calls):
+        assert_succeeded(calls[0])
 
 
 def _lost(store: Store, message: str, acknowledged: int, stored: int) -> Violation:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Undecided, Violation, judged_elsewhere
+from troth.conformance.findings import Caution, Undecided, Violation, judged_elsewhere
 from troth.conformance.model.events import Event, Write
 from troth.conformance.model.history import verify
 from troth.conformance.model.search import Search
@@ -51,6 +51,27 @@ async def look(store: Store, names: list[str]) -> None:
 def assert_linearizable(store: Store, start: Checkpoint, message: str) -> None:
     """Some order of the calls since the checkpoint, overlapping or not, explains their outcomes."""
     _assert_found(store, verify(store.roles.model, start.events(store), start.state), message)
+
+
+def assert_linearizable_but_for_misses(store: Store, start: Checkpoint, message: str) -> None:
+    """A write that is refused as missing, only because another was under way, has lost nothing. That is a warning."""
+    try:
+        assert_linearizable(store, start, message)
+    except Violation as violation:
+        events = start.events(store)
+        excused = [replace(e, outcome=replace(e.outcome, is_excused=True)) if _missed(e, events) else e for e in events]
+        if verify(store.roles.model, excused, start.state).outcome != "linearizable":
+            raise
+        message = "A write was refused as if its item were missing, while another was under way. Nothing was lost."
+        raise Caution(message, violation.expected, violation.actual) from None
+
+
+def _missed(event: Event, events: list[Event]) -> bool:
+    write = event.operation
+    if not (isinstance(write, Write) and write.rules.if_missing in event.outcome.codes):
+        return False
+    written = (each for each in events if isinstance(each.operation, Write) and each.outcome.status == "ok")
+    return any(each.started < event.ended and event.started < each.ended for each in written)
 
 
 def assert_sequential(store: Store, start: Checkpoint, message: str) -> None:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeVar
 
+from troth.conformance.client.file_leases import files_stalled
 from troth.conformance.driver.health import is_unreadable, note_reads_that_work
 from troth.conformance.driver.steps import set_up
 from troth.conformance.driver.store import Store
@@ -65,13 +67,17 @@ def _not_a_race(violation: Violation) -> Violation | Undecided:
     return replace(violation, message=message, guarantee=guarantee, explained_by=SEQUENTIAL)
 
 
-async def together(store: Store, calls: Iterable[Awaitable[T]]) -> list[T]:
-    """Run them at once, on connections that are open already. None is left running when one raises."""
+async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool = False) -> list[T]:
+    """Run them at once, on connections that are open already. None is left running when one raises.
+
+    A server that does not wait for its files refuses `stalled` calls, and that is no fault.
+    """
     await store.run.client.open_lanes(LANES)
     if store.takes_turns:
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
     else:
-        outcomes = await asyncio.gather(*calls, return_exceptions=True)
+        async with files_stalled(store.run.client.data) if stalled else nullcontext():
+            outcomes = await asyncio.gather(*calls, return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException):
             raise outcome

@@ -65,8 +65,7 @@ class Reader:
         self.lists = reads.items.many and not needs_ids and not reads.search
         self.searched = [str(each.location[0]) for each in reads.search.fields] if reads.search else []
         """The fields in which it looks, if it is a search."""
-        self.shows_only_texts = reads.occurs is not None
-        self.is_prose = self.shows_only_texts or bool(tool.text and tool.text.pattern)
+        self.is_prose = reads.occurs is not None or bool(tool.text and tool.text.pattern)
         self._covers = _covered_fields(tool, reads)
         self.most_ids: int | None = tool.argument_schema(reads.by_ids).get("maxItems") if reads.by_ids else 1
         self.if_missing, self.names_missing = reads.if_missing, bool(reads.by_ids and reads.missing)

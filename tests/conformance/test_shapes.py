@@ -83,6 +83,13 @@ def test_similar_ids_do_not_pass_where_every_one_is_refused(tmp_path):
     assert (result.status, result.message) == ("skip", "the server takes no such ids")
 
 
+def test_a_write_that_is_refused_only_beside_another_is_a_warning(tmp_path):
+    [result] = Toy(tmp_path).run("misses-beside-a-write", only=["concurrency/linearizable"]).checks
+
+    assert result.status == "warn"
+    assert result.message.endswith("Nothing was lost.")
+
+
 def test_a_change_that_no_read_shows_is_a_skip(tmp_path):
     only_texts = {"reads": [IN_PROSE | {"occurs": [], "byId": "$.id", "ifMissing": MISSING}]}
     [result] = (

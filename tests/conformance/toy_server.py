@@ -95,6 +95,13 @@ def add(kind, items, given):
 
 
 def update(kind, items, given):
+    if "misses-beside-a-write" in ON:
+        before = json.dumps(state)
+        lock.release()
+        time.sleep(0.02)
+        lock.acquire()
+        if json.dumps(state) != before:
+            raise Refused("No such item")
     if "patches-a-stale-copy" in ON:
         given = found(items, given) | given
         lock.release()

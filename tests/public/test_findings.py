@@ -50,7 +50,9 @@ def test_the_known_losses_are_found_and_no_failure_is_unconfirmed(name):
     assert [(each.name, each.message) for each in report.failures if not known & {each.id, each.name}] == []
     assert report.by_harm[0].harm == "data"
     if name == "obsidian":
-        assert {each.status for each in report.checks if each.guarantee == "concurrency"} == {"pass"}
+        # Its move fails now and then if another note is being deleted, which test_without_troth.py shows too.
+        races = [each for each in report.checks if each.guarantee == "concurrency"]
+        assert [e.name for e in races if e.status != "pass" and not e.message.endswith("Nothing was lost.")] == []
     if name == "ohno":
         assert next(each.met_by for each in report.failures if each.id == IN_TURN) == "two windows, no overlap needed"
 

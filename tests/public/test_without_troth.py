@@ -122,6 +122,19 @@ def test_ohno_drops_a_byte_order_mark(start):
     assert json.loads(server.text("get_task", task_id=task))["description"] == "a"
 
 
+def test_obsidian_refuses_a_move_while_another_note_is_being_deleted(start):
+    server, replies = start("obsidian"), []
+    for number in range(40):
+        server.call("obsidian_create_note", vault="notes", path=f"a{number}.md", content="a")
+        server.call("obsidian_create_note", vault="notes", path=f"z{number}.md", content="z")
+        move = {"vault": "notes", "source": f"a{number}.md", "destination": f"b{number}.md"}
+        server.send("tools/call", name="obsidian_delete_note", arguments={"vault": "notes", "path": f"z{number}.md"})
+        server.send("tools/call", name="obsidian_move_note", arguments=move)
+        replies += [server.receive()["content"][0]["text"] for _ in range(2)]
+
+    assert any(each.startswith("NOTE_NOT_FOUND") for each in replies)
+
+
 def test_obsidian_drops_a_byte_order_mark(start):
     server = start("obsidian")
     server.call("obsidian_create_note", **NOTE, content="\ufeffa")
