@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.sites import Site, edited
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.names import ANY_STEM, PREFIX
+from troth.conformance.names import ANY_STEM, PREFIX, STEM
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Level
@@ -26,6 +26,8 @@ class Payload:
     """What to send, given the current revision. None sends what `arguments` has."""
     may_conflict: bool = False
     """The defect is a number that is also not the current revision, so either error may win."""
+    is_joined: bool = False
+    """It holds the items of several payloads, so that its refusal says nothing of any one."""
 
     def at(self, tool: ToolAdapter, arguments: JsonObject) -> Callable[[Json], JsonObject]:
         spell = self.revision
@@ -38,6 +40,18 @@ def with_stem(value: Json, stem: str) -> Json:
     if isinstance(value, list):
         return [with_stem(each, stem) for each in value]
     return ANY_STEM.sub(lambda found: found[1] + stem.removeprefix(PREFIX), value) if isinstance(value, str) else value
+
+
+def in_one_batch(subject: ToolUnderTest, cases: list[Case[Payload]], what: str) -> list[Case[Payload]]:
+    """One case with these as its parts, where the tool can create all their items in one call."""
+    tool = subject.tool
+    if not (tool.writer and tool.creates and len(cases) > 1):
+        return cases
+    calls = [each.value.arguments for each in cases]
+    batch = tool.writer.joined(calls, lambda item, number: with_stem(item, f"{STEM}b{number}"))
+    if batch is None or not tool.judge(batch).valid:
+        return cases
+    return [Case(f"{what} in a batch", Payload(batch, is_joined=True), tuple(cases))]
 
 
 def valid_edits(

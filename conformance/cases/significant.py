@@ -6,7 +6,7 @@ None of it can reach an item that is not the run's: it holds no `..`, and no con
 from collections.abc import Iterator
 
 from troth.conformance.cases.case import Case
-from troth.conformance.cases.payloads import Payload, valid_edits
+from troth.conformance.cases.payloads import Payload, in_one_batch, valid_edits
 from troth.conformance.cases.sites import Site
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.cases.valid import texts
@@ -49,9 +49,11 @@ def in_every_text(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
     for what, text in SIGNIFICANT_TEXT.items():
         values = [(site, text) for site in free if site.role == "data"]
         # An edit whose old and new text are the same would show nothing.
-        for group in ([each] for each in values) if subject.tool.amends else [values]:
-            yield from valid_edits(subject, group, what, "may")
-        yield from valid_edits(subject, ((e, _in_name(e, text)) for e in free if e.role == "name"), what, "may")
+        groups = [[each] for each in values] if subject.tool.amends else [values]
+        groups.append([(each, _in_name(each, text)) for each in free if each.role == "name"])
+        yield from in_one_batch(
+            subject, [e for group in groups for e in valid_edits(subject, group, what, "may")], what
+        )
 
 
 def _in_name(site: Site, text: str) -> str:

@@ -62,6 +62,8 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
     """Refusing it is judged by its level. Taking it and changing it always fails."""
     request, stored = await request_for(store, payload)
     call, writer = await store.send(request), store.tool.writer
+    if not call.ok and payload.is_joined:
+        raise NotApplicable("the server refuses the items together")
     if not call.ok:
         if call.made_up and payload.control is not None:
             with store.recording.bookkeeping():

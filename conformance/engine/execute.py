@@ -76,6 +76,8 @@ class Execution:
             return []
         parts = () if isinstance(found.finding, Violation) and is_damage(found.finding) else case.parts
         narrowed = [each for part in parts for each in await self._run_case(part)]
+        if parts and isinstance(found.finding, NotApplicable):
+            return narrowed
         return narrowed if any(isinstance(e.finding, type(found.finding) | Violation) for e in narrowed) else [found]
 
     async def _attempt(self, label: str, function: Callable[[Store], Awaitable[None]]) -> Found | None:

@@ -1,6 +1,6 @@
 """A write as a tool's arguments, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from troth.conformance.model.events import Kind, Outcome, Write, WriteRules
@@ -105,6 +105,18 @@ class Writer:
         named = item if self.collection.has_server_ids else self._name.put(item, name)
         part: JsonObject = declared_part(self.item_schema, named)
         return part
+
+    def joined(self, calls: Sequence[JsonObject], set_apart: Callable[[Json, int], Json]) -> JsonObject | None:
+        """The arguments of one batch with the items of all these, if they differ in nothing else.
+
+        `set_apart` gets each item with the number of its call, and gives it a name of its own.
+        """
+        items = self._writes.items
+        if not self.is_batched or len({compact(items.put(each, [])) for each in calls}) != 1:
+            return None
+        entries = [set_apart(item, number) for number, each in enumerate(calls) for item in items.get(each)]
+        batch: JsonObject = items.put(calls[0], entries)
+        return batch
 
     def encode(self, write: Write, example: JsonObject) -> JsonObject:
         """The arguments of the write. An example supplies the rest, and ids are still the run's names."""
