@@ -4,7 +4,7 @@ from typing import Any
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import Phase, check
-from troth.conformance.driver.changes import Items, apply, contradiction, next_change
+from troth.conformance.driver.changes import Items, apply, contradiction, next_change, require_that_it_reads_back
 from troth.conformance.driver.expect import answered
 from troth.conformance.driver.furnishing import fullest_item, furnished
 from troth.conformance.driver.store import Store
@@ -67,9 +67,7 @@ async def _assert_does_not_write(store: Store) -> None:
 
 async def _assert_repeats_safely(store: Store) -> None:
     first = await apply(store, change := await next_change(store, is_new=store.tool.creates))
-    with store.recording.bookkeeping():
-        if contradiction(store, change.after, await store.reads.get(change.after)):
-            raise judged_elsewhere("the first call does not read back")
+    await require_that_it_reads_back(store, change)
     again = answered(await store.resend(first))
 
     blamed = ["idempotency"] if store.tool.key_error else []

@@ -21,12 +21,19 @@ from troth.conformance.client.file_limits import CAN_LIMIT_FILES, file_states, f
 from troth.conformance.client.process import Process
 from troth.conformance.client.replica import Replica
 from troth.conformance.client.target import TimedOut
-from troth.conformance.driver.changes import Change, Items, apply, contradiction, creation, next_change, ways
+from troth.conformance.driver.changes import (
+    Items,
+    apply,
+    creation,
+    next_change,
+    require_that_it_reads_back,
+    ways,
+)
 from troth.conformance.driver.kills import kill, victim_of
 from troth.conformance.driver.recovery import assert_recovered, require_that_it_came_back, restart_after
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.throwaway import require_throwaway
-from troth.conformance.findings import Caution, Undecided, judged_elsewhere
+from troth.conformance.findings import Caution, Undecided
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import JsonObject, replaced
@@ -45,12 +52,6 @@ async def _earlier_item(store: Store) -> Items:
         return {}
     await apply(store, change := creation(store, store.new_item()))
     return change.after
-
-
-async def _require_that_it_works(store: Store, change: Change) -> None:
-    with store.recording.bookkeeping():
-        if contradiction(store, change.after, await store.reads.get(change.after)):
-            raise judged_elsewhere("the write does not read back when nothing goes wrong")
 
 
 async def _call_unguarded(store: Store, victim: Replica, arguments: JsonObject) -> Call | None:
@@ -93,7 +94,7 @@ async def failed_write(store: Store, case: tuple[bool, bool]) -> None:
     store, files = store.at(victim), file_states(victim.data)
     with store.recording.bookkeeping():
         await apply(store, control := await next_change(store, is_new=is_new))
-        await _require_that_it_works(store, control)
+        await require_that_it_reads_back(store, control)
     earlier = await _earlier_item(store)
     if not is_new:
         files = file_states(victim.data)
@@ -163,7 +164,7 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
     control, steps = await next_change(store, is_new=is_new), list[Step]()
     with watching(victim.data, steps.append):
         await apply(store, control)
-    await _require_that_it_works(store, control)
+    await require_that_it_reads_back(store, control)
     # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
     aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
     earlier: Items = {}

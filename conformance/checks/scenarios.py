@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import Check
 from troth.conformance.driver.expect import assert_code, assert_succeeded
 from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, assert_sequential
@@ -53,7 +52,7 @@ async def _play(store: Store, scenario: Scenario) -> None:
     assert_allowed = assert_linearizable if any(each.with_previous for each in scenario.steps) else assert_sequential
     writers = {call.tool.collection: call.tool for call in reversed(store.recording.calls) if call.tool.kind}
     for tool in writers.values() if scenario.is_judged_by_model else ():
-        judge = Store(store.run, ToolUnderTest(store.run.adapter, tool), None, store.recording)
+        judge = Store(store.run, store.run.subject(tool), None, store.recording)
         assert_allowed(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
 
 

@@ -19,12 +19,13 @@ from troth.conformance.driver.changes import (
     creation,
     fit_for,
     least_patch,
+    require_that_it_reads_back,
     ways,
 )
 from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.furnishing import as_seen, fullest_item, furnished
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import NotApplicable, Sign, Symptom, Violation, judged_elsewhere
+from troth.conformance.findings import NotApplicable, Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.schema import Schema, fields
@@ -134,9 +135,7 @@ async def every_read(store: Store, case: tuple[str, bool]) -> None:
     with store.recording.bookkeeping():
         await _assert_shown(store, tool, change.before, words)
     await apply(store, change)
-    with store.recording.bookkeeping():
-        if contradiction(store, change.after, await store.reads.get(change.after)):
-            raise judged_elsewhere("the write does not read back")
+    await require_that_it_reads_back(store, change)
 
     await _assert_shown(store, tool, change.after, words)
 

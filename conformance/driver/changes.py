@@ -7,7 +7,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.store import Request, Store
-from troth.conformance.findings import Sign, Symptom, Undecided, Violation
+from troth.conformance.findings import Sign, Symptom, Undecided, Violation, judged_elsewhere
 from troth.conformance.model.events import ADDED, EDITS, NEW_NAME, Kind, View
 from troth.conformance.model.items import Difference, written_over
 from troth.conformance.operations.calls import Call
@@ -139,6 +139,13 @@ def contradiction(store: Store, items: Items, views: Mapping[str, View]) -> tupl
     rules = store.roles.model.items
     found = ((name, rules.mismatch(item, views.get(name))) for name, item in items.items())
     return next(((name, difference) for name, difference in found if difference), None)
+
+
+async def require_that_it_reads_back(store: Store, change: Change) -> None:
+    """For a write that is only a control. Another check reports it if it does not."""
+    with store.recording.bookkeeping():
+        if contradiction(store, change.after, await store.reads.get(change.after)):
+            raise judged_elsewhere("a plain write does not read back")
 
 
 async def assert_items(store: Store, items: Items, problem: str, explained_by: Collection[str] = ("state",)) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.run import OWNER, Run
@@ -24,7 +23,7 @@ async def send_step(run: Run, step: Step, variables: Mapping[str, Json], recordi
     _require_own_items(run, tool, arguments)
     if not tool.key_places(arguments):
         arguments = tool.with_key(arguments, run.fresh.name())
-    store, lane = Store(run, ToolUnderTest(run.adapter, tool), None, recording), OWNER if step.as_owner else lane
+    store, lane = Store(run, run.subject(tool), None, recording), OWNER if step.as_owner else lane
     is_given = tool.has_revision(arguments)
     if not is_given and tool.revision_error:
         return await store.send(Request(tool, lambda current: tool.with_revision(arguments, current)), lane)
@@ -53,7 +52,7 @@ async def set_up(run: Run, recording: Recording) -> dict[str, Json]:
         call = assert_succeeded(await send_step(run, step, variables, recording), has_control=True)
         # A faulty server may answer a create with the id of someone else's item, which would then serve as a parent.
         if call.tool.creates and call.tool.collection and call.tool.collection.has_server_ids:
-            looker = Store(run, ToolUnderTest(run.adapter, call.tool), variables)
+            looker = Store(run, run.subject(call.tool), variables)
             names = [looker.owned.name_of(each) or "" for each in call.outcome.ids]
             if len(await looker.reads.get(names)) != len(names):
                 raise judged_elsewhere(f"what {call.tool.name} made in the set-up does not read back")

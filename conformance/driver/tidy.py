@@ -4,7 +4,6 @@ from collections.abc import Container
 from contextlib import suppress
 from itertools import groupby
 
-from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.run import Crashed, Run
@@ -27,7 +26,7 @@ async def tidy_up(run: Run, variables: dict[str, Json], distrusted: Container[st
     """Whatever cannot be deleted stays among the run's items, and is reported as left behind."""
     with suppress(Unreachable, NoReply, Crashed):
         for tool in (each for each in deleters(run.adapter).values() if each.name not in distrusted):
-            store = Store(run, ToolUnderTest(run.adapter, tool), variables)
+            store = Store(run, run.subject(tool), variables)
             for _, siblings in groupby(list(store.owned.stored), store.owned.stored.get):
                 names, size = list(filter(run.fresh.is_own, siblings)), store.subject.batch_size
                 for start in range(0, len(names), size):

@@ -24,6 +24,7 @@ from tests.second.catalogue import REPLICA_FAULTS
 from tests.support.processes import FORKED_TROTH
 from tests.support.stores import ENGINES
 from troth.conformance import Target, Unreachable, run_suite
+from troth.conformance.client.target import ThrowawayServer
 from troth.conformance.driver.routing import ReplicaRouter
 
 DOWN = "durability/replica-down"
@@ -73,6 +74,19 @@ def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarte
     assert left_out == {"protocol/clean-stdout": "only over stdio"} | dict.fromkeys(BREAK_WRITES, NOT_IN_TMP)
     assert {DOWN, "state/every-replica"} <= {each.id for each in report.checks}
     assert report.exit_code == 0
+
+
+@pytest.mark.parametrize("engine", ["postgresql"], indirect=True)
+def test_replicas_on_postgresql_survive_kills_in_mid_write(db):
+    # The suite cannot see that this database is the test's own, so it is told.
+    targets = [
+        # With a variable of its own, it is started by its command.
+        ThrowawayServer(url=each.url, command=each.command, env={"TZ": "UTC"}, preload=())
+        for each in reference(db, "activities")
+    ]
+    report = run_suite(targets, allow_writes=True, only=BREAK_WRITES[1:])
+
+    assert [each.status for each in report.checks if each.tool == "publish_activities"] == ["pass", "pass"]
 
 
 def test_a_wait_is_woken_from_another_replica_and_given_up_on_its_own(db, calls):
