@@ -9,7 +9,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload, in_one_batch, valid_edits
 from troth.conformance.cases.sites import Site
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.cases.valid import texts
+from troth.conformance.cases.valid import texts, told_apart
 from troth.conformance.names import STEM
 
 LONG_TEXT = " ".join(f"word{number:04}" for number in range(1000))
@@ -50,6 +50,7 @@ def in_every_text(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
         values = [(site, text) for site in free if site.role == "data"]
         # An edit whose old and new text are the same would show nothing.
         groups = [[each] for each in values] if subject.tool.amends else [values]
+        groups.append(told_apart(subject, text))
         groups.append([(each, _in_name(each, text)) for each in free if each.role == "name"])
         yield from in_one_batch(
             subject, [e for group in groups for e in valid_edits(subject, group, what, "may")], what

@@ -51,6 +51,14 @@ def texts(subject: ToolUnderTest) -> list[Site]:
     ]
 
 
+def told_apart(subject: ToolUnderTest, text: str) -> list[tuple[Site, str]]:
+    """For items that are read as prose, where a text that is intact in one place would cover for any other."""
+    finder = subject.roles.any_finder if subject.tool.writer else None
+    if not (finder and subject.roles.reader(finder).is_prose):
+        return []
+    return [(site, f"{text}{STEM}f{n}") for n, site in enumerate(texts(subject)) if site.role == "data"]
+
+
 def examples(subject: ToolUnderTest) -> Cases:
     for each in subject.contract.examples:
         if (each.tool, each.part, each.valid) == (subject.tool.name, "arguments", True):
@@ -91,6 +99,7 @@ def unusual_text(subject: ToolUnderTest) -> Cases:
         # Where text names a file, refusing a backslash is ordinary caution. So is refusing to add or edit blank text.
         is_free = "\\" in text or (subject.tool.amends and not text.strip())
         yield from valid_edits(subject, edits, what, "may" if is_free else "should")
+        yield from valid_edits(subject, told_apart(subject, text), f"{what}, numbered,", "may")
     times = [site for site in sites(subject) if site.schema.get("format") == "date-time"]
     for what, text in _UNUSUAL_TIMES.items():
         yield from valid_edits(subject, ((site, text) for site in times), what, "should")

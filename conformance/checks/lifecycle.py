@@ -62,22 +62,19 @@ async def patch_after_update(store: Store, other: str) -> None:
 @check(DELETE, deletes, builds_on=CREATE, vouches_for_tool=True, gentle=True)
 async def delete(store: Store) -> None:
     """A deleted item is gone from every read, and the others stay."""
-    # A server that takes an id for a position goes wrong only once there is a gap.
-    for _ in range(2):
-        await _delete_one_of_three(store)
-
-
-async def _delete_one_of_three(store: Store) -> None:
     stem = store.fresh.name()
-    bystander, item, longer = (store.new_item(name=stem + ending) for ending in ("", "x", "xx"))
-    for each in (bystander, item, longer):
+    items = [store.new_item(name=stem + ending) for ending in ("", "x", "xx", "y", "z")]
+    for each in items:
         await store.write(each)
-    await store.write(item, by=store.tool)
+    # A server that takes an id for a position goes wrong only once there is a gap.
+    for item in items[1::2]:
+        await store.write(item, by=store.tool)
+        items.remove(item)
 
-    names = store.names([item])
-    if await store.reads.get(names) or (store.roles.lister and await store.reads.search(names)):
-        raise Violation("A deleted item is still there.", "no such item", "it reads back")
-    await assert_holds(store, bystander, longer)
+        names = store.names([item])
+        if await store.reads.get(names) or (store.roles.lister and await store.reads.search(names)):
+            raise Violation("A deleted item is still there.", "no such item", "it reads back")
+        await assert_holds(store, *items)
 
 
 def deletes_server_ids(subject: ToolUnderTest) -> bool:

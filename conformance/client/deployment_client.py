@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import secrets
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -74,13 +73,12 @@ class DeploymentClient:
         await self.stop_other_processes()
         await asyncio.gather(*(each.stop() for each in self.replicas))
 
-    async def start_on_new_folder(self, *, with_its_files: bool) -> None:
-        """From here on, `{tmp}` stands for another path."""
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(prefix="data-", dir=self._folder))
+
+    async def start_on(self, data: Path) -> None:
+        """From here on, `{tmp}` stands for this folder."""
         await self.stop_all()
-        data = self._folder / f"data-{secrets.token_hex(4)}"
-        if with_its_files:
-            self.data.rename(data)
-        data.mkdir(exist_ok=True)
         for replica in self.replicas:
             replica.data = data
         await self.start_all()

@@ -50,6 +50,27 @@ async def assert_still_readable(store: Store) -> None:
             )
 
 
+async def assert_latest_item_stays(store: Store, refused: Call) -> None:
+    """A save that fails on some text may leave a file that the server then takes for an empty store."""
+    ledger, parent = store.run.ledgers[store.roles.collection.name], refused.write.parent
+    known = (
+        name
+        for name, entry in reversed(ledger.entries.items())
+        if entry.is_confirmed and entry.fields is not None and entry.parent == parent
+    )
+    if (name := next(known, None)) and not await store.reads.get([name]):
+        store.recording.show_only([ledger.entries[name].written.source, *store.recording.shown])
+        ledger.forget(ledger.entries)
+        raise Violation(
+            f"After a write that was refused, another item is gone: {name}.",
+            "it is still there",
+            "no such item",
+            symptom=Symptom(Sign.READ_BACK, "after a refusal"),
+            explained_by=["state"],
+            may_be_aftermath=True,
+        )
+
+
 async def is_unreadable(store: Store) -> bool:
     try:
         await assert_still_readable(Store(store.run, store.subject, store.variables))

@@ -62,7 +62,7 @@ def assert_linearizable_but_for_misses(store: Store, start: Checkpoint, message:
         excused = [replace(e, outcome=replace(e.outcome, is_excused=True)) if _missed(e, events) else e for e in events]
         if verify(store.roles.model, excused, start.state).outcome != "linearizable":
             raise
-        message = "A write was refused as if its item were missing, while another was under way. Nothing was lost."
+        message = "A write was refused only because another was under way. Nothing was lost."
         raise Caution(message, violation.expected, violation.actual) from None
 
 

@@ -9,7 +9,7 @@ from troth.conformance.cases.payloads import Payload, unchanged, with_stem
 from troth.conformance.driver.assertions import assert_holds, assert_reads, assert_refuses
 from troth.conformance.driver.changes import assert_items, fit_for
 from troth.conformance.driver.expect import assert_succeeded
-from troth.conformance.driver.health import note_reads_that_work
+from troth.conformance.driver.health import assert_latest_item_stays, note_reads_that_work
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Caution, NotApplicable, Sign, Symptom, Violation
 from troth.conformance.model.events import EDITS, Kind
@@ -62,6 +62,8 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
     """Refusing it is judged by its level. Taking it and changing it always fails."""
     request, stored = await request_for(store, payload)
     call, writer = await store.send(request), store.tool.writer
+    if call.is_refused and writer and store.roles.any_finder and store.roles.any_creator:
+        await assert_latest_item_stays(store, call)
     if not call.ok and payload.is_joined:
         raise NotApplicable("the server refuses the items together")
     if not call.ok:

@@ -39,7 +39,7 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
                 raise
             control = Store(store.run, store.subject, store.variables)
             control.takes_turns = True
-            if await is_unreadable(store):
+            if is_damaged := await is_unreadable(store):
                 violation = replace(violation, message="After overlapping calls, the store can no longer be read.")
             if store.run.holds_only_own_data:
                 await store.run.start_afresh()
@@ -55,6 +55,9 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
                 raise replace(violation, explained_by=SEQUENTIAL) from None
             is_particular = violation.symptom is not None and violation.symptom.sign is Sign.RACE
             symptom = violation.symptom if is_particular else Symptom(Sign.RACE)
+            if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED and not is_damaged:
+                message = f"{violation.message} If that is how the server says that it is busy, declare it `transient`."
+                violation = replace(violation, message=message, loses_nothing=True)
             raise replace(violation, symptom=symptom, explained_by=()) from None
 
     return with_control
@@ -67,11 +70,22 @@ def _not_a_race(violation: Violation) -> Violation | Undecided:
     return replace(violation, message=message, guarantee=guarantee, explained_by=SEQUENTIAL)
 
 
-async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool = False) -> list[T]:
-    """Run them at once, on connections that are open already. None is left running when one raises.
+async def _waits_for_files(store: Store) -> bool:
+    """A server that opens its files without blocking gets an error from a stall, which no disk would give it."""
+    run = store.run
+    if run.waits_for_files is None and run.client.deployment.is_given_a_folder:
+        run.waits_for_files, trial = False, Store(run, store.subject, store.variables)
+        with run.validator.paused():
+            async with run.trial():
+                await trial.write(item := trial.new_item())
+                async with files_stalled(run.client.data):
+                    run.waits_for_files = bool(await trial.reads.get(trial.names([item])))
+    return bool(run.waits_for_files)
 
-    A server that does not wait for its files refuses `stalled` calls, and that is no fault.
-    """
+
+async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool = False) -> list[T]:
+    """Run them at once, on connections that are open already. None is left running when one raises."""
+    stalled = stalled and await _waits_for_files(store)
     await store.run.client.open_lanes(LANES)
     if store.takes_turns:
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]

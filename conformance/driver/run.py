@@ -4,7 +4,8 @@ import asyncio
 import random
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -17,7 +18,7 @@ from troth.conformance.driver.bookkeeping import enter
 from troth.conformance.driver.made_up import MadeUpValues
 from troth.conformance.driver.reply_forms import ReplyValidator
 from troth.conformance.driver.routing import ReplicaRouter
-from troth.conformance.findings import Undecided
+from troth.conformance.findings import Finding, Undecided
 from troth.conformance.model.ledger import Ledger
 from troth.conformance.names import FreshNames
 from troth.conformance.operations.calls import Call
@@ -97,6 +98,8 @@ class Run:
         """The processes that have taken a write while another was running."""
         self.keeps_to_one_process = False
         """The server has refused a second one."""
+        self.waits_for_files: bool | None = None
+        """Whether the server bears it when its files are stalled. None until that is tried."""
         self.saw_others = False
         self.passed_controls: set[str] = set()
         self.cursors: set[Json] = set()
@@ -140,7 +143,7 @@ class Run:
         """Leave a throw-away store that is damaged, so that one fault does not hide the next."""
         self.forget_store()
         self.stores_left += 1
-        await self.client.start_on_new_folder(with_its_files=False)
+        await self.client.start_on(self.client.new_folder())
 
     async def revive(self, replica: Replica) -> None:
         """Start a crashed server again, so that one bad input costs one check."""
@@ -150,6 +153,16 @@ class Run:
         await self.restart(replica)
         for each in self.remembered.values():
             each.first_writes.clear()
+
+    @asynccontextmanager
+    async def trial(self) -> AsyncIterator[None]:
+        """For calls that only find something out. They may fail, and a server that dies of one is started again."""
+        try:
+            yield
+        except Finding:
+            pass
+        except Crashed as crash:
+            await self.restart(crash.replica)
 
     async def pace(self) -> None:
         """A gentle run pauses between attempts. Within one, a pause would only invite someone else's write."""

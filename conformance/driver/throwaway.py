@@ -1,9 +1,10 @@
 """Find out by experiment whether the server keeps its data in `{tmp}`. Only such a store may be broken on purpose.
 
-That files change there is not enough: they may be logs. An item also has to move with the files to another path, since
-a shared store may be keyed by the path, and it has to be gone when the server is started on an empty folder.
+That files change there is not enough: they may be logs, or the key to a shared store that lies elsewhere. So the server
+is started on an earlier copy of the folder, at another path, and has to show just the items that it had by then.
 """
 
+import shutil
 from contextlib import suppress
 
 from troth.conformance.client.file_limits import file_states
@@ -25,24 +26,23 @@ def require_throwaway(store: Store) -> None:
 
 
 async def locate_data(run: Run, creators: list[ToolAdapter]) -> None:
-    """Set `run.throwaway`, by writing one item with each of these tools."""
+    """Set `run.throwaway`, by writing two items with each of these tools."""
     client = run.client
     if client.deployment.is_throwaway:
         run.throwaway, run.holds_only_own_data = frozenset(run.adapter.collections), True
     if client.deployment.is_throwaway or not (creators and client.deployment.is_given_a_folder):
         return
-    files = file_states(client.data)
+    files, lasting = file_states(client.data), []
     with run.validator.paused():
-        written = [each for tool in creators if (each := await _written(run, tool))]
-        if not written:
+        stores = [each for tool in creators if (each := await _store_for(run, tool))]
+        if not (written := [(store, name) for store in stores if (name := await _written(store))]):
             return
         # A server that cannot do this is left to the checks, which tell why.
         with suppress(Unreachable, NoReply, OSError):
             await client.stop_all()
             if file_states(client.data) != files:
-                await client.start_on_new_folder(with_its_files=True)
-        lasting = [each for each in written if all(r.is_up for r in client.replicas) and await _exists(*each)]
-        await client.start_on_new_folder(with_its_files=False)
+                lasting = await _following_the_folder(run, written)
+        await client.start_on(client.new_folder())
         gone = [store for store, name in lasting if await _exists(store, name) is False]
         remaining = [name for store, name in written if store not in gone and await _exists(store, name)]
     run.throwaway = frozenset(each.roles.collection.name for each in gone)
@@ -52,17 +52,32 @@ async def locate_data(run: Run, creators: list[ToolAdapter]) -> None:
         run.forget_store()
 
 
-async def _written(run: Run, tool: ToolAdapter) -> tuple[Store, str] | None:
-    try:
-        subject = run.subject(tool)
-        store = Store(run, subject, await set_up(run, Recording()) if subject.variables else {})
+async def _following_the_folder(run: Run, written: list[tuple[Store, str]]) -> list[tuple[Store, str]]:
+    """Those of the items that a copy of the folder has, while it lacks one that was written later."""
+    copy = run.client.new_folder()
+    # It copies all that it can, and a socket or a pipe holds no data.
+    with suppress(shutil.Error):
+        shutil.copytree(run.client.data, copy, symlinks=True, dirs_exist_ok=True)
+    await run.client.start_all()
+    later = {store: await _written(store) for store, _ in written}
+    await run.client.start_on(copy)
+    lasting = [(store, name) for store, name in written if await _exists(store, name)]
+    return [(store, name) for store, name in lasting if (new := later[store]) and await _exists(store, new) is False]
+
+
+async def _store_for(run: Run, tool: ToolAdapter) -> Store | None:
+    subject = run.subject(tool)
+    async with run.trial():
+        return Store(run, subject, await set_up(run, Recording()) if subject.variables else {})
+    return None
+
+
+async def _written(store: Store) -> str | None:
+    async with store.run.trial():
         await store.write(item := store.new_item())
-    except Finding:
-        return None
-    except Crashed as crash:
-        await run.restart(crash.replica)
-        return None
-    return store, store.items.name_of(item)
+        [name] = store.names([item])
+        return name
+    return None
 
 
 async def _exists(store: Store, name: str) -> bool | None:

@@ -182,8 +182,8 @@ def test_resends_cursors_and_read_backs_go_elsewhere_and_racers_everywhere(calls
 
     run("concurrency/one-winner", "concurrency/simultaneous-resends")
     races = defaultdict(list)
-    # The first write found out where the data lies.
-    for call in [each for each in calls if each.tool.writer][1:]:
+    # The first two writes found out where the data lies.
+    for call in [each for each in calls if each.tool.writer][2:]:
         races[call.arguments.get("expectedRevision")].append(call.replica)
     racers = [each for revision, each in races.items() if revision is not None and len(each) > 1]
     assert [len(set(each)) for each in racers] == [count] * 16

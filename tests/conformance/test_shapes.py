@@ -90,6 +90,32 @@ def test_a_write_that_is_refused_only_beside_another_is_a_warning(tmp_path):
     assert result.message.endswith("Nothing was lost.")
 
 
+@pytest.mark.parametrize(("text", "check"), [("$&", "state/significant-text"), ("<b>", "state/unusual-text")])
+def test_in_prose_a_text_that_is_intact_in_one_field_does_not_cover_for_another(tmp_path, text, check):
+    report = Toy(tmp_path, **SHAPES["prose"]).run("form=prose", f"strips-from-notes={text}", only=[check])
+
+    assert [each.name for each in report.failures] == [f"{check} [add_notes]"]
+
+
+def test_a_refused_text_that_empties_the_store_is_named(tmp_path):
+    [failure] = Toy(tmp_path).run("wiped-by=$&", only=["state/significant-text", "state/items-stay"]).failures
+
+    assert failure.message.startswith("After a write that was refused, another item is gone")
+    assert "replacement patterns" in failure.case
+
+
+def test_a_server_that_does_not_wait_for_its_files_is_not_stalled(tmp_path):
+    report = Toy(tmp_path).run("opens-without-blocking", only=["concurrency"])
+
+    assert (report.failures, undecided(report)) == ([], set())
+
+
+def test_a_refusal_of_overlapping_calls_is_no_loss_of_data(tmp_path):
+    [failure] = Toy(tmp_path).run("busy-beside-a-call", only=["concurrency/no-lost-write"]).failures
+
+    assert (failure.harm, "`transient`" in failure.message) == ("answers", True)
+
+
 def test_a_change_that_no_read_shows_is_a_skip(tmp_path):
     only_texts = {"reads": [IN_PROSE | {"occurs": [], "byId": "$.id", "ifMissing": MISSING}]}
     [result] = (

@@ -98,8 +98,9 @@ def test_a_process_that_takes_writes_and_then_exits_has_not_refused(tmp_path):
     ]
 
 
-def test_a_store_elsewhere_that_is_keyed_by_the_path_of_tmp_is_not_throwaway(tmp_path):
-    report = Toy(tmp_path).run(f"keyed-by-path={tmp_path}", only=BROKEN_WRITES)
+@pytest.mark.parametrize("key", ["path", "profile"])
+def test_a_store_elsewhere_that_has_only_its_key_in_tmp_is_not_throwaway(tmp_path, key):
+    report = Toy(tmp_path).run(f"keyed-by-{key}={tmp_path}", only=BROKEN_WRITES)
 
     assert {(each.status, "not seen to lie in {tmp}" in each.message) for each in report.checks} == {("skip", True)}
 

@@ -22,13 +22,18 @@ CONTRACT, FILE, ON = Path(sys.argv[1]), Path(sys.argv[2]), dict(each.partition("
 if "keyed-by-path" in ON:
     FILE.write_text(str(time.time()))
     FILE = Path(ON["keyed-by-path"]) / FILE.parent.name
+if "keyed-by-profile" in ON:
+    if not FILE.exists():
+        FILE.write_text(FILE.parent.name)
+    FILE.with_suffix(".log").write_text(str(time.time()))
+    FILE = Path(ON["keyed-by-profile"]) / FILE.read_text()
 MANIFEST = json.loads((CONTRACT / "contract.json").read_text())
 SCHEMAS = {name: json.loads((CONTRACT / tool["input"]).read_text()) for name, tool in MANIFEST["tools"].items()}
 
 state = json.loads(FILE.read_text()) if FILE.exists() else {"notes": {}, "tasks": {}, "last": 0}
 forgotten = set(state["notes"] if "saves-only-new-notes" in ON else ())
 lock, printing, creates = threading.Lock(), threading.Lock(), itertools.count(1)
-adds_as_second = itertools.count(1)
+adds_as_second, admitted = itertools.count(1), threading.Lock()
 refused_names, deleted_ids = set(), set()
 
 
@@ -84,6 +89,11 @@ def add(kind, items, given):
         raise Refused("Error")
     if "ignores-deleted-ids" in ON and item["id"] in deleted_ids:
         return {"id": item["id"]}
+    if "wiped-by" in ON and ON["wiped-by"] in item["text"]:
+        items.clear()
+        raise Refused("Error")
+    if "strips-from-notes" in ON and "note" in item:
+        item["note"] = item["note"].replace(ON["strips-from-notes"], "")
     if "racy" in ON:
         items = dict(items)
         time.sleep(0.005)
@@ -167,6 +177,16 @@ def call(name, given):
             raise Refused("Another process has the store")
         if IS_SECOND and verb == "add" and next(adds_as_second) > 3:
             os._exit(1)
+        if "opens-without-blocking" in ON and FILE.exists():
+            try:
+                os.close(os.open(FILE, os.O_RDONLY | os.O_NONBLOCK))
+            except BlockingIOError:
+                os._exit(1)
+        if "busy-beside-a-call" in ON and not admitted.acquire(blocking=False):
+            raise Refused("Busy")
+        if "busy-beside-a-call" in ON:
+            time.sleep(0.01)
+            admitted.release()
         with nullcontext() if "racy" in ON else lock:
             if FILE.exists() and (ON.get("second-process") == "crashes-later" or (IS_SECOND and "stale" not in ON)):
                 state.update(json.loads(FILE.read_text()))
