@@ -160,14 +160,15 @@ async def killed_in_mid_write(store: Store) -> None:
 
 
 async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> list[Caution]:
-    is_padded = await _pad(store)
+    # With an item first, since the write that makes a store's file takes other steps than those after it.
+    is_padded, earlier = await _pad(store), await _earlier_item(store)
     control, steps = await next_change(store, is_new=is_new), list[Step]()
     with watching(victim.data, steps.append):
         await apply(store, control)
     await require_that_it_reads_back(store, control)
     # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
     aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
-    earlier: Items = {}
+    has_hit = False
     # A small file is rewritten before most kills arrive, so where padding is not possible there are more of them.
     is_small = Step.CHANGES in aims and not is_padded and not store.tool.key_error
     for aim in itertools.islice(
@@ -186,6 +187,10 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
         await restart_after(store, victim, KILL_IN_A_WRITE)
         if caution := await assert_recovered(store, change, call, earlier, KILL_IN_A_WRITE):
             return [caution]
+        has_hit = has_hit or not (call and call.ok)
+    if is_small and not has_hit:
+        remedy = "point TMPDIR at a slower disk, or let an item hold 256 KB of text"
+        raise Undecided("the writes are so quick that each was answered before the kill arrived", remedy=remedy)
     return []
 
 

@@ -156,6 +156,8 @@ async def for_one_version(store: Store, count: int) -> Contest:
     if store.tool.updates:
         with store.recording.bookkeeping():
             await store.write(item)
+    # Fixed now, since a writer that starts late would expect the winner's revision, and rightly win too.
+    revision = await store.current_revision(store.request(item, by=store.tool))
 
     async def judge(calls: Sequence[Call]) -> None:
         if (winners := sum(call.ok for call in calls)) > 1:
@@ -163,4 +165,5 @@ async def for_one_version(store: Store, count: int) -> Contest:
                 "Several writers won, and only one version is stored.", "one success", f"{winners} successes"
             )
 
-    return Contest([store.request(store.competing_version(item), by=store.tool) for _ in range(count)], judge)
+    versions = [store.competing_version(item) for _ in range(count)]
+    return Contest([store.request(each, revision=revision, by=store.tool) for each in versions], judge)

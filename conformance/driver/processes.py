@@ -22,13 +22,15 @@ async def at_each_process(store: Store) -> list[Store]:
     if run.processes is None and store.roles.collection.name not in run.throwaway:
         message = "the server's data was not seen to lie in {tmp}, so no second process is started on it"
         raise Undecided(message, remedy=POINT_IT_THERE)
+    has_failed_to_start = False
     while not run.keeps_to_one_process and len(client.other_processes) + 1 < (run.processes or _USUAL_PROCESSES):
         try:
             await client.start_other_process()
         except Unreachable as error:
             if run.has_shared_its_store:
                 raise Undecided(f"a further process did not start this time: {error}", remedy="try again") from None
-            run.keeps_to_one_process = True
+            # Once may be a slow moment of the machine. A refusal comes every time.
+            run.keeps_to_one_process, has_failed_to_start = has_failed_to_start, True
     return [store.at(each) for each in (client.replicas[0], *client.other_processes)]
 
 

@@ -31,12 +31,14 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
     @wraps(check)
     async def with_control(store: Store, *case: Any) -> None:
         await note_reads_that_work(store)
-        choices = store.run.random.getstate()
+        choices, earlier_races = store.run.random.getstate(), store.run.races
         try:
             await check(store, *case)
         except Violation as violation:
             if violation.may_be_interference:
                 raise
+            # What shows before the calls overlap was left by an earlier check, which may have been no race.
+            suspects = SEQUENTIAL if store.run.races == earlier_races else ()
             control = Store(store.run, store.subject, store.variables)
             control.takes_turns = True
             if is_damaged := await is_unreadable(store):
@@ -58,7 +60,7 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
             if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED and not is_damaged:
                 message = f"{violation.message} If that is how the server says that it is busy, declare it `transient`."
                 violation = replace(violation, message=message, loses_nothing=True)
-            raise replace(violation, symptom=symptom, explained_by=()) from None
+            raise replace(violation, symptom=symptom, explained_by=suspects) from None
 
     return with_control
 
@@ -90,6 +92,7 @@ async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool
     if store.takes_turns:
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
     else:
+        store.run.races += 1
         async with files_stalled(store.run.client.data) if stalled else nullcontext():
             outcomes = await asyncio.gather(*calls, return_exceptions=True)
     for outcome in outcomes:

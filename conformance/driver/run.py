@@ -91,7 +91,7 @@ class Run:
         self.subject = cache(partial(ToolUnderTest, adapter))
         self._made_up = MadeUpValues()
         self.validator, self.router = ReplyValidator(), ReplicaRouter(client.replicas)
-        self.calls = self.stores_left = 0
+        self.calls = self.races = self.stores_left = 0
         self.fatal_events: set[str] = set()
         """Those after which the server did not start again."""
         self.writers_side_by_side: set[Replica] = set()

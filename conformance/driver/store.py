@@ -160,11 +160,10 @@ class Store(Caller):
         call = assert_succeeded(await self.send(self.request(*items, key=key, by=by)))
         self.remembered.first_writes.setdefault(call.tool, (call, self.remembered.acknowledged))
         if any(self.owned.id_of(each) is None for each in self.names(items)):
-            message = (
-                f"The result gives {'an id that another item has' if call.outcome.ids else 'no id'} for the new item."
-            )
-            actual = list(call.outcome.ids) or "none"
-            raise Violation(message, "a new id", actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
+            ids = list(call.outcome.ids)
+            message = f"The result gives {'an id that another item has' if ids else 'no id'} for the new item."
+            symptom = Symptom(Sign.ID_REUSED if ids else Sign.WRONG_ITEMS)
+            raise Violation(message, "a new id", ids or "none", symptom=symptom, explained_by=["state"])
         return call
 
     def in_parent_of(self, name: str) -> "Store":

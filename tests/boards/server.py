@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import sys
+import time
 from collections import Counter, defaultdict
 from contextlib import contextmanager
 from functools import cache
@@ -109,6 +110,8 @@ class Store:
         self.journal.write(json.dumps(changes).encode() + b"\n")
         self.journal.flush()
         os.fsync(self.journal.fileno())
+        # On tmpfs a sync takes no time, and no kill could land before the reply.
+        time.sleep(0.0005)
         self.catch_up()
 
 

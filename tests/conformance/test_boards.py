@@ -9,6 +9,7 @@ import pytest
 
 from tests.conformance.second import BRIEF_FUZZ, thorough
 from troth.conformance import Target
+from troth.conformance.checks import processes
 from troth.conformance.checks.fuzz import FUZZ
 from troth.conformance.engine.plan import Options, plan
 from troth.conformance.engine.runner import Runner
@@ -17,7 +18,7 @@ from troth.contract import load
 BOARDS = Path(__file__).parents[1] / "boards"
 CONTRACT = load(BOARDS / "contract")
 FAULTS = json.loads((BOARDS / "faults.json").read_text())
-PLAN = plan(CONTRACT, Options(allow_writes=True))
+PLAN = plan(CONTRACT, Options(allow_writes=True, over_stdio=True))
 CAUGHT_BY = {
     "create-drops-empty-values": "state/create",
     "create-numbers-by-count": "state/id-not-reused",
@@ -42,11 +43,20 @@ def server(*flags):
 
 def test_the_correct_server_holds_with_nothing_left_out():
     """Among the checks is a missing parent for an update that needs the revision of its item."""
-    report = Runner(plan(CONTRACT, Options(allow_writes=True, fuzz_seconds=BRIEF_FUZZ)), server(), 1).run()
+    report = Runner(
+        plan(CONTRACT, Options(allow_writes=True, over_stdio=True, fuzz_seconds=BRIEF_FUZZ)), server(), 1
+    ).run()
 
     assert report.verdict == "The contract holds."
     passed = {each.name for each in report.checks if each.status == "pass"}
     assert {"state/missing-parent [patch_card]", f"{FUZZ} [create_card]", f"{FUZZ} [add_comment]"} <= passed
+
+
+def test_a_process_that_starts_late_in_a_race_expects_the_same_revision(monkeypatch):
+    monkeypatch.setattr(processes, "_HEAD_START_SECONDS", 0.15)
+    racing = PLAN.selecting(lambda e: (e.check.id, e.tool.name) == ("concurrency/processes-racing", "replace_card"))
+
+    assert [each.status for each in Runner(racing, server(), 1).run().checks] == ["pass"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

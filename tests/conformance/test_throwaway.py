@@ -6,6 +6,7 @@ import resource
 import pytest
 
 from tests.conformance.toy import Toy
+from troth.conformance.checks import broken_writes
 from troth.conformance.client.process import Process
 from troth.conformance.client.stdio import StdioTransport
 
@@ -39,6 +40,13 @@ def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_
 
     assert "durability/failed-write" in {each.id for each in report.failures}
     assert kills_in_flight
+
+
+def test_kills_that_all_come_too_late_are_no_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(broken_writes, "_kill_at", lambda *_: None)
+    report = Toy(tmp_path).run("saves-in-place", only=["durability/killed-in-mid-write"])
+
+    assert {(each.status, "answered before the kill" in each.message) for each in report.checks} == {("skip", True)}
 
 
 def test_a_failed_save_that_is_only_logged_is_caught(tmp_path):
@@ -88,6 +96,12 @@ def test_a_server_that_refuses_a_second_process_or_its_writes_passes(tmp_path, h
     report = shared(tmp_path).run(*f"second-process={how}".split(), only=PROCESSES)
 
     assert {(each.status, "refuses a second process" in each.message) for each in report.checks} == {("pass", True)}
+
+
+def test_a_second_process_that_fails_to_start_only_once_has_not_refused(tmp_path):
+    report = shared(tmp_path).run("second-start-fails-once", only=PROCESSES[:1])
+
+    assert [each.id for each in report.failures] == PROCESSES[:1]
 
 
 def test_a_process_that_takes_writes_and_then_exits_has_not_refused(tmp_path):

@@ -48,6 +48,9 @@ def is_first_process():
 IS_SECOND = "second-process" in ON and not is_first_process()
 if IS_SECOND and ON["second-process"] == "exits":
     sys.exit("Another process has the store")
+if "second-start-fails-once" in ON and not is_first_process() and not FILE.with_suffix(".failed").exists():
+    FILE.with_suffix(".failed").touch()
+    sys.exit("Out of memory")
 if "log" in ON:
     print(f"The key is {os.environ.get('TOY_API_KEY')}", file=sys.stderr, flush=True)
 
