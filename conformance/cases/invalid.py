@@ -88,7 +88,9 @@ def types(subject: ToolUnderTest) -> Cases:
                 if site.role == "revision" and isinstance(new, str):
                     yield Case(case.label, replace(case.value, revision=str))
                 elif site.role == "revision" and isinstance(new, float):
-                    yield Case(case.label, replace(case.value, revision=lambda now: now + 0.5, may_conflict=True))
+                    yield Case(
+                        case.label, replace(case.value, revision=lambda now: (now or 0) + 0.5, may_conflict=True)
+                    )
                 else:
                     yield case
 

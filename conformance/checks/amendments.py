@@ -1,5 +1,7 @@
 """Tools that change part of an item: add, edit, set and rename."""
 
+from string import ascii_lowercase
+
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.lifecycle import DELETE, PATCH
@@ -13,15 +15,19 @@ from troth.conformance.driver.changes import (
     given_for,
     next_change,
     require_that_it_shows,
+    unused_choices,
 )
-from troth.conformance.driver.expect import answered, assert_code
+from troth.conformance.driver.expect import answered, assert_code, assert_succeeded
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Violation
 from troth.conformance.model.events import EDITS, NEW_NAME, Kind
+from troth.contract.documents.schema import Schema
+from troth.contract.documents.values import JsonObject
 
 BY_KIND = (CREATE, UPDATE, "state/replace-whole", PATCH, DELETE, *(f"state/{kind}" for kind in Kind if kind.amends))
 """The plainest check of each kind of write."""
 
+_SEVERAL = 12
 _NOT_AS_ACKNOWLEDGED = "The item {} does not show the change that was acknowledged"
 
 
@@ -29,13 +35,23 @@ def of_kind(kind: Kind) -> Applies:
     return lambda subject: subject.tool.kind is kind
 
 
-def additions(_: ToolUnderTest) -> list[Case[tuple[str, ...]]]:
-    return named(
-        several_texts=tuple(f"text{number:02}" for number in range(12)),
+def additions(subject: ToolUnderTest) -> list[Case[tuple[str, ...]]]:
+    assert subject.tool.writer
+    if choices := tuple(unused_choices(subject.tool, subject.items.plain))[:_SEVERAL]:
+        return named(several_texts=choices, the_same_text_twice=choices[:1] * 2)
+    cases: list[Case[tuple[str, ...]]] = named(
+        several_texts=tuple(f"text{letter}" for letter in ascii_lowercase[:_SEVERAL]),
         the_same_text_twice=("again", "again"),
         one_text_the_start_of_another=("homework", "home"),
         texts_that_differ_in_case=("polish", "Polish"),
     )
+    accepts = Schema(subject.tool.writer.added_schema).accepts
+    # If none is valid, one stays for the check to say so.
+    return [each for each in cases if all(map(accepts, each.value))] or cases[:1]
+
+
+def _fits(store: Store, item: JsonObject) -> bool:
+    return store.items.accepts({name: each for name, each in item.items() if name in store.roles.writer.fields})
 
 
 @check("state/add", of_kind(Kind.ADD), cases=additions, builds_on=CREATE, gentle=True)
@@ -45,10 +61,12 @@ async def add(store: Store, texts: tuple[str, ...]) -> None:
     for number, text in enumerate(texts):
         change = change_of(store, item, given_for(store, store.tool, item, text))
         require_that_it_shows(store, item, change.result or item)
-        if text not in texts[:number]:
-            await apply(store, change)
-        elif answered(await store.send(change.request)).is_refused:
+        call = answered(await store.send(change.request))
+        # Any item may be full, with an error of the tool's own or past what a new one may hold.
+        is_full = call.code in call.write.rules.other_errors or not _fits(store, change.result or item)
+        if call.is_refused and (text in texts[:number] or (number and is_full)):
             continue
+        assert_succeeded(call)
         item = change.result or item
 
     blamed = ["annotations"] if len(set(texts)) < len(texts) else ["state"]

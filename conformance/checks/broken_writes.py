@@ -3,6 +3,7 @@
 import itertools
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
@@ -41,7 +42,7 @@ from troth.contract.documents.values import JsonObject, replaced
 _ROOM_BYTES = 8
 # A kill hit a save of 100 bytes in none of 20 tries, and one of 1 MB in all of them.
 _PADDED_BYTES, _PADDING_WRITES = 2**20, 4
-_FEWEST_KILLS, _KILLS_ON_A_SMALL_STORE = 2, 6
+_FEWEST_KILLS, _MOST_KILLS = 2, 6
 _FULL_DISK = "a failed write"
 _ON_LINUX = "run the check on Linux"
 
@@ -61,6 +62,11 @@ async def _call_unguarded(store: Store, victim: Replica, arguments: JsonObject) 
             await store.run.call_once(store.tool, store.completed(store.tool, arguments), to=victim)
         )
     return None
+
+
+def _largest_written(victim: Replica, since: dict[Path, tuple[int, int]]) -> int:
+    now = file_states(victim.data)
+    return max((size for path, (when, size) in now.items() if since.get(path) != (when, size)), default=0)
 
 
 def disks(subject: ToolUnderTest) -> list[Case[tuple[bool, bool]]]:
@@ -100,9 +106,8 @@ async def failed_write(store: Store, case: tuple[bool, bool]) -> None:
         files = file_states(victim.data)
     change = await next_change(store, is_new=is_new)
     arguments = await store.ready(change.request)
-    written = [size for path, (when, size) in file_states(victim.data).items() if files.get(path) != (when, size)]
     try:
-        with files_limited(victim.process.child.pid, _ROOM_BYTES + has_room * max(written, default=0)):
+        with files_limited(victim.process.child.pid, _ROOM_BYTES + has_room * _largest_written(victim, since=files)):
             call = await _call_unguarded(store, victim, arguments)
     except PermissionError:
         raise Undecided(
@@ -161,19 +166,23 @@ async def killed_in_mid_write(store: Store) -> None:
 
 async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> list[Caution]:
     # With an item first, since the write that makes a store's file takes other steps than those after it.
-    is_padded, earlier = await _pad(store), await _earlier_item(store)
+    earlier = await _earlier_item(store)
+    await _pad(store)
     control, steps = await next_change(store, is_new=is_new), list[Step]()
+    files = file_states(victim.data)
     with watching(victim.data, steps.append):
         await apply(store, control)
+    largest = _largest_written(victim, since=files)
     await require_that_it_reads_back(store, control)
     # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
     aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
-    has_hit = False
-    # A small file is rewritten before most kills arrive, so where padding is not possible there are more of them.
-    is_small = Step.CHANGES in aims and not is_padded and not store.tool.key_error
-    for aim in itertools.islice(
-        itertools.cycle(aims), max(len(aims), _KILLS_ON_A_SMALL_STORE if is_small else _FEWEST_KILLS)
-    ):
+    # Where there are receipts, the kills by the clock have covered this.
+    needs_a_hit = Step.CHANGES in aims and not store.tool.key_error
+    # A small file is rewritten before most kills arrive, so there are more of them.
+    fewest = _MOST_KILLS if needs_a_hit and largest < _PADDED_BYTES // 2 else _FEWEST_KILLS
+    for number, aim in enumerate(itertools.islice(itertools.cycle(aims), _MOST_KILLS)):
+        if number >= max(len(aims), fewest) and not needs_a_hit:
+            break
         store.recording.show_only()
         earlier = {**earlier, **await _earlier_item(store)}
         change = await next_change(store, is_new=is_new)
@@ -187,9 +196,9 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
         await restart_after(store, victim, KILL_IN_A_WRITE)
         if caution := await assert_recovered(store, change, call, earlier, KILL_IN_A_WRITE):
             return [caution]
-        has_hit = has_hit or not (call and call.ok)
-    if is_small and not has_hit:
-        remedy = "point TMPDIR at a slower disk, or let an item hold 256 KB of text"
+        needs_a_hit = needs_a_hit and bool(call and call.ok)
+    if needs_a_hit:
+        remedy = "point TMPDIR at a slower disk"
         raise Undecided("the writes are so quick that each was answered before the kill arrived", remedy=remedy)
     return []
 
@@ -199,8 +208,8 @@ def _kill_at(aim: Step, process: Process, step: Step) -> None:
         process.kill_now()
 
 
-async def _pad(store: Store) -> bool:
-    """Make the store large, so that saving it takes long enough for a kill to land inside. Returns whether it is."""
+async def _pad(store: Store) -> None:
+    """Make the store large, so that saving it takes long enough for a kill to land inside."""
     text, remembered = "padding " * (_PADDED_BYTES // _PADDING_WRITES // len("padding ")), store.remembered
     for _ in range(0 if remembered.is_padded else _PADDING_WRITES):
         item = store.new_item(store.items.kinds[0])
@@ -208,6 +217,5 @@ async def _pad(store: Store) -> bool:
         larger += [store.roles.writer.versioned(item, text)] if store.roles.collection.has_server_ids else []
         padded = next(filter(store.items.accepts, larger), None)
         if not padded or not (await store.send(store.request(padded))).ok:
-            return False
+            return
     remembered.is_padded = True
-    return True

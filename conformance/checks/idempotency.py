@@ -12,6 +12,7 @@ from troth.conformance.checks.registry import Phase, check, creates, stores
 from troth.conformance.checks.state import similar_names
 from troth.conformance.client.messages import Spelling
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
+from troth.conformance.driver.changes import apply, next_change
 from troth.conformance.driver.expect import answered, assert_code, assert_same_result, assert_succeeded
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Caution, Interference, NotApplicable, Violation, judged_elsewhere
@@ -52,8 +53,11 @@ def batch_sizes(subject: ToolUnderTest) -> list[Case[int]]:
 @check(REPLAY, lambda s: bool(s.tool.key_error and s.tool.writer), cases=batch_sizes, gentle=True, items=2)
 async def replay(store: Store, size: int) -> None:
     """A resent request gets its first result again, and changes nothing."""
-    items = [await store.next_item() for _ in range(size)]
-    first = await store.write(*items[1:], items[0], by=store.tool)
+    if store.tool.amends:
+        first = await apply(store, await next_change(store, is_new=False))
+    else:
+        items = [await store.next_item() for _ in range(size)]
+        first = await store.write(*items[1:], items[0], by=store.tool)
     # Long enough for a receipt that is made afresh to show another time.
     await asyncio.sleep(0.005)
 

@@ -3,8 +3,9 @@
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import check
 from troth.conformance.driver.assertions import assert_refuses
-from troth.conformance.driver.expect import answered
-from troth.conformance.driver.store import Store
+from troth.conformance.driver.changes import amendment_of, fit_for
+from troth.conformance.driver.expect import answered, assert_succeeded
+from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Violation
 from troth.conformance.model.events import Kind
 from troth.contract.documents.values import Json, JsonObject, same
@@ -27,9 +28,15 @@ def per_item(subject: ToolUnderTest) -> bool:
 
 
 async def stored_and_seen(store: Store) -> tuple[JsonObject, Json]:
-    await store.write(item := store.new_item())
+    await store.write(item := fit_for(store, store.tool, store.new_item()))
     store.remembered.revision = None
     return item, await store.current_revision(store.request(item, by=store.tool))
+
+
+def changing(store: Store, item: JsonObject, revision: Json = None) -> Request:
+    """A use of the tool under test that is valid for the item as it is."""
+    given = amendment_of(store, item) if store.tool.amends else store.changed(item)
+    return store.request(given, revision=revision, by=store.tool)
 
 
 @check(RENEWED, lambda subject: per_item(subject) and subject.tool.updates, gentle=True)
@@ -53,12 +60,10 @@ async def renewed(store: Store) -> None:
 async def stale_view(store: Store) -> None:
     """A call that expects the item as it was before a change is refused, and changes nothing."""
     item, seen = await stored_and_seen(store)
-    await store.write(store.changed(item))
+    await store.write(item := fit_for(store, store.tool, store.changed(item)))
 
-    await assert_refuses(
-        store, store.request(store.changed(item), revision=seen, by=store.tool), store.tool.revision_error
-    )
-    await store.write(store.changed(item), by=store.tool)
+    await assert_refuses(store, changing(store, item, seen), store.tool.revision_error)
+    assert_succeeded(await store.send(changing(store, item)))
 
 
 @check("revision/made-up", per_item, builds_on=STALE)
@@ -67,8 +72,7 @@ async def made_up(store: Store) -> None:
     item, seen = await stored_and_seen(store)
     others = [seen + 1, 0] if type(seen) is int else [f"{seen}0", str(seen)[:-1] or "x", ""]
     for revision in (each for each in others if not same(each, seen)):
-        request = store.request(store.changed(item), revision=revision, by=store.tool)
-        await assert_refuses(store, request, store.tool.revision_error, store.invalid_error)
+        await assert_refuses(store, changing(store, item, revision), store.tool.revision_error, store.invalid_error)
 
 
 @check("revision/per-item", per_item, builds_on=STALE, items=2)
@@ -78,7 +82,7 @@ async def own_revision(store: Store) -> None:
     await store.write(other := store.new_item())
     await store.write(store.changed(other))
 
-    call = answered(await store.send(store.request(store.changed(item), revision=seen, by=store.tool)))
+    call = answered(await store.send(changing(store, item, seen)))
     if not call.ok:
-        await store.write(store.changed(item), by=store.tool)
+        assert_succeeded(await store.send(changing(store, item)))
         raise Violation("A change to another item made this one's revision stale.", "success", call.summary)

@@ -122,6 +122,7 @@ async def _on_stored_items(store: Store, _processes: int) -> Contest:
 async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
     """When processes on one store write at the same moment, every write that is acknowledged is stored."""
     (prepare, rounds), stores = case, await at_each_process(store)
+    has_written = False
     for number in range(rounds if stores[1:] else 0):
         store.recording.show_only()
         calls: list[Call] = []
@@ -142,6 +143,9 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
                     violation, message="After writes at the same moment, the store cannot be read.", explained_by=()
                 )
             raise replace(violation, symptom=Symptom(Sign.PROCESSES)) from None
+        has_written = has_written or any(call.ok for call in calls)
+    if stores[1:] and not has_written:
+        raise Undecided("every write was refused", remedy="give the tool an example that the server takes")
 
 
 async def _read_of_another_item(store: Store) -> JsonObject:

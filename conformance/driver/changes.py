@@ -10,12 +10,16 @@ from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation, judged_elsewhere
 from troth.conformance.model.events import ADDED, EDITS, NEW_NAME, Kind, View
 from troth.conformance.model.items import Difference, written_over
+from troth.conformance.operations.amending import Amender
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import JsonObject, same
 
 Items = Mapping[str, JsonObject | None]
 """By name. None is an item that does not exist."""
+
+_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop", "(); ")
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,17 @@ def fit_for(store: Store, tool: ToolAdapter, item: JsonObject) -> JsonObject:
     return fitting if store.items.accepts(fitting) else item
 
 
+def unused_choices(tool: ToolAdapter, item: JsonObject) -> list[str]:
+    """Of the texts in the `enum` of a tool that adds, those that the item does not hold."""
+    assert tool.writer
+    held = item.get(tool.writer.rules.field) or ()
+    return [each for each in tool.writer.added_schema.get("enum", ()) if isinstance(each, str) and each not in held]
+
+
 def given_for(store: Store, tool: ToolAdapter, item: JsonObject, text: str) -> JsonObject | None:
-    """What an amending tool is given to put this text into the item. None if the item has no text to build on."""
-    assert tool.rules
-    rules, given = tool.rules, JsonObject()
+    """What an amending tool is given to put this text into the item. None if the item gives it nothing to do."""
+    assert tool.writer
+    rules, given = tool.writer.rules, JsonObject()
     current = store.items.text_in(item, rules.field)
     if (rules.kind is Kind.EDIT or rules.separator) and not (current and isinstance(current, str)):
         return None
@@ -62,10 +73,27 @@ def given_for(store: Store, tool: ToolAdapter, item: JsonObject, text: str) -> J
         once = [each for each in current.split(" ") if each and item[rules.field].count(each) == 1]
         given = {EDITS: [[once[len(once) // 2] if once else current, text]]}
     elif rules.kind is Kind.ADD:
+        schema = tool.writer.added_schema
+        if schema.keys() & {"enum", "pattern"}:
+            options = [text, text.translate(_AS_LETTERS), *unused_choices(tool, item)]
+            text = next(filter(Schema(schema).accepts, options), "")
+        if not text:
+            return None
         given = {ADDED: [text]}
     elif rules.kind is Kind.RENAME:
         given = {NEW_NAME: store.items.name_of(store.items.named(item, store.fresh.name()))}
     return store.items.addressed(given, store.items.name_of(item))
+
+
+def amendment_of(store: Store, item: JsonObject) -> JsonObject:
+    """What the amending tool under test is given to change the item."""
+    tool = store.tool
+    # At the end of a text, it has to be a word of its own.
+    word = f"; {store.fresh.word()}" if tool.rules and tool.rules.adds_to == "text" else store.fresh.word()
+    if not (given := given_for(store, tool, item, word)):
+        remedy = "let a tool that creates write that field, or cover it in a scenario"
+        raise Undecided(f"no item could be made that {tool.name} has a valid way to change", remedy=remedy)
+    return given
 
 
 def least_patch(store: Store, before: JsonObject, after: JsonObject) -> JsonObject:
@@ -81,11 +109,8 @@ def change_of(store: Store, item: JsonObject, given: JsonObject | None = None) -
     tool, name = store.tool, store.items.name_of(item)
     if not tool.writer:
         return Change(store.request(by=tool), {name: item}, {name: None})
-    # At the end of a text, it has to be a word of its own.
-    word = f"; {store.fresh.word()}" if tool.writer.rules.adds_to == "text" else store.fresh.word()
-    if given is None and tool.amends and not (given := given_for(store, tool, item, word)):
-        message = f"no item could be made with text for {tool.name} to change"
-        raise Undecided(message, remedy="let a tool that creates write that field")
+    if given is None and tool.amends:
+        given = amendment_of(store, item)
     if given is None and tool.updates:
         given = least_patch(store, item, store.changed(item)) if tool.kind is Kind.PATCH else store.changed(item)
     request = store.request(item if given is None else given, by=tool)
@@ -115,10 +140,29 @@ async def next_change(store: Store, *, is_new: bool, template: JsonObject | None
         return creation(store, item)
     with store.recording.bookkeeping():
         await store.write(item)
-        await store.reads.get(store.names([item]))
+        views = await store.reads.get(store.names([item]))
+        if store.tool.kind is Kind.SET:
+            item = await _with_other_constants(store, item, next(iter(views.values()), None))
     change = change_of(store, item)
     require_that_it_shows(store, item, change.result or item)
     return change
+
+
+async def _with_other_constants(store: Store, item: JsonObject, view: View | None) -> JsonObject:
+    """A tool such as "reopen" has nothing to do to a new item, so another tool has to close it first."""
+    own = _constants(store.tool)
+    if not (view and all(name in view.fields and same(view.fields[name], each) for name, each in own.items())):
+        return item
+    for tool in store.roles.writers:
+        if any(name in own and not same(own[name], each) for name, each in _constants(tool).items()):
+            await apply(store, change := change_of(store.using(tool), item))
+            await require_that_it_reads_back(store, change)
+            return change.result or item
+    raise Undecided(f"a new item has what {store.tool.name} sets already", remedy="cover it in a scenario")
+
+
+def _constants(tool: ToolAdapter) -> JsonObject:
+    return tool.writer.constants if isinstance(tool.writer, Amender) else {}
 
 
 def require_that_it_shows(store: Store, before: JsonObject, after: JsonObject) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from string import ascii_lowercase
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.driver.changes import (
@@ -13,6 +14,7 @@ from troth.conformance.driver.changes import (
     fit_for,
     next_change,
     require_that_it_shows,
+    unused_choices,
 )
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.races import LANES, together
@@ -75,7 +77,8 @@ async def on_one_field(store: Store) -> Contest:
     """Adds to one field, or edits of different words in it."""
     assert store.tool.rules
     rules, item = store.tool.rules, fit_for(store, store.tool, store.new_item())
-    olds, news = ([f"{word}{number:02}x" for number in range(WRITES)] for word in ("old", "new"))
+    olds, news = ([f"{word}{letter}x" for letter in ascii_lowercase[:WRITES]] for word in ("old", "new"))
+    news = unused_choices(store.tool, item)[:WRITES] or news
     if rules.kind is Kind.EDIT and not store.items.accepts(
         item := store.items.with_text(item, rules.field, " ".join(olds))
     ):
@@ -86,7 +89,7 @@ async def on_one_field(store: Store) -> Contest:
         await store.reads.get([name := store.items.name_of(item)])
     given = [
         {EDITS: [[old, new]]} if rules.kind is Kind.EDIT else {ADDED: [new]}
-        for old, new in zip(olds, news, strict=True)
+        for old, new in zip(olds, news, strict=False)
     ]
 
     async def judge(calls: Sequence[Call]) -> None:

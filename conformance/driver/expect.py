@@ -3,7 +3,7 @@
 import re
 
 from troth.conformance.driver.made_up import needs_example
-from troth.conformance.findings import Sign, Symptom, Unanswered, Violation
+from troth.conformance.findings import Sign, Symptom, Unanswered, Undecided, Violation
 from troth.conformance.model.items import difference
 from troth.conformance.names import PREFIX
 from troth.conformance.operations.calls import Call
@@ -23,6 +23,9 @@ def assert_succeeded(call: Call, *, has_control: bool = False) -> Call:
     if call.made_up and not has_control:
         raise needs_example(call)
     if not answered(call).ok:
+        if call.rejects_input and (problems := call.tool.judge(call.arguments).problems):
+            message = f"no valid arguments could be made for this call of {call.tool.name} at {problems[0].path}"
+            raise Undecided(message, remedy="cover it in a scenario")
         guarantee = call.tool.refusals.get(call.code or "")
         # Refusals in prose have the same cause only if they say the same.
         symptom = Symptom(Sign.VALID_REFUSED, call.code or _VARYING.sub("", call.summary), call.tool.name)

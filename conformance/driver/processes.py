@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from troth.conformance.client.target import Unreachable
 from troth.conformance.driver.changes import Items, contradiction
 from troth.conformance.driver.recovery import restart_after
-from troth.conformance.driver.run import Crashed
+from troth.conformance.driver.run import Busy, Crashed
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.throwaway import POINT_IT_THERE
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation
@@ -36,9 +36,9 @@ async def at_each_process(store: Store) -> list[Store]:
 
 @asynccontextmanager
 async def refusal_is_safe(store: Store) -> AsyncIterator[None]:
-    """A process may refuse to work beside another: with an error, by exiting, or by waiting for good.
+    """A process may refuse to work beside another: with an error, by staying busy, by exiting, or by waiting for good.
 
-    Once both have taken writes, the last two are no refusal.
+    Once both have taken writes, only an error is a refusal.
     """
     client = store.run.client
     try:
@@ -46,6 +46,11 @@ async def refusal_is_safe(store: Store) -> AsyncIterator[None]:
     except Violation as violation:
         if not violation.symptom or violation.symptom.sign is not Sign.VALID_REFUSED:
             raise
+    except Busy:
+        if store.run.has_shared_its_store:
+            raise
+        store.run.keeps_to_one_process = True
+        await client.stop_other_processes()
     except (Crashed, Unreachable) as error:
         if store.run.has_shared_its_store:
             store.recording.show_only([*store.recording.shown, *([error.call] if isinstance(error, Crashed) else [])])

@@ -25,6 +25,7 @@ class Amender(Writer):
         self.rules = replace(self.rules, field=field, fields=frozenset(self.fields))
         if isinstance(amendment, Add):
             self.rules = replace(self.rules, adds_to=amendment.to, separator=amendment.separator)
+            self.added_schema = schema_at(tool.item_schema, amendment.added.location(0)) or {}
 
     def encode(self, write: Write, example: JsonObject) -> JsonObject:
         writes = self._writes

@@ -54,9 +54,8 @@ class Writer:
     def __init__(self, contract: Contract, tool: Tool, writes: Writes, collection: CollectionAdapter) -> None:
         self._tool, self._writes, self.collection = tool, writes, collection
         guards = [tool.idempotency.key if tool.idempotency else None, tool.revision.expected if tool.revision else None]
-        self._fixed = [*tool.parents.values(), *(field for field, _ in tool.pinned)]
         # These may stand among an item's fields, but belong to the request.
-        self._request_fields = [*filter(None, guards), *self._fixed]
+        self._request_fields = [*filter(None, guards), *tool.parents.values(), *(field for field, _ in tool.pinned)]
         inside = writes.id.location[: len(writes.value.location)] == writes.value.location
         self._is_id_apart = not inside and not collection.has_server_ids
         own_id = Field(path_text(writes.id.location[len(writes.value.location) :])) if inside else writes.collection.id
@@ -66,6 +65,8 @@ class Writer:
         limit = tool.argument_schema(writes.items.field).get("maxItems", _LARGEST_BATCH)
         self.batch_size: int = min(limit, _LARGEST_BATCH) if self.is_batched else 1
         self.fields = [name for branch in branches(self.item_schema) for name in fields(branch)]
+        self.added_schema: JsonObject = {}
+        """Of one text that it adds, if it is a tool that does."""
         kind = Kind(writes.mode)
         if writes.creates:
             kind = Kind.UPSERT if writes.updates else Kind.APPEND if writes.collection.is_log else Kind.CREATE
@@ -75,7 +76,7 @@ class Writer:
     @cached_property
     def item_schema(self) -> JsonObject:
         schema = schema_at(self._tool.item_schema, self._writes.value.location) or {}
-        apart = (*self._fixed, *self._tool.scenario_only)
+        apart = (*self._request_fields, *self._tool.scenario_only)
         if names := {field.location[-1] for field in apart if field.location[:-1] == self.item_place(0)}:
             return schema | {"properties": {name: part for name, part in fields(schema).items() if name not in names}}
         return schema

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from tests.conformance.toy import Toy
+from tests.conformance.toy import TEXT, Toy
 from troth.conformance.checks import broken_writes
 from troth.conformance.client.process import Process
 from troth.conformance.client.stdio import StdioTransport
@@ -42,7 +42,9 @@ def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_
     assert kills_in_flight
 
 
-def test_kills_that_all_come_too_late_are_no_pass(tmp_path, monkeypatch):
+@pytest.mark.parametrize("text", [TEXT, {"type": "string"}], ids=["a small store", "a padded store"])
+def test_kills_that_all_come_too_late_are_no_pass(tmp_path, monkeypatch, text):
+    monkeypatch.setattr("tests.conformance.toy.TEXT", text)
     monkeypatch.setattr(broken_writes, "_kill_at", lambda *_: None)
     report = Toy(tmp_path).run("saves-in-place", only=["durability/killed-in-mid-write"])
 
