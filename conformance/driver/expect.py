@@ -22,16 +22,24 @@ def assert_succeeded(call: Call, *, has_control: bool = False) -> Call:
     """`has_control` says that the same call went through without what is unusual about this one."""
     if call.made_up and not has_control:
         raise needs_example(call)
+    if call.rejects_input and call.tool.writer and not has_control:
+        _require_valid(call)
     if not answered(call).ok:
-        if call.rejects_input and (problems := call.tool.judge(call.arguments).problems):
-            message = f"no valid arguments could be made for this call of {call.tool.name} at {problems[0].path}"
-            raise Undecided(message, remedy="cover it in a scenario")
         guarantee = call.tool.refusals.get(call.code or "")
         # Refusals in prose have the same cause only if they say the same.
         symptom = Symptom(Sign.VALID_REFUSED, call.code or _VARYING.sub("", call.summary), call.tool.name)
         blamed = [guarantee] if guarantee else ["state", "errors"] if call.errors.has_codes or call.code else []
         raise Violation("A valid request was refused.", "success", call.summary, symptom=symptom, explained_by=blamed)
     return call
+
+
+def _require_valid(write: Call) -> None:
+    """A server is right to refuse what breaks the contract, unless that is an id which it gave itself."""
+    tool = write.tool
+    given = tool.id_places(write.arguments) if tool.collection and tool.collection.has_server_ids else ()
+    if problem := next((each for each in tool.judge(write.arguments).problems if each.location not in given), None):
+        message = f"no valid arguments could be made for this call of {tool.name} at {problem.path}"
+        raise Undecided(message, remedy="cover it in a scenario")
 
 
 def assert_code(call: Call, *codes: str | None) -> Call:
