@@ -21,7 +21,7 @@ def not_passed(report):
     return {each.id: each.status for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
-@pytest.mark.parametrize("names", [*DIALECT_GROUPS, *map(thorough, DIALECTS)])
+@pytest.mark.parametrize("names", [*DIALECT_GROUPS[:2], *map(thorough, [*DIALECT_GROUPS[2:], *DIALECTS])])
 def test_a_dialect_passes_every_check(names):
     report = run_plan(with_dialects(names), seed=len(names))
 

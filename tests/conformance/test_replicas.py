@@ -62,7 +62,7 @@ SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after", "*/signific
 @pytest.mark.parametrize(
     ("contract", "engine", "skip"),
     [
-        *((each, "postgresql", SAME_ON_ONE_SERVER) for each in ("activities", "rooms")),
+        ("activities", "postgresql", SAME_ON_ONE_SERVER),
         *(thorough(each, engine, []) for each in ("activities", "rooms", "problems") for engine in ENGINES),
     ],
     indirect=["engine"],
@@ -101,6 +101,7 @@ def test_a_wait_is_woken_from_another_replica_and_given_up_on_its_own(db, calls)
     assert wait.replica is not write.replica
 
 
+@pytest.mark.thorough
 def test_two_sound_replicas_of_the_second_implementation_pass_every_check():
     assert not_passed(run_plan(replicas(), REPLICATED_PLAN)) == {"protocol/clean-stdout": "only over stdio"}
 
