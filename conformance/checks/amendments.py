@@ -21,6 +21,7 @@ from troth.conformance.driver.expect import answered, assert_code, assert_succee
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Violation
 from troth.conformance.model.events import EDITS, NEW_NAME, Kind
+from troth.conformance.operations.calls import Call
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import JsonObject
 
@@ -50,8 +51,10 @@ def additions(subject: ToolUnderTest) -> list[Case[tuple[str, ...]]]:
     return [each for each in cases if all(map(accepts, each.value))] or cases[:1]
 
 
-def _fits(store: Store, item: JsonObject) -> bool:
-    return store.items.accepts({name: each for name, each in item.items() if name in store.roles.writer.fields})
+def _may_be_full(store: Store, refused: Call, item: JsonObject) -> bool:
+    """Whether the error is one of the tool's own, or the item would hold more than a new one may."""
+    creatable = {name: each for name, each in item.items() if name in store.roles.writer.fields}
+    return refused.code in refused.write.rules.other_errors or not store.items.accepts(creatable)
 
 
 @check("state/add", of_kind(Kind.ADD), cases=additions, builds_on=CREATE, gentle=True)
@@ -62,9 +65,7 @@ async def add(store: Store, texts: tuple[str, ...]) -> None:
         change = change_of(store, item, given_for(store, store.tool, item, text))
         require_that_it_shows(store, item, change.result or item)
         call = answered(await store.send(change.request))
-        # Any item may be full, with an error of the tool's own or past what a new one may hold.
-        is_full = call.code in call.write.rules.other_errors or not _fits(store, change.result or item)
-        if call.is_refused and (text in texts[:number] or (number and is_full)):
+        if call.is_refused and number and (text in texts[:number] or _may_be_full(store, call, change.result or item)):
             continue
         assert_succeeded(call)
         item = change.result or item

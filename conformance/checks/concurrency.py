@@ -20,10 +20,10 @@ from troth.conformance.driver.linearizability import (
     checkpoint,
     look,
 )
-from troth.conformance.driver.races import LANES, SEQUENTIAL, raced, refused_alone, together
+from troth.conformance.driver.races import LANES, SEQUENTIAL, all_refused, raced, refused_alone, together
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.workload import GET, PLAINEST, Move, Workload, actions, shapes
-from troth.conformance.findings import Interference, Sign, Undecided, Violation
+from troth.conformance.findings import Interference, Sign, Violation
 from troth.conformance.model.history import broken_items
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import Json, JsonObject, canonical
@@ -253,7 +253,7 @@ async def _random_rounds(store: Store) -> None:
         await workload.look_at_everything()
     assert_explained(store, start)
     if not any(call.ok and call.tool.kind for call in store.recording.calls):
-        raise Undecided("every write was refused", remedy="give the tools examples that the server takes")
+        raise all_refused()
 
 
 def shared_collection(subject: ToolUnderTest) -> bool:

@@ -11,7 +11,7 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import Check, Phase, leads_workload
 from troth.conformance.driver.interference import until_settled
 from troth.conformance.driver.linearizability import Checkpoint, assert_sequential
-from troth.conformance.driver.races import SEQUENTIAL
+from troth.conformance.driver.races import SEQUENTIAL, all_refused
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.replay import as_scenario
 from troth.conformance.driver.steps import set_up
@@ -60,7 +60,7 @@ class _Fuzzer:
         self._shortest: _Failure | None = None
         self._failed: dict[Moves, bool] = {}
         self._has_written = False
-        self._obstacle = Undecided("every write was refused", remedy="give the tools examples that the server takes")
+        self._obstacle = all_refused()
         self._error: BaseException | None = None
 
     async def run(self, seed: int) -> None:

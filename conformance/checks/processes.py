@@ -15,7 +15,7 @@ from troth.conformance.driver.changes import Change, apply, change_of, creation,
 from troth.conformance.driver.contests import Contest
 from troth.conformance.driver.kills import kill, victim_of
 from troth.conformance.driver.processes import assert_shared, assert_stored, at_each_process, refusal_is_safe
-from troth.conformance.driver.races import together
+from troth.conformance.driver.races import all_refused, together
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import Kind
@@ -145,7 +145,7 @@ async def processes_racing(store: Store, case: tuple[Prepare, int]) -> None:
             raise replace(violation, symptom=Symptom(Sign.PROCESSES)) from None
         has_written = has_written or any(call.ok for call in calls)
     if stores[1:] and not has_written:
-        raise Undecided("every write was refused", remedy="give the tool an example that the server takes")
+        raise all_refused()
 
 
 async def _read_of_another_item(store: Store) -> JsonObject:

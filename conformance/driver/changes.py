@@ -10,7 +10,6 @@ from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Sign, Symptom, Undecided, Violation, judged_elsewhere
 from troth.conformance.model.events import ADDED, EDITS, NEW_NAME, Kind, View
 from troth.conformance.model.items import Difference, written_over
-from troth.conformance.operations.amending import Amender
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.schema import Schema
@@ -150,19 +149,17 @@ async def next_change(store: Store, *, is_new: bool, template: JsonObject | None
 
 async def _with_other_constants(store: Store, item: JsonObject, view: View | None) -> JsonObject:
     """A tool such as "reopen" has nothing to do to a new item, so another tool has to close it first."""
-    own = _constants(store.tool)
+    assert store.tool.writer
+    own = store.tool.writer.constants
     if not (view and all(name in view.fields and same(view.fields[name], each) for name, each in own.items())):
         return item
-    for tool in store.roles.writers:
-        if any(name in own and not same(own[name], each) for name, each in _constants(tool).items()):
+    for tool in store.roles.amenders:
+        assert tool.writer
+        if any(name in own and not same(own[name], each) for name, each in tool.writer.constants.items()):
             await apply(store, change := change_of(store.using(tool), item))
             await require_that_it_reads_back(store, change)
             return change.result or item
     raise Undecided(f"a new item has what {store.tool.name} sets already", remedy="cover it in a scenario")
-
-
-def _constants(tool: ToolAdapter) -> JsonObject:
-    return tool.writer.constants if isinstance(tool.writer, Amender) else {}
 
 
 def require_that_it_shows(store: Store, before: JsonObject, after: JsonObject) -> None:

@@ -25,6 +25,10 @@ def refused_alone(summary: str) -> Undecided:
     return Undecided(message, remedy="mend that, or give the tool an example that the server takes")
 
 
+def all_refused() -> Undecided:
+    return Undecided("every write was refused", remedy="give the tools examples that the server takes")
+
+
 def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
     """Only a violation that goes away when the calls take turns is put down to concurrency."""
 

@@ -19,7 +19,8 @@ class Amender(Writer):
     def __init__(self, contract: Contract, tool: Tool, writes: Writes, collection: CollectionAdapter) -> None:
         super().__init__(contract, tool, writes, collection)
         self._amendment = amendment = writes.amendment
-        self.constants = {str(f.location[0]): v for f, v in amendment.constants} if isinstance(amendment, Set) else {}
+        if isinstance(amendment, Set):
+            self.constants = {str(field.location[0]): value for field, value in amendment.constants}
         field = str(amendment.field.location[0]) if isinstance(amendment, Add | Edit) else ""
         self.fields = [field] if field else list(self.constants)
         self.rules = replace(self.rules, field=field, fields=frozenset(self.fields))

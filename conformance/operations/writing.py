@@ -67,6 +67,8 @@ class Writer:
         self.fields = [name for branch in branches(self.item_schema) for name in fields(branch)]
         self.added_schema: JsonObject = {}
         """Of one text that it adds, if it is a tool that does."""
+        self.constants: JsonObject = {}
+        """By field, those that it sets."""
         kind = Kind(writes.mode)
         if writes.creates:
             kind = Kind.UPSERT if writes.updates else Kind.APPEND if writes.collection.is_log else Kind.CREATE
