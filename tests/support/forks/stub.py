@@ -24,14 +24,13 @@ def receive_number(server):
 
 
 def send_request(server, arguments):
-    heeded = [each for each in RELAYED if _signal.getsignal(each) != _signal.SIG_IGN]
-    request = marshal.dumps((arguments, posix.environ, posix.getcwd(), sorted({*RELAYED} - {*heeded})))
+    ignored = [each for each in RELAYED if _signal.getsignal(each) == _signal.SIG_IGN]
+    request = marshal.dumps((arguments, posix.environ, posix.getcwd(), ignored))
     # The other end stays open until this process ends.
     lifeline, _ = posix.pipe()
     descriptors = b"".join(each.to_bytes(4, sys.byteorder) for each in (0, 1, 2, lifeline))
     server.sendmsg([len(request).to_bytes(4)], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
     server.sendall(request)
-    return heeded
 
 
 def relay(number, pid):
@@ -55,12 +54,13 @@ def main(address, *arguments):
     server = _socket.socket(_socket.AF_UNIX)
     if server.connect_ex(address):
         run_cold(arguments)
-    heeded = send_request(server, arguments)
+    send_request(server, arguments)
     if (pid := receive_number(server)) is None:
         run_cold(arguments)
     # Whoever holds the other end of a pipe must see it close when the forked process closes it.
     posix.closerange(0, 3)
-    for each in heeded:
+    # The ignored ones too, since the forked process may set a handler of its own.
+    for each in RELAYED:
         _signal.signal(each, lambda number, _: relay(number, pid))
     _signal.pthread_sigmask(_signal.SIG_UNBLOCK, RELAYED)
     exit_code = receive_number(server)
