@@ -65,7 +65,7 @@ async def _call_unguarded(store: Store, victim: Replica, arguments: JsonObject) 
 
 
 def _largest_written(victim: Replica, since: dict[Path, tuple[int, int]]) -> int:
-    now = file_states(victim.data)
+    now = file_states(victim.folders)
     return max((size for path, (when, size) in now.items() if since.get(path) != (when, size)), default=0)
 
 
@@ -97,13 +97,13 @@ async def failed_write(store: Store, case: tuple[bool, bool]) -> None:
     require_that_it_came_back(store, _FULL_DISK)
     if not (CAN_LIMIT_FILES and victim.process):
         raise Undecided("this system cannot make another process's writes fail", remedy=_ON_LINUX)
-    store, files = store.at(victim), file_states(victim.data)
+    store, files = store.at(victim), file_states(victim.folders)
     with store.recording.bookkeeping():
         await apply(store, control := await next_change(store, is_new=is_new))
         await require_that_it_reads_back(store, control)
     earlier = await _earlier_item(store)
     if not is_new:
-        files = file_states(victim.data)
+        files = file_states(victim.folders)
     change = await next_change(store, is_new=is_new)
     arguments = await store.ready(change.request)
     try:
@@ -169,8 +169,8 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
     earlier = await _earlier_item(store)
     await _pad(store)
     control, steps = await next_change(store, is_new=is_new), list[Step]()
-    files = file_states(victim.data)
-    with watching(victim.data, steps.append):
+    files = file_states(victim.folders)
+    with watching(victim.folders, steps.append):
         await apply(store, control)
     largest = _largest_written(victim, since=files)
     await require_that_it_reads_back(store, control)
@@ -188,7 +188,7 @@ async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> 
         change = await next_change(store, is_new=is_new)
         arguments, process = await store.ready(change.request), victim.process
         assert process
-        with watching(victim.data, partial(_kill_at, aim, process)):
+        with watching(victim.folders, partial(_kill_at, aim, process)):
             call = await _call_unguarded(store, victim, arguments)
         await kill(victim)
         if call:

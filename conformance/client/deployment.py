@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from troth.conformance.client.confinement import ConfinedServer, Confinement
 from troth.conformance.client.target import Target, ThrowawayServer, masked
 
 Targets = Target | Sequence[Target]
@@ -31,9 +32,18 @@ class Deployment(tuple[Target, ...]):
         return isinstance(self[0], ThrowawayServer)
 
     @property
+    def confinement(self) -> Confinement | None:
+        return self[0].confinement if isinstance(self[0], ConfinedServer) else None
+
+    @property
+    def is_sandboxed(self) -> bool:
+        """Whether all that the server can write to is the run's own."""
+        return self.confinement is not None and self.confinement.has_sandbox
+
+    @property
     def is_given_a_folder(self) -> bool:
-        """Whether the suite starts every replica, and tells it of `{tmp}`."""
-        return all(each.argv and "{tmp}" in " ".join([*each.argv, *each.env.values()]) for each in self)
+        """Whether the suite starts every replica, and confines it or tells it of `{tmp}`."""
+        return bool(self.confinement) or all(each.argv and "{tmp}" in " ".join([*each.argv, *each.env.values()]) for each in self)
 
     @property
     def over_stdio(self) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from troth.conformance.client.deployment import Deployment, Targets
+from troth.conformance.client.file_limits import file_states
 from troth.conformance.client.http import ActionTransport, Refused
 from troth.conformance.client.messages import Message
 from troth.conformance.client.replica import Replica
@@ -20,7 +21,7 @@ class DeploymentClient:
         self.deployment = Deployment.of(targets)
         self._scratch = tempfile.TemporaryDirectory(prefix="troth-", ignore_cleanup_errors=True)
         self._folder = Path(self._scratch.name)
-        (data := self._folder / "data").mkdir()
+        data = self.new_folder()
         self.replicas = [Replica(each, data, self._folder / f"{n}.log") for n, each in enumerate(self.deployment)]
         if self.over_stdio:
             self.replicas[0].label = "process 1"
@@ -31,6 +32,10 @@ class DeploymentClient:
     def data(self) -> Path:
         """The folder that `{tmp}` stands for."""
         return self.replicas[0].data
+
+    @property
+    def folders(self) -> list[Path]:
+        return self.replicas[0].folders
 
     @property
     def over_stdio(self) -> bool:
@@ -62,6 +67,8 @@ class DeploymentClient:
             await self.stop_all()
         finally:
             await asyncio.gather(*(each.process.kill() for each in everyone if each.process))
+            if self.deployment.confinement:
+                self.deployment.confinement.end_processes()
             self._scratch.cleanup()
 
     async def start_all(self) -> None:
@@ -74,7 +81,20 @@ class DeploymentClient:
         await asyncio.gather(*(each.stop() for each in self.replicas))
 
     def new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix="data-", dir=self._folder))
+        folder = Path(tempfile.mkdtemp(prefix="data-", dir=self._folder))
+        if self.deployment.confinement:
+            self.deployment.confinement.furnish(folder)
+        return folder
+
+    @contextlib.contextmanager
+    def looking_among_packages(self) -> Iterator[None]:
+        """A folder of a confined server's packages that is written inside is one of its `folders` from then on."""
+        packages = [self.deployment.confinement.packages] if self.deployment.confinement else []
+        before = file_states(packages)
+        yield
+        written = {path.parent for path, state in file_states(packages).items() if before.get(path) != state}
+        if self.deployment.confinement:
+            self.deployment.confinement.data_among_packages |= {e for e in written if e.name != "__pycache__"}
 
     async def start_on(self, data: Path) -> None:
         """From here on, `{tmp}` stands for this folder."""

@@ -6,9 +6,10 @@ import select
 import struct
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from itertools import chain
 from pathlib import Path
 
 CAN_WATCH_FILES = sys.platform == "linux"
@@ -30,8 +31,8 @@ class Step(IntEnum):
 
 
 @contextmanager
-def watching(folder: Path, on_step: Callable[[Step], object]) -> Iterator[None]:
-    """Inside, a thread of its own is told each step in the folder. Raises OSError if the system has no watch left.
+def watching(folders: Iterable[Path], on_step: Callable[[Step], object]) -> Iterator[None]:
+    """Inside, a thread of its own is told each step in the folders. Raises OSError if no watch is left.
 
     A step that fills a new file is none, since nothing can be lost by it.
     """
@@ -41,7 +42,7 @@ def watching(folder: Path, on_step: Callable[[Step], object]) -> Iterator[None]:
     ended, end = os.pipe()
     thread = threading.Thread(target=_follow, args=(events, ended, on_step))
     try:
-        for parent, _, _ in os.walk(folder):
+        for parent, _, _ in chain.from_iterable(map(os.walk, folders)):
             libc.inotify_add_watch(events, os.fsencode(parent), sum(Step))
         thread.start()
         yield

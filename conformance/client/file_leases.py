@@ -7,7 +7,7 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -24,12 +24,12 @@ _MOST_STALLS = 4
 
 
 @asynccontextmanager
-async def files_stalled(folder: Path) -> AsyncIterator[None]:
-    """Inside, the first calls to open a file of the folder are held up together for a moment.
+async def files_stalled(folders: Iterable[Path]) -> AsyncIterator[None]:
+    """Inside, the first calls to open a file of the folders are held up together for a moment.
 
     It does nothing where the system has no leases, nor to a file that is open already.
     """
-    states = file_states(folder) if sys.platform == "linux" else {}
+    states = file_states(folders) if sys.platform == "linux" else {}
     with ExitStack() as opened:
         leased = []
         for path in sorted(states, key=states.__getitem__)[-_NEWEST_FILES:]:

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 CAN_LIMIT_FILES = sys.platform == "linux"
@@ -37,11 +38,11 @@ def _members(process_group: int) -> list[int]:
     return found
 
 
-def file_states(folder: Path) -> dict[Path, tuple[int, int]]:
-    """For each file below the folder, when it was last written, and its size."""
+def file_states(folders: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    """For each file below the folders, when it was last written, and its size."""
     states = {}
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in chain.from_iterable(map(os.walk, folders)):
         for path in (Path(parent, name) for name in names):
             with suppress(OSError):
-                states[path] = (status := path.stat()).st_mtime_ns, status.st_size
+                states[path] = (status := path.lstat()).st_mtime_ns, status.st_size
     return states

@@ -14,7 +14,9 @@ from threading import Thread
 from typing import Self
 
 from troth.conformance.client.commands import program_path
+from troth.conformance.client.confinement import ConfinedServer
 from troth.conformance.client.forking import ForkedChild, fork
+from troth.conformance.client.sandbox import SandboxedChild
 from troth.conformance.client.target import Target, ThrowawayServer, Unreachable
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -25,6 +27,13 @@ _MARK = "TROTH_STARTED"
 """A variable that everything which the command starts inherits, however it detaches itself."""
 _SECRET_IN_A_URL = re.compile(r"([?&][\w-]*(?:code|token|key|secret)=)[^&\s]+", re.IGNORECASE)
 _REMOTE_CONTROLS = {"docker", "podman", "nerdctl", "kubectl", "ssh"}
+
+
+Child = asyncio.subprocess.Process | ForkedChild | SandboxedChild
+
+
+class NoProgram(Unreachable):
+    """The command's first word cannot be run."""
 
 
 @contextlib.contextmanager
@@ -45,9 +54,7 @@ def _piped_to(log: Path) -> Iterator[tuple[int, Thread]]:
 
 
 class Process:
-    def __init__(
-        self, child: asyncio.subprocess.Process | ForkedChild, argv: list[str], log: Path, copying: Thread | None = None
-    ) -> None:
+    def __init__(self, child: Child, argv: list[str], log: Path, copying: Thread | None = None) -> None:
         self.child, self._argv, self._log, self._copying = child, argv, log, copying
         self._ended = False
 
@@ -55,18 +62,24 @@ class Process:
     async def start(cls, target: Target, data: Path, log: Path, *, is_first: bool = True) -> Self:
         argv = [each.replace("{tmp}", str(data)) for each in target.argv]
         env = os.environ | {name: value.replace("{tmp}", str(data)) for name, value in target.env.items()}
+        if isinstance(target, ConfinedServer):
+            argv, env, folder = target.confinement.command(target, data)
+            target.confinement.enter(data, argv, env)
         if not is_first:
             # A later one may have its writes broken, and Python would keep half of a cached module, outside {tmp}.
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         if isinstance(target, ThrowawayServer) and not target.env and sys.platform != "win32":
             return cls(await fork(argv, target.preload, log), argv, log)
-        over_stdio = target.url is None
+        over_stdio, env, program = target.url is None, env | {_MARK: str(log)}, program_path(argv[0], env)
         try:
             with _piped_to(log) as (output, copying):
+                if isinstance(target, ConfinedServer):
+                    spawning = target.confinement.spawn([program, *argv[1:]], env, folder, output, MAX_REPLY_BYTES)
+                    return cls(await spawning, argv, log, copying)
                 child = await asyncio.create_subprocess_exec(
-                    program_path(argv[0], env),
+                    program,
                     *argv[1:],
-                    env=env | {_MARK: str(log)},
+                    env=env,
                     stdin=PIPE if over_stdio else DEVNULL,
                     stdout=PIPE if over_stdio else output,
                     stderr=output,
@@ -75,7 +88,7 @@ class Process:
                     start_new_session=True,
                 )
         except OSError as error:
-            raise Unreachable(f"Cannot start {argv[0]}: {error.strerror}. The command runs without a shell.") from None
+            raise NoProgram(f"Cannot start {argv[0]}: {error.strerror}. The command runs without a shell.") from None
         return cls(child, argv, log, copying)
 
     async def exited(self, within: float = 0.0) -> bool:

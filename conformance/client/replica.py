@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from troth.conformance.client.confinement import ConfinedServer
 from troth.conformance.client.connection import port_of
 from troth.conformance.client.http import HttpTransport, Refused
 from troth.conformance.client.messages import Transport
@@ -34,6 +35,13 @@ class Replica:
     @property
     def over_stdio(self) -> bool:
         return self.target.url is None
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those of the run's own in which it may keep its data."""
+        if isinstance(self.target, ConfinedServer):
+            return [self.data, *self.target.confinement.data_among_packages]
+        return [self.data]
 
     @property
     def lanes(self) -> int:

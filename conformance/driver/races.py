@@ -84,7 +84,7 @@ async def _waits_for_files(store: Store) -> bool:
         with run.validator.paused():
             async with run.trial():
                 await trial.write(item := trial.new_item())
-                async with files_stalled(run.client.data):
+                async with files_stalled(run.client.folders):
                     run.waits_for_files = bool(await trial.reads.get(trial.names([item])))
     return bool(run.waits_for_files)
 
@@ -97,7 +97,7 @@ async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
     else:
         store.run.races += 1
-        async with files_stalled(store.run.client.data) if stalled else nullcontext():
+        async with files_stalled(store.run.client.folders) if stalled else nullcontext():
             outcomes = await asyncio.gather(*calls, return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException):

@@ -28,11 +28,16 @@ def require_throwaway(store: Store) -> None:
 async def locate_data(run: Run, creators: list[ToolAdapter]) -> None:
     """Set `run.throwaway`, by writing two items with each of these tools."""
     client = run.client
-    if client.deployment.is_throwaway:
+    if client.deployment.is_sandboxed:
+        with run.validator.paused(), client.looking_among_packages():
+            for store in [each for tool in creators if (each := await _store_for(run, tool))]:
+                await _written(store)
+    if client.deployment.is_throwaway or client.deployment.is_sandboxed:
         run.throwaway, run.holds_only_own_data = frozenset(run.adapter.collections), True
-    if client.deployment.is_throwaway or not (creators and client.deployment.is_given_a_folder):
         return
-    files, lasting = file_states(client.data), []
+    if not (creators and client.deployment.is_given_a_folder):
+        return
+    files, lasting = file_states(client.folders), []
     with run.validator.paused():
         stores = [each for tool in creators if (each := await _store_for(run, tool))]
         if not (written := [(store, name) for store in stores if (name := await _written(store))]):
@@ -40,7 +45,7 @@ async def locate_data(run: Run, creators: list[ToolAdapter]) -> None:
         # A server that cannot do this is left to the checks, which tell why.
         with suppress(Unreachable, NoReply, OSError):
             await client.stop_all()
-            if file_states(client.data) != files:
+            if file_states(client.folders) != files:
                 lasting = await _following_the_folder(run, written)
         await client.start_on(client.new_folder())
         gone = [store for store, name in lasting if await _exists(store, name) is False]

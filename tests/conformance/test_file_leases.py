@@ -30,7 +30,7 @@ def test_writers_that_come_one_after_the_other_read_the_same_state(tmp_path, mon
         add(file, "b")
 
     async def race():
-        async with files_stalled(tmp_path):
+        async with files_stalled([tmp_path]):
             await asyncio.gather(asyncio.to_thread(add, file, "a"), asyncio.to_thread(later))
 
     asyncio.run(race())
