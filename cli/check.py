@@ -1,12 +1,15 @@
 """troth check"""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from troth.cli.common import contract_option, handlers_option, reaching_options
+
+T = TypeVar("T")
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -15,6 +18,33 @@ def server_modules(contract_name: str) -> list[str]:
     """What a throw-away server imports. A contract of the user's own has no bundled handlers."""
     handlers = [f"troth.server.{contract_name}.handlers"] if contract_name.isidentifier() else []
     return ["troth.cli.preload", *handlers]
+
+
+def run_options(command: Callable[..., T]) -> Callable[..., T]:
+    """What to check, and how to report it."""
+    options = [
+        click.option(
+            "--processes",
+            type=click.IntRange(1, 16),
+            metavar="N",
+            help="On stdio: how many processes share the store in the checks for that. 2 if its data is in {tmp}.",
+        ),
+        click.option("--only", metavar="P", multiple=True, help="Run these checks: an id, a guarantee or a glob."),
+        click.option("--skip", metavar="P", multiple=True, help="Leave these checks out."),
+        click.option("--seed", type=int, metavar="N", help="Repeat the random choices of an earlier run."),
+        click.option("--json", "json_file", type=_FILE, help="Write the report as JSON; - is standard output."),
+        click.option("--junit", "junit_file", type=_FILE, help="Write the report as JUnit XML."),
+        click.option("--html", "html_file", type=_FILE, help="Write the report as one page."),
+        click.option("--markdown", "markdown_file", type=_FILE, help="Write the failures as a text for a bug report."),
+        click.option("--baseline", type=_FILE, help="Known failures, which do not fail the run."),
+        click.option("--write-baseline", type=_FILE, help="Record this run's failures as known."),
+        click.option(
+            "--strict", is_flag=True, help="Also fail on a warning, or on a guarantee that was wholly skipped."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -26,12 +56,7 @@ def server_modules(contract_name: str) -> list[str]:
     multiple=True,
     help="Start the server behind URL, so that it can be killed and restarted. The nth goes with the nth URL.",
 )
-@click.option(
-    "--processes",
-    type=click.IntRange(1, 16),
-    metavar="N",
-    help="With --stdio: how many processes share the store in the checks for that. 2 if its data is in {tmp}.",
-)
+@click.option("--confine", is_flag=True, help="With --stdio: run the server in a sandbox, as troth probe does.")
 @reaching_options
 @contract_option
 @handlers_option
@@ -40,12 +65,9 @@ def server_modules(contract_name: str) -> list[str]:
 @click.option("--gentle", is_flag=True, help="For a shared server: few writes, slowly, and no races or kills.")
 @click.option("--owner-url", metavar="URL", help="The server's address, for checking the owner's actions.")
 @click.option("--owner-token-env", metavar="VAR", help="The variable that holds the owner's token.")
-@click.option("--only", metavar="P", multiple=True, help="Run these checks: an id, a guarantee or a glob.")
-@click.option("--skip", metavar="P", multiple=True, help="Leave these checks out.")
 @click.option("--without", metavar="FEATURE", multiple=True, help="The server lacks this optional part; repeatable.")
 @click.option("--var", metavar="K=V", multiple=True, help="Your own value for a variable of the contract's set-up.")
 @click.option("--list", "list_only", is_flag=True, help="Print the checks and run none.")
-@click.option("--seed", type=int, metavar="N", help="Repeat the random choices of an earlier run.")
 @click.option(
     "--fuzz", type=click.FloatRange(0, 10**6), default=0, metavar="SECONDS", help="Also try random sequences."
 )
@@ -53,12 +75,7 @@ def server_modules(contract_name: str) -> list[str]:
     "--scenario", "scenario_files", type=_FILE, multiple=True, help="Run this scenario, not the usual checks."
 )
 @click.option("--save-scenario", type=_FILE, help="Save what --fuzz finds, for --scenario to replay.")
-@click.option("--json", "json_file", type=_FILE, help="Write the report as JSON; - is standard output.")
-@click.option("--junit", "junit_file", type=_FILE, help="Write the report as JUnit XML.")
-@click.option("--html", "html_file", type=_FILE, help="Write the report as one page.")
-@click.option("--baseline", type=_FILE, help="Known failures, which do not fail the run.")
-@click.option("--write-baseline", type=_FILE, help="Record this run's failures as known.")
-@click.option("--strict", is_flag=True, help="Also fail on a warning, or on a guarantee that was wholly skipped.")
+@run_options
 def check(**given: Any) -> None:
     """Check that the MCP server at URL keeps a contract.
 

@@ -37,36 +37,38 @@ def _variable(text: str) -> tuple[str, Json]:
 class CheckRequest:
     """Its methods raise ValueError or ContractError for flags that do not make sense."""
 
-    urls: tuple[str, ...]
-    stdio: tuple[str, ...]
-    launch: tuple[str, ...]
-    processes: int | None
-    env: tuple[str, ...]
-    contract_name: str
-    handler_files: tuple[Path, ...]
-    allow_writes: bool
-    read_only: bool
-    gentle: bool
-    token_env: str | None
-    owner_url: str | None
-    owner_token_env: str | None
-    header: tuple[str, ...]
-    timeout: float
-    only: tuple[str, ...]
-    skip: tuple[str, ...]
-    without: tuple[str, ...]
-    var: tuple[str, ...]
-    list_only: bool
-    seed: int | None
-    fuzz: float
-    scenario_files: tuple[Path, ...]
-    save_scenario: Path | None
-    json_file: Path | None
-    junit_file: Path | None
-    html_file: Path | None
-    baseline: Path | None
-    write_baseline: Path | None
-    strict: bool
+    urls: tuple[str, ...] = ()
+    stdio: tuple[str, ...] = ()
+    launch: tuple[str, ...] = ()
+    confine: bool = False
+    processes: int | None = None
+    env: tuple[str, ...] = ()
+    contract_name: str = DEFAULT_CONTRACT
+    handler_files: tuple[Path, ...] = ()
+    allow_writes: bool = False
+    read_only: bool = False
+    gentle: bool = False
+    token_env: str | None = None
+    owner_url: str | None = None
+    owner_token_env: str | None = None
+    header: tuple[str, ...] = ()
+    timeout: float = Target.timeout
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    var: tuple[str, ...] = ()
+    list_only: bool = False
+    seed: int | None = None
+    fuzz: float = 0
+    scenario_files: tuple[Path, ...] = ()
+    save_scenario: Path | None = None
+    json_file: Path | None = None
+    junit_file: Path | None = None
+    html_file: Path | None = None
+    markdown_file: Path | None = None
+    baseline: Path | None = None
+    write_baseline: Path | None = None
+    strict: bool = False
 
     @property
     def is_throwaway(self) -> bool:
@@ -87,7 +89,7 @@ class CheckRequest:
             without=self.without,
             variables=dict(map(_variable, self.var)),
             read_only=self.read_only,
-            allow_writes=(self.allow_writes or self.is_throwaway) and not self.read_only,
+            allow_writes=(self.allow_writes or self.is_throwaway or self.confine) and not self.read_only,
             gentle=self.gentle,
             fuzz_seconds=self.fuzz,
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
@@ -102,6 +104,8 @@ class CheckRequest:
     def target(self) -> Deployment:
         if len(self.stdio) > 1:
             raise ValueError("Give --stdio once. --processes N starts its command N times on one store.")
+        if self.confine and not self.stdio:
+            raise ValueError("--confine goes with --stdio: a confined server has no network to be reached on.")
         if self.processes and not self.stdio:
             raise ValueError("--processes goes with --stdio. Over HTTP, give each replica's URL.")
         if self.stdio and (self.urls or self.launch or self.token_env or self.header):
@@ -136,7 +140,11 @@ class CheckRequest:
         ]
         if planned:
             files = zip(self.scenario_files, plan.options.scenarios, strict=True)
-            selection = [("--scenario", file) for file, each in files if each is planned.check.scenario]
+            selection = [
+                ("--scenario", file)
+                for file, each in files
+                if each is planned.check.scenario or each.staged_by == (planned.check.id, planned.tool.name)
+            ]
             # With time to spare, so that the same sequence is reached on a busier machine too.
             selection = selection or [
                 ("--only", planned.check.id),
@@ -162,7 +170,9 @@ class CheckRequest:
         words = ["troth", "check", *self.urls]
         words += [word for flag, value in flags if value for word in (flag, str(value))]
         switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
-        words += [flag for flag, is_on in (switches | {"--strict": self.strict}).items() if is_on]
+        words += [
+            flag for flag, is_on in (switches | {"--confine": self.confine, "--strict": self.strict}).items() if is_on
+        ]
         return shlex.join(map(target.without_secrets, words))
 
     def _reference_server(self) -> Target:

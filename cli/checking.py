@@ -5,7 +5,9 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -15,6 +17,7 @@ import click
 from troth.cli.check_request import CheckRequest
 from troth.cli.common import CannotDo, load_contract, reported
 from troth.conformance.client.deployment import Deployment
+from troth.conformance.client.first_start import confined
 from troth.conformance.client.target import Unreachable
 from troth.conformance.engine.plan import Plan, plan
 from troth.conformance.engine.results import Report
@@ -22,6 +25,7 @@ from troth.conformance.engine.runner import Runner
 from troth.conformance.reports.baseline import as_baseline
 from troth.conformance.reports.json_report import as_json
 from troth.conformance.reports.junit import as_junit
+from troth.conformance.reports.markdown import as_markdown
 from troth.conformance.reports.terminal import Terminal
 from troth.contract import ContractError
 from troth.contract.terminal import printable
@@ -35,9 +39,16 @@ Outputs = list[tuple[Path, Render]]
 
 def run_check(request: CheckRequest) -> int:
     if request.list_only:
-        for each in _plan(request).checks:
+        for each in plan_for(request).checks:
             click.echo(printable(f"{each.name}: {each.check.requirement}"))
         return 0
+    return carry_out(request, partial(_runner, request))
+
+
+def carry_out(
+    request: CheckRequest, prepared: Callable[[Terminal], AbstractContextManager[Runner]], *, is_brief: bool = False
+) -> int:
+    """Run what is prepared, and write the reports however that ends. Returns the exit code."""
     reports, findings = _outputs(request)
     # However this run ends, an earlier one's report must not be taken for its own.
     _write([each for each in reports if each[0].is_file() and not each[0].is_symlink()], _no_run(request, _UNFINISHED))
@@ -46,19 +57,25 @@ def run_check(request: CheckRequest) -> int:
     for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
         if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
             signal.signal(signal.Signals[name], _as_interrupt)
+    terminal = Terminal(err=any(path == _STDOUT for path, _ in reports + findings), is_brief=is_brief)
     try:
-        runner = _runner(request, Terminal(err=any(path == _STDOUT for path, _ in reports + findings)))
+        with prepared(terminal) as runner:
+            report = _run(runner)
     except CannotDo as error:
         report = _no_run(request, error.message)
-    else:
-        report = _run(runner)
+    except Unreachable as error:
+        report = _no_run(request, str(error))
+    except KeyboardInterrupt:
+        report = _no_run(request, "Interrupted.")
+    report = report if report.learned else replace(report, learned=terminal.learned)
+    terminal.end_progress()
     _write(reports if report.was_cut_short else reports + findings, report)
     if report.stopped:
         click.echo("\n".join(map(printable, f"Error: {report.stopped}".split("\n"))), err=True)
     return report.exit_code
 
 
-def _plan(request: CheckRequest) -> Plan:
+def plan_for(request: CheckRequest) -> Plan:
     contract = load_contract(request.contract_name)
     with reported(ValueError, ContractError):
         planned = plan(contract, request.options(contract))
@@ -67,13 +84,15 @@ def _plan(request: CheckRequest) -> Plan:
     return planned
 
 
-def _runner(request: CheckRequest, terminal: Terminal) -> Runner:
-    planned = _plan(request)
+@contextmanager
+def _runner(request: CheckRequest, terminal: Terminal) -> Iterator[Runner]:
+    planned = plan_for(request)
     with reported(ValueError):
         target = request.target()
-    if not (request.is_throwaway or request.allow_writes):
+    if not (request.is_throwaway or request.allow_writes or request.confine):
         _ask_before_writing(target, planned)
-    return Runner(planned, target, request.seed, [terminal], partial(request.command, target, planned))
+    with confined(target[0], terminal.say) if request.confine else nullcontext(target) as server:
+        yield Runner(planned, server, request.seed, [terminal], partial(request.command, target, planned))
 
 
 def _run(runner: Runner) -> Report:
@@ -115,6 +134,7 @@ def _outputs(request: CheckRequest) -> tuple[Outputs, Outputs]:
         as_json: request.json_file,
         as_junit: request.junit_file,
         _as_html: request.html_file,
+        as_markdown: request.markdown_file,
     }
     baseline = partial(as_baseline, replacing=request.write_baseline or _STDOUT)
     findings: dict[Render, Path | None] = {_found_scenario: request.save_scenario, baseline: request.write_baseline}

@@ -1,7 +1,7 @@
 """Options and failures that several commands share."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -168,3 +168,24 @@ def reaching_options(command: Callable[..., T]) -> Callable[..., T]:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def as_argument(folder: Path) -> str:
+    """A bare name could be taken for a bundled contract, or for a flag."""
+    from troth.contract.format.loader import bundled_names
+
+    return f"./{folder}" if str(folder) in bundled_names() or str(folder).startswith("-") else str(folder)
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    with reported(OSError):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+
+
+def require_empty(folder: Path) -> None:
+    with reported(OSError):
+        if folder.exists() and any(folder.iterdir()):
+            raise CannotDo(f"{folder} is not empty. Name a new folder; nothing was written.")

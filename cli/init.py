@@ -1,13 +1,20 @@
 """troth init"""
 
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo, load_contract, reaching_options, reported
+from troth.cli.common import (
+    CannotDo,
+    as_argument,
+    load_contract,
+    reaching_options,
+    reported,
+    require_empty,
+    write_files,
+)
 
 if TYPE_CHECKING:
     from troth.conformance.client.target import Target
@@ -32,7 +39,8 @@ def init(
 ) -> None:
     """Start a contract in DIR: a small working one with handlers, or a draft of a live server's.
 
-    Drafting lists the server's tools and calls none of them.
+    Drafting lists the server's tools and calls none of them. `troth probe --save DIR` calls them in a sandbox, and
+    writes a contract that needs no editing.
     """
     if url is not None and command is not None:
         raise CannotDo("Choose --from or --from-stdio, not both.")
@@ -40,9 +48,7 @@ def init(
         raise CannotDo("--env is for a server that is started with --from-stdio.")
     if (token_env or header) and url is None:
         raise CannotDo("--token-env and --header go with --from URL.")
-    with reported(OSError):
-        if folder.exists() and any(folder.iterdir()):
-            raise CannotDo(f"{folder} is not empty. Name a new folder; nothing was written.")
+    require_empty(folder)
     if url is None and command is None:
         _start_from_template(folder)
         return
@@ -59,8 +65,8 @@ def init(
 
 def _start_from_template(folder: Path) -> None:
     files = sorted(path for pattern in ("*.py", "**/*.json") for path in TEMPLATE.glob(pattern))
-    _write(folder, {path.relative_to(TEMPLATE).as_posix(): path.read_text(encoding="utf-8") for path in files})
-    contract, handlers = shlex.quote(_as_argument(folder)), shlex.quote(str(folder / "handlers.py"))
+    write_files(folder, {path.relative_to(TEMPLATE).as_posix(): path.read_text(encoding="utf-8") for path in files})
+    contract, handlers = shlex.quote(as_argument(folder)), shlex.quote(str(folder / "handlers.py"))
     click.echo(f"Wrote a contract for bookmarks to {folder}, with its handlers. Next:\n")
     click.echo(f"  troth check --contract {contract} --handlers {handlers}")
     click.echo(f"  troth serve --contract {contract} --handlers {handlers}\n")
@@ -82,13 +88,16 @@ def _start_from_server(folder: Path, target: "Target", target_words: list[str]) 
         drafted = draft(folder.resolve().name, asyncio.run(_advertised(target)))
     except (Unreachable, ContractError) as error:
         raise CannotDo(printable(target.without_secrets(str(error)))) from None
-    _write(folder, drafted.files())
-    contract = _as_argument(folder)
+    write_files(folder, drafted.files())
+    contract = as_argument(folder)
     count = len(load_contract(contract).tools)
     check = shlex.join(map(target.without_secrets, ["troth", "check", *target_words, "--contract", contract]))
     lines = [f"Drafted {count} tool{'s' * (count != 1)} in {folder}. None was called.", ""]
     lines += map(target.without_secrets, review(drafted))
     lines += ["", "Then:", "", f"  troth lint {shlex.quote(contract)}", f"  {check}"]
+    if not target.url:
+        probe = shlex.join(map(target.without_secrets, ["troth", "probe", *target_words, "--save", "DIR"]))
+        lines += ["", "Or have Troth learn a finished contract, by calling the tools in a sandbox:", "", f"  {probe}"]
     click.echo("\n".join(map(printable, lines)))
 
 
@@ -97,18 +106,3 @@ async def _advertised(target: "Target") -> "dict[str, JsonObject]":
 
     async with DeploymentClient(target) as link:
         return link.tools
-
-
-def _as_argument(folder: Path) -> str:
-    """A bare name could be taken for a bundled contract, or for a flag."""
-    from troth.contract.format.loader import bundled_names
-
-    return f"./{folder}" if str(folder) in bundled_names() or str(folder).startswith("-") else str(folder)
-
-
-def _write(folder: Path, files: Mapping[str, str]) -> None:
-    with reported(OSError):
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("x", encoding="utf-8", newline="\n") as file:
-                file.write(text)

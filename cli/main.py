@@ -13,6 +13,7 @@ import click
 from troth.cli.common import CannotDo
 
 _COMMANDS = (
+    "probe",
     "serve",
     "validate",
     "check",
@@ -66,7 +67,7 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="troth", message="troth %(version)s")
 def main() -> None:
-    """Contracts for stateful MCP servers: serve one, validate payloads, check any implementation.
+    """Contracts for stateful MCP servers: learn one, serve one, validate payloads, check any implementation.
 
     Exit codes: 0 it holds, 1 a violation was found, 2 it could not be done.
     """

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from typing import Literal
 
 from troth.contract.documents.values import Json, JsonObject
 
@@ -76,6 +77,8 @@ class Violation(Finding):
     """It is damage of unknown origin, which a failure under its own guarantee would explain too."""
     loses_nothing: bool = False
     """It is a refusal or a stale read, in a check whose other violations are losses."""
+    refused: Literal["read", "write"] | None = None
+    """It is no more than the refusal of such a call."""
     needs_whole_run: bool = False
     """It may depend on what earlier checks sent."""
     scenario: JsonObject | None = None
@@ -96,6 +99,10 @@ class Undecided(Finding):
 
 class NotApplicable(Undecided):
     """There was nothing to check, so nothing is left out."""
+
+
+class Crowded(Undecided):
+    """It might be decided on a store that holds less."""
 
 
 class Interference(Undecided):

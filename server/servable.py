@@ -39,7 +39,7 @@ def _obstacles(contract: Contract) -> Iterator[str]:
 def _foreign_words(tool: Tool) -> Iterator[str]:
     if tool.operation:
         yield "declares operation, and this server lists each entry as a tool of its own; remove that"
-    if tool.text:
+    if tool.text or tool.has_json_in_text:
         yield "declares text, and this server answers in JSON; describe the result with output"
     if tool.writes and tool.writes.amendment:
         yield f"writes in the mode {tool.writes.mode}, which this server does not have; use create, replace or patch"

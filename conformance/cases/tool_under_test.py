@@ -40,6 +40,11 @@ class ToolUnderTest:
         return self.tool.readers.get(self.collection.name) if self.collection else None
 
     @property
+    def is_held_to_its_schema(self) -> bool:
+        """Otherwise the server may take or refuse any input, as long as what it takes does no damage."""
+        return "input" not in self.contract.lenient
+
+    @property
     def batch_size(self) -> int:
         """The most items that the tool itself writes in one call."""
         return self.tool.writer.batch_size if self.tool.writer else 1

@@ -109,9 +109,11 @@ def ids_in_use(_: ToolUnderTest) -> list[Case[bool]]:
     return named(the_id_of_another_item=False, its_own_id=True)
 
 
-@check(
-    "state/rename-onto-an-item", of_kind(Kind.RENAME), cases=ids_in_use, builds_on="state/rename", gentle=True, items=2
-)
+def spares_its_target(subject: ToolUnderTest) -> bool:
+    return subject.tool.kind is Kind.RENAME and not (subject.tool.writer and subject.tool.writer.overwrites)
+
+
+@check("state/rename-onto-an-item", spares_its_target, cases=ids_in_use, builds_on="state/rename", gentle=True, items=2)
 async def rename_onto_an_item(store: Store, is_own: bool) -> None:
     """A rename to an id that is in use is refused, and both items stay."""
     for item in (items := store.new_items(2)):

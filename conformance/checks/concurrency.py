@@ -120,7 +120,7 @@ def creates_unguarded(subject: ToolUnderTest) -> bool:
 @raced
 async def no_lost_write(store: Store) -> None:
     """Of many overlapping creates, every one that is acknowledged is stored."""
-    items, start = store.new_items(_CREATES), await checkpoint(store, [])
+    items, start = store.new_items(store.run.racers(_CREATES)), await checkpoint(store, [])
     calls = await together(store, (store.send(store.request(each), n % LANES) for n, each in enumerate(items)))
     await look(store, store.names(items))
 

@@ -8,7 +8,7 @@ from troth.conformance.cases import changes, invalid
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, any_tool, check, creates
+from troth.conformance.checks.registry import Phase, any_tool, check, creates, validates_input
 from troth.conformance.driver.expect import answered, wrong_error
 from troth.conformance.driver.payloads import request_for
 from troth.conformance.driver.reply_forms import wrong_form
@@ -26,7 +26,7 @@ def plain_defects(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
     return islice(chain(invalid.omissions(subject), invalid.ranges(subject)), 1)
 
 
-@check("errors/invalid-input", any_tool, cases=plain_defects, writes="as the tool does", gentle=True, items=0)
+@check("errors/invalid-input", validates_input, cases=plain_defects, writes="as the tool does", gentle=True, items=0)
 async def invalid_input(store: Store, payload: Payload) -> None:
     """Input that breaks the schema is refused in the contract's own form, with the code declared for it."""
     call = answered(await store.send((await request_for(store, payload))[0]))

@@ -6,7 +6,7 @@ from troth.conformance.cases import invalid, sizes, valid
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, any_tool, check, creates, upserts
+from troth.conformance.checks.registry import Phase, any_tool, check, creates, upserts, validates_input
 from troth.conformance.client.target import TimedOut
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, fields_of
 from troth.conformance.driver.expect import answered, assert_succeeded
@@ -24,7 +24,11 @@ async def valid_examples(store: Store, payload: Payload) -> None:
     await assert_accepted(store, payload)
 
 
-@check("input/no-arguments", lambda s: s.tool.effect == "read" and s.tool.judge({}).valid, writes=False)
+def needs_nothing(subject: ToolUnderTest) -> bool:
+    return validates_input(subject) and subject.tool.effect == "read" and subject.tool.judge({}).valid
+
+
+@check("input/no-arguments", needs_nothing, writes=False)
 async def no_arguments(store: Store) -> None:
     """A tool that requires nothing can be called without an `arguments` object."""
     assert_succeeded(await store.call(store.tool, None))
@@ -55,8 +59,16 @@ _DEFECTS = {
     "references": (invalid.dangling, "A reference to nothing is refused."),
     "invalid-examples": (invalid.examples, "The contract's invalid examples are refused."),
 }
+
+
+def may_store_any_text(subject: ToolUnderTest) -> bool:
+    """Where a server may take text in another form, that must still leave its store readable."""
+    return validates_input(subject) or subject.tool.writer is not None
+
+
 for _name, (_cases, _requirement) in _DEFECTS.items():
-    check(f"input/{_name}", any_tool, requirement=_requirement, cases=_cases, writes="as the tool does", items=0.05)(
+    _applies = may_store_any_text if _name == "forms" else validates_input
+    check(f"input/{_name}", _applies, requirement=_requirement, cases=_cases, writes="as the tool does", items=0.05)(
         assert_rejected
     )
 
@@ -68,7 +80,11 @@ def bad_item_places(subject: ToolUnderTest) -> Iterator[Case[tuple[JsonObject, b
             yield Case(f"between others: {case.label}", (case.value, False))
 
 
-@check("input/every-item", upserts, cases=bad_item_places, items=0.5)
+def validates_upserts(subject: ToolUnderTest) -> bool:
+    return upserts(subject) and validates_input(subject)
+
+
+@check("input/every-item", validates_upserts, cases=bad_item_places, items=0.5)
 async def every_item(store: Store, case: tuple[JsonObject, bool]) -> None:
     """An item is validated when it updates a known one, and when it stands between others."""
     bad, as_update = case
@@ -125,7 +141,7 @@ async def byte_limit(store: Store, case: tuple[str, int]) -> None:
             await store.write(*items)
 
 
-@check("input/lone-surrogates", upserts, phase=Phase.AFTER_MANY_WRITES, items=0)
+@check("input/lone-surrogates", validates_upserts, phase=Phase.AFTER_MANY_WRITES, items=0)
 async def lone_surrogates(store: Store) -> None:
     """Half of a UTF-16 surrogate pair is refused, or kept exactly. It never merges two ids or stops the server."""
     # Text goes first, since an update can mend it. An id that breaks the server's reads would stay for good.

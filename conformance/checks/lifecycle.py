@@ -84,13 +84,14 @@ def deletes_server_ids(subject: ToolUnderTest) -> bool:
 @check("state/id-not-reused", deletes_server_ids, builds_on=DELETE, gentle=True)
 async def id_not_reused(store: Store) -> None:
     """A deleted item's id is not given to a new one, which a late or resent call would then change or delete."""
-    first = await store.write(item := store.new_item())
+    await store.write(item := store.new_item())
+    freed = store.owned.id_of(store.items.name_of(item))
     await store.write(item, by=store.tool)
-    second = await store.write(store.new_item())
+    await store.write(later := store.new_item())
 
-    if same(first.outcome.ids, second.outcome.ids):
+    if same(freed, store.owned.id_of(store.items.name_of(later))):
         message, symptom = "A new item got the id of a deleted one.", Symptom(Sign.ID_REUSED)
-        raise Violation(message, "a new id", second.outcome.ids[0], symptom=symptom)
+        raise Violation(message, "a new id", freed, symptom=symptom)
 
 
 def recreates(subject: ToolUnderTest) -> bool:

@@ -45,8 +45,9 @@ async def _with_a_longer_id(store: Store) -> tuple[JsonObject, Items]:
             if store.items.name_of(item := stored[ids[short]]) == ids[short]:
                 return store.roles.model.items.declared(ids[short], item), {ids[longer]: stored[ids[longer]]}
         with store.recording.bookkeeping():
-            [new_id] = (await store.write(item := fit_for(store, store.tool, store.new_item()))).outcome.ids
+            await store.write(item := fit_for(store, store.tool, store.new_item()))
             await store.reads.get(store.names([item]))
+        new_id = store.owned.id_of(store.items.name_of(item))
         if int(digits := "".join(filter(str.isdecimal, str(new_id))) or "0") > _MOST_CREATES or not int(digits):
             break
     raise NotApplicable("no id of the run's begins with another")

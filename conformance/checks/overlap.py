@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.amendments import BY_KIND
+from troth.conformance.checks.amendments import BY_KIND, spares_its_target
 from troth.conformance.checks.registry import check
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver import contests
@@ -44,7 +44,7 @@ async def overlapping_changes(store: Store, prepare: Prepare) -> None:
 
 @check(
     "concurrency/overlapping-renames",
-    lambda subject: unguarded(subject) and subject.tool.kind is Kind.RENAME,
+    lambda subject: unguarded(subject) and spares_its_target(subject),
     cases=lambda _: [Case(f"round {n + 1}", None) for n in range(2)],
     builds_on=(CREATE, "state/rename-onto-an-item"),
     builds_on_own=BY_KIND,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.amendments import BY_KIND
+from troth.conformance.checks.amendments import BY_KIND, spares_its_target
 from troth.conformance.checks.permanence import first_to_create
 from troth.conformance.checks.registry import Phase, check
 from troth.conformance.checks.state import CREATE
@@ -93,7 +93,7 @@ def races(subject: ToolUnderTest) -> Iterator[Case[tuple[Prepare, int]]]:
         yield Case("one field of one item", (lambda store, _: contests.on_one_field(store), 4))
     if contests.changes_part(tool) and contests.companions(subject):
         yield Case("different fields of one item", (lambda store, _: contests.on_different_fields(store), _ROUNDS))
-    if tool.kind is Kind.RENAME:
+    if spares_its_target(subject):
         yield Case("one new id", (contests.for_one_name, _ROUNDS))
     elif (tool.updates and tool.revision_error) or (
         rules and rules.if_exists and not subject.roles.collection.has_server_ids

@@ -32,7 +32,11 @@ async def clean_stdout(store: Store) -> None:
         raise Violation("The server prints to standard output. Log to standard error.", "JSON-RPC lines only", actual)
 
 
-@check("protocol/advertised-schema", lambda s: s.tool.is_listed and not s.tool.is_one_operation, writes=False)
+def states_its_schemas(subject: ToolUnderTest) -> bool:
+    return subject.tool.is_listed and not subject.tool.is_one_operation and subject.is_held_to_its_schema
+
+
+@check("protocol/advertised-schema", states_its_schemas, writes=False)
 async def advertised_schema(store: Store) -> None:
     """The schemas in `tools/list` agree with the contract's, though they may say less. Drift is a warning."""
     for replica in store.run.client.replicas:

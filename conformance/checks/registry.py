@@ -101,6 +101,10 @@ def any_tool(_: ToolUnderTest) -> bool:
     return True
 
 
+def validates_input(subject: ToolUnderTest) -> bool:
+    return subject.is_held_to_its_schema
+
+
 def creates(subject: ToolUnderTest) -> bool:
     return subject.tool.creates
 

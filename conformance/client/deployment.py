@@ -43,7 +43,9 @@ class Deployment(tuple[Target, ...]):
     @property
     def is_given_a_folder(self) -> bool:
         """Whether the suite starts every replica, and confines it or tells it of `{tmp}`."""
-        return bool(self.confinement) or all(each.argv and "{tmp}" in " ".join([*each.argv, *each.env.values()]) for each in self)
+        return bool(self.confinement) or all(
+            each.argv and "{tmp}" in " ".join([*each.argv, *each.env.values()]) for each in self
+        )
 
     @property
     def over_stdio(self) -> bool:

@@ -34,6 +34,12 @@ class DeploymentClient:
         return self.replicas[0].data
 
     @property
+    def working_folder(self) -> str:
+        """A confined server's, as it sees it."""
+        assert self.deployment.confinement
+        return self.deployment.confinement.command(self.deployment[0], self.data)[2]
+
+    @property
     def folders(self) -> list[Path]:
         return self.replicas[0].folders
 

@@ -28,10 +28,11 @@ def anchored(argv: Sequence[str]) -> list[str]:
     """The command with its programs and projects named from the root, since it gets another working folder."""
 
     def is_code(word: str) -> bool:
-        return os.path.isfile(word) or any(os.path.isfile(os.path.join(word, each)) for each in _PROJECT_FILES)
+        # A word may be too long for a file's name, which only `os.path` takes calmly.
+        return any(map(os.path.isfile, (word, *(Path(word, each) for each in _PROJECT_FILES))))
 
-    program = os.path.abspath(argv[0]) if os.path.dirname(argv[0]) and "{tmp}" not in argv[0] else argv[0]
-    return [program, *(os.path.abspath(each) if each and is_code(each) else each for each in argv[1:])]
+    program = str(Path(argv[0]).absolute()) if Path(argv[0]).name != argv[0] and "{tmp}" not in argv[0] else argv[0]
+    return [program, *(str(Path(each).absolute()) if each and is_code(each) else each for each in argv[1:])]
 
 
 def minimal_environment(argv: Sequence[str], home: str, temporary: str, packages: str) -> dict[str, str]:
@@ -40,7 +41,11 @@ def minimal_environment(argv: Sequence[str], home: str, temporary: str, packages
     env |= {"npm_config_cache": f"{packages}/npm", "UV_CACHE_DIR": f"{packages}/uv", "PIPX_HOME": f"{packages}/pipx"}
     env |= {"npm_config_logs_max": "0", "npm_config_update_notifier": "false", "npm_config_audit": "false"}
     # Python looks for a module in the working folder, which is no longer the user's.
-    return env | {"DO_NOT_TRACK": "1", "NO_UPDATE_NOTIFIER": "1"} | ({"PYTHONPATH": os.getcwd()} if "-m" in argv else {})
+    return (
+        env
+        | {"DO_NOT_TRACK": "1", "NO_UPDATE_NOTIFIER": "1"}
+        | ({"PYTHONPATH": str(Path.cwd())} if "-m" in argv else {})
+    )
 
 
 def fetching_environment(packages: str, *, is_online: bool) -> dict[str, str]:

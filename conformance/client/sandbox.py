@@ -134,7 +134,7 @@ def _mounts(writable: Mapping[str, Path], needed: list[Path]) -> Iterator[str]:
 def _kept_in_sight(needed: list[Path]) -> list[Path]:
     """Of each replaced folder, the entries that hold a needed path. A file there may need those beside it."""
     kept: set[Path] = set()
-    for path in {each for path in needed if os.path.lexists(path) for each in (path, path.resolve())}:
+    for path in {each for named in needed if os.path.lexists(named) for each in (named, named.resolve())}:
         for folder in (each for each in _REPLACED if each in path.parents):
             entry = folder / path.relative_to(folder).parts[0]
             kept |= {entry, *(folder.glob(f"*{entry.suffix}") if entry.is_file() and entry.suffix else ())}

@@ -44,7 +44,7 @@ def _run(command: dict[str, object], stdin: int, stdout: int, stderr: int, repor
             stderr=stderr,
             start_new_session=True,
             # The kernel adds the sender's id as it is known outside.
-            preexec_fn=lambda: reports.send(READY),  # noqa: PLW1509
+            preexec_fn=lambda: reports.send(READY),
         )
     except OSError as error:
         reports.send(str(error.errno).encode())

@@ -61,7 +61,7 @@ def _lost(store: Store, message: str, acknowledged: int, stored: int) -> Violati
 
 
 async def on_separate_items(store: Store, *, is_new: bool, count: int = WRITES) -> Contest:
-    changes = [await next_change(store, is_new=is_new) for _ in range(count)]
+    changes = [await next_change(store, is_new=is_new) for _ in range(store.run.racers(count))]
 
     async def judge(calls: Sequence[Call]) -> None:
         views = await store.reads.get(name for each in changes for name in each.after)
@@ -77,8 +77,9 @@ async def on_one_field(store: Store) -> Contest:
     """Adds to one field, or edits of different words in it."""
     assert store.tool.rules
     rules, item = store.tool.rules, fit_for(store, store.tool, store.new_item())
-    olds, news = ([f"{word}{letter}x" for letter in ascii_lowercase[:WRITES]] for word in ("old", "new"))
-    news = unused_choices(store.tool, item)[:WRITES] or news
+    count = store.run.racers(WRITES)
+    olds, news = ([f"{word}{letter}x" for letter in ascii_lowercase[:count]] for word in ("old", "new"))
+    news = unused_choices(store.tool, item)[:count] or news
     if rules.kind is Kind.EDIT and not store.items.accepts(
         item := store.items.with_text(item, rules.field, " ".join(olds))
     ):
@@ -139,6 +140,7 @@ def _changed_part(item: JsonObject, change: Change) -> JsonObject:
 
 async def for_one_name(store: Store, count: int) -> Contest:
     """Renames of several items to the same new id."""
+    count = store.run.racers(count)
     items, wanted = store.new_items(count), store.items.name_of(store.new_item())
     with store.recording.bookkeeping():
         for item in items:

@@ -29,7 +29,14 @@ def assert_succeeded(call: Call, *, has_control: bool = False) -> Call:
         # Refusals in prose have the same cause only if they say the same.
         symptom = Symptom(Sign.VALID_REFUSED, call.code or _VARYING.sub("", call.summary), call.tool.name)
         blamed = [guarantee] if guarantee else ["state", "errors"] if call.errors.has_codes or call.code else []
-        raise Violation("A valid request was refused.", "success", call.summary, symptom=symptom, explained_by=blamed)
+        raise Violation(
+            "A valid request was refused.",
+            "success",
+            call.summary,
+            symptom=symptom,
+            explained_by=blamed,
+            refused="write" if call.tool.effect == "write" else "read",
+        )
     return call
 
 

@@ -6,7 +6,7 @@ from troth.conformance.cases.examples import valid_arguments
 from troth.conformance.driver.caller import Caller
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.made_up import needs_example
-from troth.conformance.findings import Interference, Sign, Symptom, Undecided, Violation
+from troth.conformance.findings import Crowded, Interference, Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import Event, Outcome, Read, View
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
@@ -90,7 +90,11 @@ class Lookup:
             message, blamed = "A listing gave an item twice.", ["state", "cursor"]
             raise Violation(message, "each item once", "a repeat", explained_by=blamed, may_be_interference=True)
         absent = tuple(each for each in names if each not in found)
-        if self.outcome(pages[-1]).next is None:
+        if self.outcome(pages[-1]).may_omit:
+            if any(each in self._owned.stored or self._owned.id_of(each) is None for each in absent):
+                message = f"{pages[-1].tool.name} may leave items out, so one that it does not show may still be there"
+                raise Crowded(message, remedy="declare its `paging`, or a read by id")
+        elif self.outcome(pages[-1]).next is None:
             # No single page shows that an item is missing, but together they do.
             whole = Event(Read(absent), Outcome("ok", absent=absent), pages[0].started, pages[-1].ended, pages[-1])
             self._caller.recording.histories[self._collection].append(whole)

@@ -9,7 +9,7 @@ from troth.conformance.cases.payloads import Payload, unchanged, with_stem
 from troth.conformance.driver.assertions import assert_holds, assert_reads, assert_refuses
 from troth.conformance.driver.changes import assert_items, fit_for
 from troth.conformance.driver.expect import assert_succeeded
-from troth.conformance.driver.health import assert_latest_item_stays, note_reads_that_work
+from troth.conformance.driver.health import assert_latest_item_stays, assert_still_readable, note_reads_that_work
 from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Caution, NotApplicable, Sign, Symptom, Violation
 from troth.conformance.model.events import EDITS, Kind
@@ -66,6 +66,8 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
         await assert_latest_item_stays(store, call)
     if not call.ok and payload.is_joined:
         raise NotApplicable("the server refuses the items together")
+    if call.is_refused and payload.control is not None and not store.subject.is_held_to_its_schema:
+        raise NotApplicable("the server refuses such values, as it may")
     if not call.ok:
         if call.made_up and payload.control is not None:
             with store.recording.bookkeeping():
@@ -98,6 +100,10 @@ async def assert_rejected(store: Store, payload: Payload) -> None:
         await note_reads_that_work(store)
     if tool.judge(store.pinned(tool, payload.arguments)).valid:
         raise NotApplicable("a pinned argument mends the defect")
+    if not store.subject.is_held_to_its_schema:
+        await store.send(request)
+        await assert_still_readable(store)
+        return
     with at_level(payload.level):
         try:
             await assert_refuses(store, request, *codes)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from troth.conformance.driver.run import Run
 from troth.conformance.operations.calls import Call
@@ -26,8 +27,11 @@ def as_scenario(run: Run, calls: list[Call], recorded: list[Call]) -> JsonObject
 
     for each in calls:
         add(each)
+    in_order = [each for each in recorded if each in steps]
+    for earlier, call in pairwise(in_order):
+        steps[call] |= {"withPrevious": True} if call.started < earlier.ended else {}
     fresh: dict[str, str] = {}
-    text = compact([steps[each] for each in recorded if each in steps])
+    text = compact([steps[each] for each in in_order])
     text = re.sub(f"{run.fresh.prefix}[0-9]*", lambda m: fresh.setdefault(m[0], f"${{name{len(fresh) + 1}}}"), text)
     return {
         "guarantee": "model",

@@ -6,13 +6,14 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.deployment_client import DeploymentClient
 from troth.conformance.client.messages import Spelling
 from troth.conformance.client.replica import Replica
+from troth.conformance.client.server_requests import undecided
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.bookkeeping import enter
 from troth.conformance.driver.made_up import MadeUpValues
@@ -100,6 +101,8 @@ class Run:
         """The server has refused a second one."""
         self.waits_for_files: bool | None = None
         """Whether the server bears it when its files are stalled. None until that is tried."""
+        self.most_racers: int | None = None
+        """Set while a race that failed is tried with fewer calls."""
         self.saw_others = False
         self.passed_controls: set[str] = set()
         self.cursors: set[Json] = set()
@@ -124,6 +127,9 @@ class Run:
     def has_shared_its_store(self) -> bool:
         """Whether the server's first process and another have both taken writes, so that it is no longer refusing."""
         return self.client.replicas[0] in self.writers_side_by_side and len(self.writers_side_by_side) > 1
+
+    def racers(self, usual: int) -> int:
+        return min(usual, self.most_racers or usual)
 
     def begin_check(self, seed: str) -> None:
         """A check's random choices do not depend on the checks before it, so that it can be repeated alone."""
@@ -185,13 +191,8 @@ class Run:
                 call = await try_again()
         if call.is_transient:
             raise Busy(call)
-        if undecided := call.response.get("undecided"):
-            raise Undecided(undecided, remedy=call.response["remedy"])
-        if call.misses_pattern:
-            message = f"a reply of {tool.name} does not fit its pattern"
-            raise Undecided(
-                message, remedy="widen `text`, or list the reply under `errors.inSuccess` if it is a refusal"
-            )
+        if doubt := call.response.get("undecided"):
+            raise Undecided(doubt, remedy=call.response["remedy"])
         if call.status == "unknown" and (tool.effect == "read" or tool.key_in(arguments) is not None):
             await asyncio.sleep(_RESEND_PAUSE_SECONDS)
             call = await try_again()
@@ -240,6 +241,11 @@ class Run:
         self, tool: ToolAdapter, sent: Json, response: JsonObject, started: float, lane: int, replica: Replica | None
     ) -> Call:
         call = Call(self.contract.errors, tool.form, response, tool, sent, started, time.monotonic(), lane, replica)
+        if call.misses_pattern:
+            # It may be a refusal in other words, so it acknowledges nothing.
+            remedy = "widen `text`, or list the reply under `errors.inSuccess` if it is a refusal"
+            doubt = undecided(f"a reply of {tool.name} does not fit its pattern", remedy)
+            call = replace(call, response=response | doubt)
         call.made_up = self._made_up.observe(call)
         call.interpret(self.owned)
         enter(call, self.ledgers, self.owned, self.adapter)

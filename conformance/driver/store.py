@@ -159,12 +159,21 @@ class Store(Caller):
     async def write(self, *items: JsonObject, key: str | None = None, by: ToolAdapter | None = None) -> Call:
         call = assert_succeeded(await self.send(self.request(*items, key=key, by=by)))
         self.remembered.first_writes.setdefault(call.tool, (call, self.remembered.acknowledged))
+        if call.tool.writer and not call.tool.writer.gives_ids:
+            await self._find_ids(self.names(items))
         if any(self.owned.id_of(each) is None for each in self.names(items)):
             ids = list(call.outcome.ids)
             message = f"The result gives {'an id that another item has' if ids else 'no id'} for the new item."
             symptom = Symptom(Sign.ID_REUSED if ids else Sign.WRONG_ITEMS)
             raise Violation(message, "a new id", ids or "none", symptom=symptom, explained_by=["state"])
         return call
+
+    async def _find_ids(self, names: list[str]) -> None:
+        """Where a create does not tell the ids that the server made, a listing does."""
+        if unknown := [each for each in names if self.owned.id_of(each) is None]:
+            for name in set(unknown) - (await self.reads.get(unknown)).keys():
+                message, symptom = f"The new item {name} is not listed.", Symptom(Sign.READ_BACK, "")
+                raise Violation(message, name, "no such item", symptom=symptom, explained_by=["state"])
 
     def in_parent_of(self, name: str) -> "Store":
         """A store inside the parent that holds this item, whose calls are not recorded here."""

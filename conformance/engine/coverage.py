@@ -8,6 +8,7 @@ from troth.conformance.checks import rank
 from troth.conformance.engine.plan import Plan, Planned
 from troth.conformance.engine.results import Coverage, Extent, Gap
 from troth.conformance.findings import NotApplicable, Undecided
+from troth.conformance.learned import Learned
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.format.guarantees import declarations
 
@@ -33,7 +34,7 @@ class _Tally:
         return "not checked" if not self.checked else "in part" if self.left_out else "checked"
 
 
-def coverage(plan: Plan, obstacles: Mapping[Planned, Undecided]) -> Coverage:
+def coverage(plan: Plan, obstacles: Mapping[Planned, Undecided], learned: Learned | None = None) -> Coverage:
     """`obstacles` has the selected checks that reached no verdict."""
     planned = {each: obstacles.get(each) for each in plan.checks} | dict.fromkeys(plan.unselected, _UNSELECTED)
     claims = [
@@ -55,7 +56,11 @@ def coverage(plan: Plan, obstacles: Mapping[Planned, Undecided]) -> Coverage:
         if not claim.obstacle or any(tools[t.name].checked or not _is_out_of_reach(t) for t in claim.tools):
             _count(tally, claim)
     extents = ({name: tally.extent for name, tally in each.items()} for each in (guarantees, tools))
-    return Coverage(next(extents), next(extents), _gaps(claims))
+    if not (unknown := tuple(each.label for each in learned.tools if not each.operation) if learned else ()):
+        return Coverage(next(extents), next(extents), _gaps(claims))
+    remedy = "describe them in the contract that --save writes"
+    gap = Gap(reason="they were not understood", remedy=remedy, guarantees=("state",), tools=unknown, checks=())
+    return Coverage(next(extents), next(extents) | dict.fromkeys(unknown, "not checked"), (gap, *_gaps(claims)))
 
 
 def _count(tally: _Tally, claim: _Claim) -> None:

@@ -1,7 +1,9 @@
 """Run the cases of one check."""
 
+import math
 import re
-from collections.abc import Awaitable, Callable, Container
+import time
+from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +13,8 @@ from troth.conformance.driver.interference import until_settled
 from troth.conformance.driver.run import Crashed, Run
 from troth.conformance.driver.steps import set_up
 from troth.conformance.driver.store import Store
+from troth.conformance.engine.budget import OUT_OF_TIME
+from troth.conformance.engine.leniency import with_leniency
 from troth.conformance.engine.plan import Planned
 from troth.conformance.findings import Caution, Finding, NotApplicable, Sign, Symptom, Undecided, Violation
 from troth.conformance.operations.calls import Call
@@ -34,23 +38,34 @@ class Found:
     calls: list[Call] = field(default_factory=list)
     notes: dict[Call, str] = field(default_factory=dict)
     stderr: list[str] = field(default_factory=list)
+    recorded: list[Call] = field(default_factory=list)
+    """All calls of the attempt, of which `calls` is a selection."""
 
 
 class Execution:
-    def __init__(self, run: Run, planned: Planned, reported: Container[Symptom | None]) -> None:
-        self._run, self._planned, self._reported = run, planned, reported
+    def __init__(
+        self, run: Run, planned: Planned, reported: Container[Symptom | None], until: float = math.inf
+    ) -> None:
+        """No case begins after the moment `until`."""
+        self._run, self._planned, self._reported, self._until = run, planned, reported, until
+        self.failed_cases: list[Case[Any]] = []
         self.variables: dict[str, Json] = {}
         """What the set-up gave."""
         self._setup_calls: list[Call] = []
+        self._setup_recorded: list[Call] = []
 
-    async def findings(self) -> list[Found]:
-        """What the cases found, in the order in which they ran."""
+    async def findings(self, cases: Sequence[Case[Any]] = ()) -> list[Found]:
+        """What these cases found, or else all of the check's, in the order in which they ran."""
         if self._planned.needs_setup and (failed := await self._attempt("the set-up", self._set_up)):
             return [failed]
         per_case: list[list[Found]] = []
         stores_left = self._run.stores_left
-        for case in self._planned.cases:
+        for case in cases or self._planned.cases:
+            if per_case and time.monotonic() > self._until:
+                per_case.append([Found(case.label, OUT_OF_TIME)])
+                break
             per_case.append(await self._run_case(case))
+            self.failed_cases += [case] if any(isinstance(e.finding, Violation) for e in per_case[-1]) else []
             violations = [e.finding for found in per_case for e in found if isinstance(e.finding, Violation)]
             if len(violations) >= _MOST_VIOLATIONS or any(map(self._ends_the_check, violations)):
                 break
@@ -67,7 +82,7 @@ class Execution:
 
     async def _set_up(self, store: Store) -> None:
         self.variables = await set_up(self._run, store.recording)
-        self._setup_calls = store.recording.shown
+        self._setup_calls, self._setup_recorded = store.recording.shown, store.recording.calls
 
     async def _run_case(self, case: Case[Any]) -> list[Found]:
         check = self._planned.check
@@ -92,7 +107,10 @@ class Execution:
                     await assert_still_readable(store)
                 raise
         except Finding as raised:
-            finding, stderr = raised, [] if isinstance(raised, Undecided) else self._stderr()
+            finding, stderr = (
+                with_leniency(self._planned, raised),
+                [] if isinstance(raised, Undecided) else self._stderr(),
+            )
         except Crashed as crash:
             stderr = self._stderr()
             await self._run.revive(crash.replica)
@@ -101,7 +119,9 @@ class Execution:
             finding = Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
         # A check may have made a set-up of its own.
         setup_calls = self._setup_calls if store.variables is self.variables else []
-        return Found(label, finding, [*setup_calls, *store.recording.shown], store.recording.notes, stderr)
+        recording = store.recording
+        recorded = [*(self._setup_recorded if setup_calls else ()), *recording.calls]
+        return Found(label, finding, [*setup_calls, *recording.shown], recording.notes, stderr, recorded)
 
     def _stderr(self) -> list[str]:
         """A server's log may quote anything in its store."""

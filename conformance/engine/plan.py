@@ -191,6 +191,12 @@ def selects(pattern: str, check_id: str) -> bool:
     return fnmatchcase(check_id, pattern) or fnmatchcase(check_id, f"{pattern.rstrip('/')}/*")
 
 
+def require_matches(patterns: Sequence[str], checks: Sequence[Check]) -> None:
+    for pattern in patterns:
+        if not any(selects(pattern, each.id) for each in checks):
+            raise ValueError(f"No check matches {pattern!r}. `troth check --list` shows them.")
+
+
 def plan(contract: Contract, options: Options) -> Plan:
     """Raises ValueError for an option that names nothing."""
     for flag, given, known in (
@@ -203,19 +209,21 @@ def plan(contract: Contract, options: Options) -> Plan:
     subjects = [ToolUnderTest(adapter, tool) for tool in adapter.tools.values()]
     standard = _with_scenarios(CHECKS, contract, contract.scenarios)
     asked_for = _with_scenarios(standard, contract, options.scenarios)[len(standard) :]
+    staged = {each.staged_by for each in options.scenarios if each.staged_by}
+    for check_id in {check_id for check_id, _ in staged} - {each.id for each in standard}:
+        raise ValueError(f"A scenario is staged by {check_id!r}, and there is no such check.")
     if options.fuzz_seconds:
         if not (workloads := sum(map(leads_workload, subjects))):
             raise ValueError("Fuzzing needs a tool that the suite may call, and that declares `writes`.")
         asked_for.append(fuzz_check(options.fuzz_seconds / workloads))
-    for pattern in (*options.only, *options.skip):
-        if not any(selects(pattern, each.id) for each in (*standard, *asked_for)):
-            raise ValueError(f"No check matches {pattern!r}. `troth check --list` shows them.")
+    require_matches([*options.only, *options.skip], [*standard, *asked_for])
     checks = [each for each in (*standard, *asked_for) if _fits_target(each, options) or each.id in options.only]
     checks.sort(key=lambda each: (each.phase, rank(each.guarantee)))
 
     def is_selected(planned: Planned) -> bool:
         by_default = not (options.only or options.scenarios) or planned.check in asked_for
         is_named = any(selects(pattern, planned.check.id) for pattern in options.only)
+        is_named = is_named or (planned.check.id, planned.tool.name) in staged
         return (by_default or is_named) and not any(selects(pattern, planned.check.id) for pattern in options.skip)
 
     everything = filter(_applies, (Planned(check, subject, options) for check in checks for subject in subjects))
@@ -228,7 +236,7 @@ def _fits_target(check: Check, options: Options) -> bool:
 
 def _with_scenarios(checks: Sequence[Check], contract: Contract, scenarios: Sequence[Scenario]) -> list[Check]:
     joined = list(checks)
-    for scenario in scenarios:
+    for scenario in (each for each in scenarios if not each.staged_by):
         check_id = f"{scenario.guarantee}/{scenario.name}"
         # A file may have the name of another check, whose result it must not replace.
         while any(each.id == check_id for each in joined):

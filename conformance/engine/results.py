@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
+from troth.conformance.learned import Learned
 from troth.contract.documents.values import Json, JsonObject
 
 Status = Literal["pass", "fail", "warn", "skip"]
 Harm = Literal["data", "answers", "form"]
 """The worst first: lost or changed data; a wrong answer or none; lenient input and the form of replies."""
 Extent = Literal["checked", "in part", "not checked"]
+
+SEEN_ONCE = "This was seen once"
+"""In the warning about a violation that did not come again."""
+_OF_FORM = ("protocol", "errors", "input")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +131,8 @@ class Report:
     strict: bool = False
     declared: frozenset[str] = frozenset()
     """The guarantees that the contract declares, among those selected."""
+    learned: Learned | None = None
+    """Where a probe made the contract."""
 
     @property
     def date(self) -> str:
@@ -160,6 +167,9 @@ class Report:
 
     @property
     def checked_nothing(self) -> bool:
+        about_data = [e for e in self.checks if e.guarantee not in _OF_FORM and not e.id.endswith("/result-form")]
+        if self.learned and about_data and not self.failures:
+            return all(each.status == "skip" for each in about_data)
         # That a tool is listed says nothing of the contract.
         return not any(
             each.status == "fail" or (each.status != "skip" and each.guarantee != "protocol") for each in self.checks
@@ -189,5 +199,11 @@ class Report:
             return "Nothing could be checked."
         limits = self.coverage.sentences("not checked", "in part")
         holds = "The contract holds, as far as it was checked." if self.coverage.gaps else "The contract holds."
+        if self.learned:
+            # What it promises is Troth's own reading, so there is no contract to hold.
+            has_doubt = any(SEEN_ONCE in each.message for each in self.checks)
+            holds = (
+                f"No loss was {'confirmed, but see the warnings' if has_doubt else 'found, as far as it was checked'}."
+            )
         strictly = ["--strict fails on a guarantee that was not checked."] if self.strict and self.unchecked else []
         return " ".join(["No new failures." if self.failures else holds, *limits, *strictly])

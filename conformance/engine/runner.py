@@ -8,9 +8,11 @@ import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from troth.conformance.checks import rank
+from troth.conformance.checks.registry import Phase
 from troth.conformance.client.deployment import Deployment, Targets
 from troth.conformance.client.deployment_client import DeploymentClient
 from troth.conformance.client.target import NoReply, Unreachable
@@ -18,14 +20,17 @@ from troth.conformance.driver.run import Run
 from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
+from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget, most_harmful_first
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
 from troth.conformance.engine.execute import Execution, Found, is_damage
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
+from troth.conformance.engine.repetition import Repetition
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment
 from troth.conformance.findings import Caution, Undecided, Violation
+from troth.conformance.learned import Learned
 from troth.conformance.operations.tools import CONFIRM_GUESS, ToolAdapter
 from troth.contract import Contract, load
 from troth.contract.documents.values import Json
@@ -88,14 +93,19 @@ class Runner:
         seed: int | None,
         listeners: Sequence[Listener] = (),
         command: Command = lambda _planned, _seed: "",
+        budget: Budget = UNLIMITED,
+        learned: Learned | None = None,
     ) -> None:
-        self._plan, self._target, self._listeners, self._command = planned, Deployment.of(target), listeners, command
+        self._learned = learned
+        self._target, self._listeners, self._command, self._budget = Deployment.of(target), listeners, command, budget
+        self._plan = most_harmful_first(planned) if self._target.confinement else planned
         self._seed = secrets.randbelow(10**6) if seed is None else seed
         self._blame, self._started = Blame(), time.time()
         self._results: dict[Planned, CheckResult] = {}
         self._obstacles: dict[Planned, Undecided] = {}
         self._held: list[tuple[Planned, list[Found], float]] = []
         self._run: Run | None = None
+        self._repetition: Repetition | None = None
         self._variables: dict[str, Json] = {}
         self._stopped: str | None = None
         self._is_connected = True
@@ -126,12 +136,13 @@ class Runner:
             seconds=round(time.time() - self._started, 2),
             calls=run.calls if run else 0,
             prefix=run.fresh.prefix if run else "",
-            left_behind={} if self._target.is_throwaway else left_behind,
+            left_behind={} if self._target.is_throwaway or self._target.is_sandboxed else left_behind,
             stopped=self._target.without_secrets(cut_short) if cut_short else self._stopped,
             was_cut_short=cut_short is not None,
             strict=self._plan.options.strict,
             declared=frozenset(declared & {each.check.guarantee for each in checks if not each.lacks}),
-            coverage=coverage(self._plan, self._obstacles | unreached),
+            coverage=coverage(self._plan, self._obstacles | unreached, self._learned),
+            learned=self._learned,
         )
 
     async def _run_all(self) -> None:
@@ -155,6 +166,7 @@ class Runner:
             )
             self._emit(RunStarted(f"{contract.name} {contract.version}", self._target.label, self._seed, len(checks)))
             await locate_data(run, [] if options.gentle else self._creators(run))
+            self._repetition = Repetition(run) if self._target.confinement and run.holds_only_own_data else None
             for each in checks:
                 if not each.check.across_processes:
                     await client.stop_other_processes()
@@ -162,7 +174,7 @@ class Runner:
             await client.stop_other_processes()
             for held in self._held:
                 self._finish(run, *held)
-            if self._is_connected:
+            if self._is_connected and not self._repetition:
                 await tidy_up(run, self._variables, self._distrusted_tools("fail", "warn", "skip"))
 
     def _creators(self, run: Run) -> list[ToolAdapter]:
@@ -192,17 +204,24 @@ class Runner:
 
     async def _execute(self, run: Run, planned: Planned) -> list[Found]:
         run.begin_check(f"{self._seed} {planned.name}")
-        execution = Execution(run, planned, self._blame.symptoms(_origin(planned)))
+        origin = _origin(planned)
+        execution = Execution(run, planned, self._blame.symptoms(origin), self._budget.end_of_share())
         violations: list[Found] = []
         stores_left = run.stores_left
         try:
-            found = await execution.findings()
+            if self._repetition:
+                is_known = partial(self._blame.reported_by, origin)
+                return await self._repetition.findings(planned, execution, is_known, self._budget)
+            async with self._budget.limit(planned):
+                found = await execution.findings()
             # Comparing replicas writes to the store, so it waits until a finding gives reason for doubt.
             if found and run.client.is_replicated and not self._compared_replicas:
                 self._compared_replicas = True
                 await require_one_deployment(run, [planned, *self._plan.checks])
             violations = [each for each in found if isinstance(each.finding, Violation)]
             await _recover(run, planned, _violations(found) if run.stores_left == stores_left else [])
+        except TimeoutError:
+            return [Found("", OUT_OF_TIME)]
         except (Unreachable, NoReply) as error:
             self._is_connected, reason = False, str(error)
         except Exception as error:
@@ -223,6 +242,8 @@ class Runner:
         check, tool = planned.check, planned.tool
         if not self._is_connected:
             return _NOT_REACHED
+        if self._budget.is_spent and check.phase is not Phase.REVIEW:
+            return OUT_OF_TIME
         if (unlisted := self._unlisted(run, planned)) and not check.even_if_unlisted:
             return Undecided(f"the server does not list {unlisted[0]}", remedy="mend that first")
         if tool.effect == "wait" and check.guarantee == "input" and tool.name in self._distrusted_tools("fail"):

@@ -160,6 +160,8 @@ class Outcome:
     """The names that a read showed not to exist."""
     is_complete: bool = False
     """The read lists every item of its parent."""
+    may_omit: bool = False
+    """It shows so many that it may have left others out, and no further page has those."""
     order: Literal["oldest", "newest"] | None = None
     is_excused: bool = False
     """It is a refusal that may be down to a value which the suite made up."""

@@ -24,6 +24,7 @@ class Amender(Writer):
         field = str(amendment.field.location[0]) if isinstance(amendment, Add | Edit) else ""
         self.fields = [field] if field else list(self.constants)
         self.rules = replace(self.rules, field=field, fields=frozenset(self.fields))
+        self.overwrites = isinstance(amendment, Rename) and amendment.overwrites
         if isinstance(amendment, Add):
             self.rules = replace(self.rules, adds_to=amendment.to, separator=amendment.separator)
             self.added_schema = schema_at(tool.item_schema, amendment.added.location(0)) or {}

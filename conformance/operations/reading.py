@@ -125,7 +125,8 @@ class Reader:
             pager.starts_at_the_top(arguments) and (following is None or pager.says_more(body) is False)
         )
         # A wait gives only what is new.
-        is_all = is_all and self._tool.effect == "read" and not reads.search
+        may_omit = reads.partial_from is not None and len(listed) >= reads.partial_from
+        is_all = is_all and self._tool.effect == "read" and not reads.search and not may_omit
         shown = {each.name for each in views}
         return Outcome(
             "ok",
@@ -136,6 +137,7 @@ class Reader:
             is_complete=is_all and read.names is None,
             order=pager.order if pager and pager.order != "id" else None,
             next=following,
+            may_omit=may_omit,
         )
 
     def _named_in_text(self, read: Read, text: str, owned: OwnedItems) -> list[str]:

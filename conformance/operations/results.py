@@ -8,7 +8,7 @@ from troth.contract.documents.paths import Query
 from troth.contract.documents.schema import Schema, branches, fields
 from troth.contract.documents.values import Json
 from troth.contract.format.manifest import Contract, Tool
-from troth.contract.format.prose import TextForm
+from troth.contract.format.prose import TextForm, json_within
 
 WRAPPER = "result"
 """The field in which the Python SDK puts a result that is not an object."""
@@ -22,6 +22,7 @@ class ResultForm:
     is_array: bool = False
     names_wrapper: bool = False
     """The contract describes the wrapper itself, so it stays on."""
+    has_text_around: bool = False
 
     @classmethod
     def of(cls, contract: Contract, tool: Tool) -> Self:
@@ -33,9 +34,12 @@ class ResultForm:
             tool.text,
             is_array or all(each.get("type") == "array" for each in schemas),
             is_named or any(WRAPPER in fields(each) for each in schemas),
+            tool.has_json_in_text,
         )
 
     def json_in(self, structured: Json, texts: list[str]) -> Json:
+        if self.has_text_around:
+            return json_within("\n".join(texts))
         if not isinstance(structured, dict):
             return self.json_in_blocks(texts)
         if structured.keys() != {WRAPPER} or self.names_wrapper or structured in map(decode, texts[:1]):

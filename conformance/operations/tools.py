@@ -88,9 +88,11 @@ class ToolAdapter:
         return judge(self.contract, self._tool, arguments, most).verdict
 
     def as_sent(self, arguments: Json) -> Json:
-        """With those that choose the operation, where the server's tool has several."""
+        """Under the server's names, and with those that choose the operation where its tool has several."""
         operation = self._tool.operation
-        return operation.when | (arguments or {}) if operation and isinstance(arguments, dict | None) else arguments
+        if not (operation and isinstance(arguments, dict | None)):
+            return arguments
+        return operation.when | {operation.names.get(name, name): each for name, each in (arguments or {}).items()}
 
     def typed_id(self, place: Location, item_id: Json) -> Json:
         """An id of the server's making, as the number or the text that this argument takes."""

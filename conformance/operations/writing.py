@@ -69,6 +69,8 @@ class Writer:
         """Of one text that it adds, if it is a tool that does."""
         self.constants: JsonObject = {}
         """By field, those that it sets."""
+        self.overwrites = False
+        """It renames, and may replace the item that has the new id."""
         kind = Kind(writes.mode)
         if writes.creates:
             kind = Kind.UPSERT if writes.updates else Kind.APPEND if writes.collection.is_log else Kind.CREATE

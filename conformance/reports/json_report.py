@@ -24,6 +24,15 @@ def as_json(report: Report) -> str:
         "coverage": asdict(report.coverage),
         "checks": [_check(each) for each in report.checks],
     }
+    if learned := report.learned:
+        document["learned"] = {
+            "collections": [_camel_case(asdict(each)) for each in learned.collections],
+            "tools": list(map(asdict, learned.tools)),
+            "understood": learned.understood,
+            "offered": learned.offered,
+            "durable": learned.is_durable,
+            "notes": learned.notes,
+        }
     # Python reads NaN from a faulty server, and would write it out again as text that is not JSON.
     return json.dumps(json.loads(json.dumps(document), parse_constant=str), indent=2) + "\n"
 

@@ -2,23 +2,29 @@
 
 import shutil
 import sys
+import time
 from collections import Counter
 
 import click
 
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Progress, RunFinished, RunStarted
 from troth.conformance.engine.results import CheckResult, Report, Status
+from troth.conformance.learned import Learned
+from troth.conformance.reports.learned import learned_lines
 from troth.conformance.reports.wording import coverage_lines, explanation, left_behind, tally, tone, worst
 from troth.contract.terminal import printable
 
+_PROGRESS_SECONDS = 5
 _COLOURS: dict[Status, str] = {"pass": "green", "fail": "red", "warn": "yellow", "skip": "bright_black"}
 
 
 class Terminal:
-    """On a terminal, one line of progress that is rewritten. In a log, a line per check."""
+    """On a terminal, one line of progress that is rewritten. In a log, a line per check, unless it `is_brief`."""
 
-    def __init__(self, *, err: bool = False) -> None:
-        self._err = err
+    def __init__(self, *, err: bool = False, is_brief: bool = False) -> None:
+        self._err, self._is_brief = err, is_brief
+        self._last_progress = time.monotonic()
+        self.learned: Learned | None = None
         self._live = (sys.stderr if err else sys.stdout).isatty()
         self._total = self._done = 0
 
@@ -26,16 +32,38 @@ class Terminal:
         match event:
             case RunStarted(contract, target, seed, total):
                 self._total = total
-                self._say(printable(f"Checking {target} against {contract}, with seed {seed}"))
-            case CheckStarted(name) if self._live:
-                progress = f"[{self._done + 1}/{self._total}] {printable(name)}"
-                click.echo(f"\r\x1b[K{progress[: shutil.get_terminal_size().columns - 1]}", nl=False, err=self._err)
+                what = (
+                    f"\nRunning {total} checks"
+                    if self._is_brief
+                    else printable(f"Checking {target} against {contract}")
+                )
+                self._say(f"{what}, with seed {seed}")
+            case CheckStarted(name):
+                self.show_progress(f"[{self._done + 1}/{self._total}] {name}")
             case CheckFinished(result):
                 self._done += 1
-                if not self._live or result.status in ("fail", "warn"):
+                if not (self._live or self._is_brief) or result.status in ("fail", "warn"):
                     self._say(f"{_label(result.status)} {printable(result.name)}{' (known)' * result.known}")
             case RunFinished(report):
                 self._conclude(report)
+
+    def say(self, text: str) -> None:
+        self._say("\n".join(map(printable, text.split("\n"))))
+
+    def show_progress(self, text: str) -> None:
+        if self._live:
+            click.echo(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}", nl=False, err=self._err)
+        elif self._is_brief and time.monotonic() > self._last_progress + _PROGRESS_SECONDS:
+            self._last_progress = time.monotonic()
+            click.echo(printable(text), err=True)
+
+    def end_progress(self) -> None:
+        if self._live:
+            self.show_progress("")
+
+    def show_learned(self, learned: Learned) -> None:
+        self.learned = learned
+        self._say("\n" + "\n".join(map(printable, learned_lines(learned))))
 
     def _conclude(self, report: Report) -> None:
         for result in report.by_harm:

@@ -55,7 +55,15 @@ def explanation(result: CheckResult) -> list[str]:
     lines = [f"Requirement: {result.requirement}"]
     lines += [f"Harm: {harm(result)}"] if harm(result) else []
     lines += [f"Case: {result.case}"] if result.case else []
-    lines += ["", result.message]
+    lines += ["", result.message, *evidence_lines(result)]
+    lines += (
+        ["", f"Rerun{' (fill in the ***)' if '***' in result.rerun else ''}: {result.rerun}"] if result.rerun else []
+    )
+    return [printable(line) for line in lines]
+
+
+def evidence_lines(result: CheckResult) -> list[str]:
+    lines = []
     if result.expected is not None or result.actual is not None:
         lines += [f"  expected: {one_line(result.expected)}", f"  actual:   {one_line(result.actual)}"]
     for number, call in enumerate(result.calls, 1):
@@ -65,10 +73,7 @@ def explanation(result: CheckResult) -> list[str]:
         more = len(result.other_cases) - 5
         lines += ["", "Also in these cases:", *(f"  {each}" for each in result.other_cases[:5])]
         lines += [f"  and {more} more"] if more > 0 else []
-    lines += (
-        ["", f"Rerun{' (fill in the ***)' if '***' in result.rerun else ''}: {result.rerun}"] if result.rerun else []
-    )
-    return [printable(line) for line in lines]
+    return lines
 
 
 def _call_lines(number: int, call: ShownCall, *, timed: bool) -> list[str]:

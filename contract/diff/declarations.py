@@ -13,18 +13,19 @@ _FOR_THE_SUITE = {"setup", "pinned", "scenarioOnly", "tidy", "variable", "advert
 _UNCOMPARED = _PROSE_AND_FILES | _FOR_THE_SUITE
 _NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads", "features", "covers"}
 _DEFAULTS: JsonObject = {"agentVisible": True, "echoesInput": True, "unknownFields": "refused", "value": "$"}
-_DEFAULTS |= {"separator": "", "edits": "$", "when": {}, "groups": {}}
+_DEFAULTS |= {"separator": "", "edits": "$", "when": {}, "groups": {}, "names": {}}
 _NOT_PATHS = {"pattern", "each", "readId", "separator"}
 
 # Whatever is not listed is a promise: it may be added, but not removed or changed.
 _RULES = {
     *("maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"),
-    *("singleProcess", "trimmed", "inSuccess"),
+    *("singleProcess", "trimmed", "inSuccess", "partialFrom", "overwrites"),
 }
 """These ask more of a client or tell it less, so they may be removed but not added."""
 _BOTH = {
     *("immutable", "paths", "writeOnce", "parent", "references", "paging", "ifExists", "ifMissing", "marker", "value"),
     *("id", "readId", "fields", "search", "operation", "when", "text", "sets", "separator", "edits"),
+    *("names", "jsonInText"),
 }
 """One client relies on these, and another runs into them."""
 
@@ -73,7 +74,7 @@ def _without_the_obvious(name: str, tool: JsonObject, manifest: JsonObject) -> J
 
 def _tidied(value: Json, word: str) -> Json:
     """Without prose or defaults, with lists as sets, and with one spelling for each path."""
-    if word in ("when", "groups", "sets"):
+    if word in ("when", "groups", "sets", "names"):
         # These hold the server's own names and values, which are no words of the format.
         return frozenset(
             f"{_path(name) if word == 'sets' else name} = {canonical(each)}" for name, each in value.items()
@@ -93,7 +94,7 @@ def _tidied(value: Json, word: str) -> Json:
         return _path(value) if isinstance(value, str) and word not in _NOT_PATHS else value
     if word in _NAMED:
         return {name: _tidied(each, "") for name, each in value.items()}
-    kept = (name for name in value if name not in _UNCOMPARED and value[name] != _DEFAULTS.get(name, False))
+    kept = (name for name in value if name not in _UNCOMPARED and not same(value[name], _DEFAULTS.get(name, False)))
     return {name: _tidied(value[name], name) for name in kept}
 
 

@@ -14,7 +14,7 @@ from troth.contract.format.loader import FORMAT
 
 ALWAYS_GUESSED = ("effect", "input", "output")
 
-_TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _LONGEST_DESCRIPTION = 10_000
 _MOST_TOOLS = 1_000
 
@@ -27,12 +27,12 @@ class Draft:
     """They quote the server, so make them printable before showing them."""
 
     def files(self) -> dict[str, str]:
-        return {name: _as_text(each) for name, each in ({"contract.json": self.manifest} | self.schemas).items()}
+        return {name: as_text(each) for name, each in ({"contract.json": self.manifest} | self.schemas).items()}
 
 
 def draft(name: str, advertised: Mapping[str, JsonObject]) -> Draft:
     """`advertised` is what `tools/list` gave, by name. Raises ContractError if none of it can be used."""
-    usable = [each for each in advertised if _TOOL_NAME.fullmatch(each) and advertised[each].get("name") == each]
+    usable = [each for each in advertised if TOOL_NAME.fullmatch(each) and advertised[each].get("name") == each]
     if not usable:
         raise ContractError("The server lists no tool with a valid name, so there is nothing to draft.")
     if len(advertised) > _MOST_TOOLS:
@@ -91,7 +91,7 @@ def _whole_characters(text: str) -> str:
     return text[:_LONGEST_DESCRIPTION].encode(errors="replace").decode()
 
 
-def _as_text(document: Json) -> str:
+def as_text(document: Json) -> str:
     """Readable in any script, yet safe to print."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
     return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text) + "\n"

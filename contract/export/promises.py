@@ -20,6 +20,8 @@ _LENIENCIES = {
     "unknownFields": "Arguments that a schema lacks need not be refused",
     "types": "An argument of another type may be converted instead of refused",
     "nulls": "Null in an optional argument is the same as leaving it out",
+    "input": "The server may take what a schema forbids, and may refuse any write",
+    "form": "A fault that costs neither data nor an answer is only a warning",
 }
 _ADDED_TO = {"set": ", a set that holds each text once", "list": ", a list that keeps repeats", "text": ", at its end"}
 
@@ -78,6 +80,9 @@ def of_tool(contract: Contract, tool: Tool) -> Iterator[Phrase]:
     if operation := tool.operation:
         chosen: Phrase = (", chosen by the arguments ", [compact(operation.when)]) if operation.when else ()
         yield "It is an operation of the tool ", [operation.of], *chosen
+        yield from (([own], " is sent as ", [theirs]) for own, theirs in operation.names.items())
+    if tool.has_json_in_text:
+        yield ("Its JSON result has other text around it",)
     owner = ", for the owner alone" if tool.scope.owner_only else ""
     yield f"Effect: {tool.effect or 'unknown'}. Scope: ", [tool.scope.name], owner
     if not tool.agent_visible:
@@ -138,7 +143,9 @@ def _of_writes(writes: Writes) -> Iterator[Phrase]:
     yield f"{verb} items of ", [writes.collection.name], ", given at ", _place(writes.items), atomic
     if writes.amendment:
         yield from _of_amendment(writes.amendment)
-    if writes.mode == "rename":
+    if isinstance(writes.amendment, Rename) and writes.amendment.overwrites:
+        yield ("An item that has the new id may be replaced",)
+    elif writes.mode == "rename":
         yield (
             ("A new id that is in use gives ", [writes.if_exists])
             if writes.if_exists
@@ -168,6 +175,8 @@ def _of_amendment(amendment: Amendment) -> Iterator[Phrase]:
 def _of_reads(reads: Reads) -> Iterator[Phrase]:
     wanted = reads.by_ids or reads.by_id
     chosen: Phrase = (", chosen by ", [wanted]) if wanted else ()
+    if reads.partial_from is not None:
+        yield (f"A result with {reads.partial_from} items or more may have left others out",)
     if reads.occurs is None:
         yield "Reads items of ", [reads.collection.name], " into ", [reads.items.field], *chosen
     else:

@@ -31,12 +31,13 @@ class Set:
 @dataclass(frozen=True)
 class Rename:
     new_id: Field
+    overwrites: bool = False
 
 
 Amendment = Add | Edit | Set | Rename
 
 _NEEDED = {"add": ("field", "added", "to"), "edit": ("field", "old", "new"), "set": ("sets",), "rename": ("newId",)}
-_OPTIONAL = {"add": ("separator",), "edit": ("edits",)}
+_OPTIONAL = {"add": ("separator",), "edit": ("edits",), "rename": ("overwrites",)}
 
 
 def parse_amendment(tool: str, writes: JsonObject) -> Amendment | None:
@@ -56,7 +57,7 @@ def parse_amendment(tool: str, writes: JsonObject) -> Amendment | None:
         case "set":
             return Set(tuple((top_field(path), value) for path, value in writes["sets"].items()))
         case "rename":
-            return Rename(Field(writes["newId"]))
+            return Rename(Field(writes["newId"]), writes.get("overwrites", False))
     return None
 
 

@@ -16,7 +16,7 @@ def incoherences(contract: Contract) -> Iterator[str]:
     for collection in contract.collections.values():
         yield from _of_collection(contract, collection, variables)
     for tool in contract.tools.values():
-        problems = (*_of_tool(tool), *_of_parents(tool), *_of_paging(tool), *_of_ids(tool), *_of_reads(tool))
+        problems = (*_of_tool(contract, tool), *_of_parents(tool), *_of_paging(tool), *_of_ids(tool), *_of_reads(tool))
         yield from (f"{tool.name} {each}" for each in problems)
         yield from _unset([value for _, value in tool.pinned], variables, f"pinned of {tool.name}")
     for feature in contract.features.values():
@@ -58,7 +58,7 @@ def _of_collection(contract: Contract, collection: Collection, variables: set[st
             yield f"tidy of {name} must name its item with ${{id}}"
 
 
-def _of_tool(tool: Tool) -> Iterator[str]:
+def _of_tool(contract: Contract, tool: Tool) -> Iterator[str]:
     writes = tool.writes
     if tool.effect in ("read", "wait") and (writes or tool.clears or tool.idempotency or tool.revision):
         yield f"has the effect {tool.effect}, so it cannot declare writes, idempotency or revision"
@@ -68,7 +68,12 @@ def _of_tool(tool: Tool) -> Iterator[str]:
     if per_item and writes and (writes.items.many or writes.mode == "create"):
         yield "expects an item's revision, so it must write one item that exists"
     if writes and writes.collection.marker and writes.mode == "create" and not writes.ids:
-        yield "creates items whose ids the server makes, so writes.ids must say where they are"
+        reads = (each for other in contract.tools.values() for each in other.reads)
+        lists = (each for each in reads if each.items.many and each.occurs is None and not (each.by_ids or each.search))
+        if not any(each.collection is writes.collection for each in lists):
+            yield "creates items whose ids the server makes, so writes.ids must say where they are, or a tool list them"
+    if tool.text and tool.has_json_in_text:
+        yield "declares text, so it cannot declare jsonInText too"
     if tool.requires_confirmation and not tool.idempotency:
         yield "requires confirmation, so it needs idempotency: an approved call is repeated"
     if (tool.effect == "wait") != bool(tool.waits) or (tool.waits and not tool.reads):

@@ -123,6 +123,10 @@ def _errors(declared: JsonObject, folder: Folder) -> m.Errors:
     )
 
 
+NO_ERRORS = _errors({}, Folder(BUNDLED))
+"""Those of a contract that declares nothing about them."""
+
+
 def _setup(declared: JsonObject) -> m.Setup:
     return m.Setup(tuple(declared.get("fresh", ())), tuple(map(parse_step, declared.get("steps", ()))))
 
@@ -200,8 +204,9 @@ def _tool(
         and m.Revision(Field(revision["expected"]), _optional(Field, revision, "result"), revision["error"]),
         reads=tuple(_reads(name, each, collection_of(each)) for each in declared.get("reads", ())),
         paging=paging and _paging(paging),
-        operation=operation and m.Operation(operation["of"], operation.get("when", {})),
+        operation=operation and m.Operation(operation["of"], operation.get("when", {}), operation.get("names", {})),
         text=parse_text_form(name, declared["text"]) if "text" in declared else None,
+        has_json_in_text=declared.get("jsonInText", False),
     )
 
 
@@ -246,6 +251,7 @@ def _reads(tool: str, declared: JsonObject, collection: m.Collection) -> m.Reads
         search=search and m.Search(Field(search["query"]), tuple(map(top_field, search["in"]))),
         occurs=tuple(map(top_field, declared["occurs"])) if "occurs" in declared else None,
         revision=_optional(Field, declared, "revision"),
+        partial_from=declared.get("partialFrom"),
     )
 
 

@@ -192,6 +192,8 @@ class Reads:
     search: Search | None = None
     occurs: tuple[Field, ...] | None = None
     """For a result that is any text: the fields whose texts occur in it. Then `items` only says how many it shows."""
+    partial_from: int | None = None
+    """A result with this many items or more may have left others out."""
 
 
 @dataclass(frozen=True)
@@ -213,6 +215,8 @@ class Operation:
 
     of: str
     when: JsonObject
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The server's names for the arguments that the contract calls otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +247,7 @@ class Tool:
     paging: Paging | None
     operation: Operation | None = None
     text: TextForm | None = None
+    has_json_in_text: bool = False
 
     @property
     def listed_name(self) -> str:
@@ -321,6 +326,8 @@ class Scenario:
     steps: tuple[Step, ...]
     feature: str | None = None
     is_judged_by_model: bool = False
+    staged_by: tuple[str, str] | None = None
+    """The check and the tool that are run in place of the steps."""
 
 
 @dataclass(frozen=True)

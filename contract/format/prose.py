@@ -1,7 +1,9 @@
 """Results that are text: how one is read as JSON, and how a refusal is told from a success."""
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from troth.contract.documents.paths import Query
@@ -9,6 +11,17 @@ from troth.contract.documents.patterns import compiled
 from troth.contract.documents.values import Json, JsonObject, normalized, same
 
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?")
+_OPENING = re.compile(r'(?:^|: )[ \t]*(?=\{\s*["}]|\[\s*[{"\]])', re.MULTILINE)
+
+
+def json_within(text: str) -> Json:
+    """The first object or array that begins a line of the text or follows a colon, and ends a line. Else None."""
+    for opening in _OPENING.finditer(text):
+        with suppress(ValueError, RecursionError):
+            value, end = json.JSONDecoder().raw_decode(text, opening.end())
+            if not text[end:].partition("\n")[0].strip():
+                return value
+    return None
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,15 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z][A-Za-z0-9]*)\}")
 
 
 def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
-    declared = read_json(path, meta_schema("scenario"))
+    return parse_scenario(read_json(path, meta_schema("scenario")), path, tools)
+
+
+def parse_scenario(declared: JsonObject, path: Path, tools: Mapping[str, Tool]) -> Scenario:
+    staging = declared.get("stagedBy")
     known = set(declared.get("fresh", ()))
     steps: list[Step] = []
     captured: set[str] = set()
-    for number, each in enumerate(declared["steps"], 1):
+    for number, each in enumerate([{"call": staging["tool"]}] if staging else declared["steps"], 1):
         try:
             if each["call"] not in tools:
                 raise ValueError(f"the contract has no tool {each['call']!r}")
@@ -37,8 +41,9 @@ def load_scenario(path: Path, tools: Mapping[str, Tool]) -> Scenario:
             raise ContractError(f"{path}: step {number}: {error}") from None
         captured |= step.capture.keys()
     fresh, feature = tuple(declared.get("fresh", ())), declared.get("feature")
-    by_model = declared.get("judge") == "model"
-    return Scenario(path.stem, declared["guarantee"], declared["requirement"], fresh, tuple(steps), feature, by_model)
+    by_model, staged_by = declared.get("judge") == "model", (staging["check"], staging["tool"]) if staging else None
+    guarantee, requirement = declared["guarantee"], declared["requirement"]
+    return Scenario(path.stem, guarantee, requirement, fresh, tuple(steps), feature, by_model, staged_by)
 
 
 def variables_in(value: Json) -> set[str]:

@@ -17,7 +17,10 @@ def confused_operations(contract: Contract) -> Iterator[Note]:
             fix = "take it out of the schema; every call gets it from when"
             yield Note("operation-argument", (MANIFEST, (*at, "when", name)), message, fix)
         # A server may also go by which arguments are there.
-        call = canonical([tool.listed_name, when, sorted(tool.input.document.get("required", ()))])
+        required = sorted(tool.input.document.get("required", ()))
+        # Or by whether the item is new. And one result may be read for several collections.
+        read = [each.collection.name for each in tool.reads]
+        call = canonical([tool.listed_name, when, required, bool(tool.writes and tool.writes.mode == "create"), read])
         if (first := first_with.setdefault(call, tool.name)) != tool.name:
             message = f"{tool.name} and {first} are the same operation of {tool.listed_name}"
             yield Note("operation-twice", (MANIFEST, at), message, "tell them apart with when, or make them one entry")

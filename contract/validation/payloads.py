@@ -12,6 +12,7 @@ from troth.contract.documents.problem import Problem
 from troth.contract.documents.schema import branches, fields
 from troth.contract.documents.values import Json, Location, same
 from troth.contract.format.manifest import Contract, Operation, Tool
+from troth.contract.format.prose import json_within
 from troth.contract.validation.verdict import (
     Verdict,
     keeps_schema_and_rules,
@@ -93,6 +94,8 @@ def _without_when(operation: Operation, arguments: Json) -> tuple[bool, Json]:
     given = arguments if isinstance(arguments, dict) else {}
     chosen = {name for name, value in operation.when.items() if name in given and same(given[name], value)}
     others = {name: each for name, each in given.items() if name not in chosen} if chosen else arguments
+    if isinstance(others, dict) and (own := {theirs: name for name, theirs in operation.names.items()}):
+        others = {own.get(name, name): each for name, each in others.items()}
     return chosen == operation.when.keys(), others
 
 
@@ -101,6 +104,8 @@ def _result_verdict(contract: Contract, tool: Tool, value: Json) -> tuple[Locati
     if isinstance(value, dict) and "jsonrpc" in value and "result" in value:
         within, value = ("result",), value["result"]
     match value:
+        case {"content": [{"text": str(text)}, *_]} if tool.has_json_in_text:
+            inside, body = ("content",), json_within(text)
         case {"isError": True} if tool.text:
             inside, body = _body_in(value, tool)
             return within + inside, validate_refusal(contract, body)

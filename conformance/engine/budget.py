@@ -1,0 +1,54 @@
+"""The time that a run may take, and the order of checks that makes the most of it."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass, replace
+
+from troth.conformance.checks.registry import Phase
+from troth.conformance.engine.plan import Plan, Planned
+from troth.conformance.findings import Undecided
+
+OUT_OF_TIME = Undecided("the time was up", remedy="raise --budget, or choose checks with --only")
+
+_SHARE_OF_ONE_CHECK = 0.05
+_WITH_RESTARTS = (Phase.PROCESSES, Phase.LOOKING_BACK, Phase.RESTARTS)
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float
+    ends: float
+    """By `time.monotonic`."""
+
+    @property
+    def is_spent(self) -> bool:
+        return time.monotonic() >= self.ends
+
+    def end_of_share(self) -> float:
+        """When a check that starts now begins no further case, so that one with hundreds leaves time for the rest."""
+        return time.monotonic() + self.seconds * _SHARE_OF_ONE_CHECK
+
+    def limit(self, planned: Planned) -> asyncio.Timeout:
+        is_free = self.ends == math.inf or planned.check.phase is Phase.REVIEW
+        return asyncio.timeout(None if is_free else self.ends - time.monotonic())
+
+
+UNLIMITED = Budget(math.inf, math.inf)
+
+
+def most_harmful_first(plan: Plan) -> Plan:
+    """Each kind of loss is tried once before any is tried with a further tool. Foundations still come first."""
+    writers = [each for each in plan.adapter.tools.values() if each.kind]
+    principal = {(each.collection, each.kind): each for each in reversed(writers)}.values()
+    creators = list({each.collection: each for each in reversed(writers) if each.creates}.values())
+
+    def turn(planned: Planned) -> int:
+        tool, phase = planned.tool, planned.check.phase
+        if phase is Phase.REVIEW:
+            return 5
+        if phase not in _WITH_RESTARTS:
+            return 0 if tool in principal or tool.creates or not tool.kind else 2
+        return 1 if tool in creators else 3 if tool in principal else 4
+
+    return replace(plan, checks=sorted(plan.checks, key=turn))

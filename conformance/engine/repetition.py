@@ -1,0 +1,125 @@
+"""Where the store can be reset at will, a violation counts only once it has come again on a new one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from troth.conformance.cases.case import Case
+from troth.conformance.checks.registry import Phase
+from troth.conformance.client.target import NoReply, Unreachable
+from troth.conformance.driver.run import Run
+from troth.conformance.engine.budget import OUT_OF_TIME, Budget
+from troth.conformance.engine.execute import Execution, Found
+from troth.conformance.engine.plan import Planned
+from troth.conformance.engine.results import SEEN_ONCE
+from troth.conformance.engine.witness import staged_scenario, working_scenario
+from troth.conformance.findings import Caution, Crowded, Undecided, Violation
+from troth.contract.documents.values import JsonObject
+
+_FEWEST_RACERS = 2
+_TRIES_BY_CHANCE = 3
+
+
+class Repetition:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._needs_reset = False
+        self._earlier: list[Planned] = []
+        """The checks that have written to the present store."""
+        self._best: list[Found] = []
+        """What can be said of the present check so far."""
+
+    async def findings(
+        self, planned: Planned, execution: Execution, is_known: Callable[[Violation], object], budget: Budget
+    ) -> list[Found]:
+        """Raises Unreachable if the server does not start on a new store."""
+        self._best = [Found("", OUT_OF_TIME)]
+        try:
+            async with budget.limit(planned):
+                # Kills leave a padded store, on which every later call would be slow.
+                is_after_kills = any(each.check.phase > planned.check.phase for each in self._earlier)
+                if planned.check.phase is not Phase.REVIEW and (self._needs_reset or is_after_kills):
+                    await self._reset()
+                await self._find(planned, execution, is_known)
+        except TimeoutError:
+            self._needs_reset = True
+        return self._best
+
+    async def _find(self, planned: Planned, execution: Execution, is_known: Callable[[Violation], object]) -> None:
+        earlier, fatal_before = self._earlier, set(self._run.fatal_events)
+        found = await self._attempt(planned, execution, [])
+        if earlier and any(isinstance(each.finding, Crowded) for each in found):
+            await self._reset()
+            earlier, found = [], await self._attempt(planned, execution, [])
+        violations = [each for each in map(_violation, found) if each]
+        if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
+            self._best = found
+            return
+        self._best = [_unrepeated(each, "the time was up before it could be repeated") for each in found]
+        self._run.fatal_events &= fatal_before
+        await self._reset()
+        for each in earlier if violations[0].needs_whole_run else ():
+            if each.subject.collection is planned.subject.collection and each.check.phase < Phase.ORDERLY_RESTART:
+                await Execution(self._run, each, ()).findings()
+        if not (again := await self._repeated(planned, execution, found)):
+            self._best = [_unrepeated(each, "it did not come again on a new store") for each in found]
+            return
+        first, *others = sorted(again, key=lambda each: not _violation(each))
+        self._best = [_with_scenario(first, staged_scenario(self._run, planned, first)), *others]
+        if scenario := await working_scenario(self._run, planned, first):
+            self._best[0] = _with_scenario(first, scenario)
+
+    async def _repeated(self, planned: Planned, execution: Execution, found: list[Found]) -> list[Found]:
+        """A race is first tried with the fewest calls, which are the easiest to read."""
+        phase = planned.check.phase
+        cases = [] if phase.can_damage else list(execution.failed_cases)
+        tries = [_FEWEST_RACERS] * (phase in (Phase.RACES, Phase.PROCESSES))
+        for racers in (*tries, *[None] * (_TRIES_BY_CHANCE if phase.can_damage else 1)):
+            self._run.most_racers = racers
+            try:
+                again = await self._attempt(planned, Execution(self._run, planned, ()), cases)
+            finally:
+                self._run.most_racers = None
+            if any(map(_violation, again)):
+                return [_with_first_figures(each, found) for each in again] if racers else again
+            if self._needs_reset:
+                await self._reset()
+        return []
+
+    async def _attempt(self, planned: Planned, execution: Execution, cases: list[Case[Any]]) -> list[Found]:
+        try:
+            found = await execution.findings(cases)
+        except (Unreachable, NoReply) as error:
+            self._needs_reset = True
+            return [Found("", Undecided(str(error).rstrip("."), remedy="look at the server's log, and try again"))]
+        self._earlier = [*self._earlier, planned]
+        self._needs_reset = any(map(_violation, found)) or not all(each.is_up for each in self._run.client.replicas)
+        return found
+
+    async def _reset(self) -> None:
+        await self._run.start_afresh()
+        self._needs_reset, self._earlier = False, []
+
+
+def _violation(found: Found) -> Violation | None:
+    return found.finding if isinstance(found.finding, Violation) else None
+
+
+def _unrepeated(found: Found, why: str) -> Found:
+    if not (violation := _violation(found)):
+        return found
+    message = f"{violation.message} {SEEN_ONCE}: {why}."
+    return replace(found, finding=Caution(message, violation.expected, violation.actual))
+
+
+def _with_scenario(found: Found, scenario: JsonObject) -> Found:
+    assert isinstance(found.finding, Violation)
+    return replace(found, finding=replace(found.finding, scenario=found.finding.scenario or scenario))
+
+
+def _with_first_figures(fewest: Found, many: list[Found]) -> Found:
+    now, first = _violation(fewest), next(filter(None, map(_violation, many)))
+    if not now or now.message != first.message or now.expected == first.expected or "stored" not in str(first.actual):
+        return fewest
+    message = f"{now.message} With more at once: {first.expected.replace('stored', 'acknowledged')}, {first.actual}."
+    return replace(fewest, finding=replace(now, message=message))

@@ -1,0 +1,76 @@
+"""Which items a listing leaves out: those that are done, or all past a number."""
+
+import time
+
+from troth.conformance.learn.forms import constant
+from troth.conformance.learn.hints import suggests
+from troth.conformance.learn.lab import Lab
+from troth.conformance.learn.looking import at, create, look, read
+from troth.conformance.learn.offers import Offer
+from troth.conformance.learn.specimens import Collection, Specimen, View
+from troth.conformance.learn.tracers import shows
+
+_CROWD, _CROWD_SECONDS = 130, 3
+_WIDEST = ("all", "any", True)
+
+
+async def widened(lab: Lab, collection: Collection, view: View, hidden: Specimen) -> bool:
+    """Whether one more argument makes the read show this item beside a new one. If so, it is always sent."""
+    narrow, usual = view.recipe, await create(lab, collection)
+    for slot in (each for each in narrow.unused if not suggests(each, "control")):
+        for value in sorted(slot.choices, key=lambda each: each not in _WIDEST)[:2]:
+            view.recipe = narrow.adding({slot: constant(value)})
+            if await look(lab, view, hidden) and (view.query or await look(lab, view, usual)):
+                return True
+    view.recipe = narrow
+    return False
+
+
+async def reconcile_views(lab: Lab, collection: Collection, specimen: Specimen, cause: Offer) -> None:
+    """Each read that does not show this stored item is widened, or no longer trusted to show all."""
+    for view in collection.views[1:]:
+        if view.partial_from == 0:
+            continue
+        is_shown = await look(lab, view, specimen) or await widened(lab, collection, view, specimen)
+        has_removed_it = not await look(lab, collection.finder, specimen)
+        if has_removed_it and view.recipe.offer.hints.get("readOnlyHint") is True:
+            return
+        if has_removed_it or (not is_shown and not view.lists):
+            collection.views.remove(view)
+        elif not is_shown:
+            view.partial_from = 0
+        if not is_shown:
+            lab.note(f"{view.recipe.offer.label} leaves out some items that {cause.label} has written.")
+        if has_removed_it:
+            return
+
+
+async def measure_listings(lab: Lab, collection: Collection) -> None:
+    """Store a crowd of items, and see how many of them each listing shows."""
+    listings = [
+        each
+        for each in collection.views
+        if (each.lists or (each.handle and each.handle.is_many)) and each.partial_from != 0
+    ]
+    crowd, ends = list[Specimen](), time.monotonic() + _CROWD_SECONDS
+    while listings and len(crowd) < _CROWD and time.monotonic() < ends:
+        if (specimen := await create(lab, collection, is_full=False)).answer.seems_refused:
+            break
+        crowd.append(specimen)
+    for view in listings:
+        limits = [
+            form["const"]
+            for slot, form in view.recipe.forms.items()
+            if suggests(slot, "limit") and type(form.get("const")) is int
+        ]
+        view.partial_from = min(limits, default=None)
+        if crowd and view.lists:
+            answer = await read(lab, view, crowd[0], by_listing=True)
+            if not answer.is_flagged and not all(shows(answer.everything, each.name) for each in crowd):
+                entries = at(answer.body, view.root[:-1]) if view.root else None
+                view.partial_from = (
+                    len(entries)
+                    if isinstance(entries, list)
+                    else sum(shows(answer.everything, e) for e in collection.names)
+                )
+                lab.note(f"{view.recipe.offer.label} shows no more than about {view.partial_from} items.")

@@ -1,0 +1,147 @@
+"""What a server does to every text as a matter of design, or of display. The contract then promises no more."""
+
+import os
+import re
+
+from troth.conformance.learn.forms import SLUG, is_free
+from troth.conformance.learn.hints import admits_normalising
+from troth.conformance.learn.lab import Lab
+from troth.conformance.learn.looking import at, create, look, places_of, read
+from troth.conformance.learn.specimens import Collection, Sight, Specimen
+from troth.conformance.learn.tracers import shows
+from troth.conformance.names import VERSION_SIGN
+from troth.contract.documents.values import Json
+
+_LONG_TEXTS = (10_000, 300)
+_SIGNS = "\"'\\|<>&*_`[#\u00e9"
+_CONTROLS = "\n\r\t\x1b\x0c\u0085\u2028"
+_AS_DISPLAYED = re.compile(r"\s+|.*[\\&<].*", re.DOTALL)
+_CLASSES = {"\u00e9": r"\u0080-\uffff", "\x1b": r"\u0000-\u001f"}
+
+
+async def learn_habits(lab: Lab, collection: Collection) -> None:
+    for name in [each for each, form in collection.forms.items() if is_free(form) and each not in collection.spoiling]:
+        is_id = name == collection.name_field and not collection.has_server_ids
+        if not await (_takes_any_id(lab, collection) if is_id else _takes_words(lab, collection, name)):
+            collection.forms[name] = SLUG | {
+                word: each for word, each in collection.forms[name].items() if word.endswith("Length")
+            }
+            lab.note(
+                f"{collection.creator.offer.label} refuses or respells capitals and spaces in {name}, so it is sent none."
+            )
+            continue
+        await _note_trimming(lab, collection, name)
+        if not is_id:
+            await _note_previews(lab, collection, name)
+        if (
+            collection.finder.root is None
+            and not (is_id and collection.finder.handle)
+            and not await _is_bare(lab, collection, name)
+        ):
+            await _note_escapes(lab, collection, name)
+
+
+async def _written(lab: Lab, collection: Collection, name: str, text: str) -> tuple[Specimen, Sight | None]:
+    """A store that the text has damaged is left. The suite sends such texts too, and reports that."""
+    specimen = await create(lab, collection, {name: text}, is_full=False)
+    sight = await look(lab, collection.finder, specimen)
+    if specimen.answer.seems_refused:
+        lab.refusals.append(specimen.answer)
+    elif collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
+        await lab.reset()
+    return specimen, sight
+
+
+def _shown(collection: Collection, name: str, sight: Sight) -> Json:
+    if sight.entry is None:
+        return sight.text
+    value = at(sight.entry, collection.places[name]) if name in collection.places else None
+    return value[0] if isinstance(value, list) and value else value
+
+
+async def _takes_words(lab: Lab, collection: Collection, name: str) -> bool:
+    text = f"{lab.fresh.name()}{VERSION_SIGN}Two Words"[: collection.forms[name].get("maxLength")]
+    specimen, sight = await _written(lab, collection, name, text)
+    shown = str(sight and _shown(collection, name, sight))
+    return not specimen.answer.seems_refused and (text in shown or not shows(shown, text))
+
+
+async def _takes_any_id(lab: Lab, collection: Collection) -> bool:
+    """An id that is respelled may let two items overwrite each other, and then it is the suite's to try."""
+    name, text = collection.name_field, f"{lab.fresh.name()} Xy"
+    specimen, sight = await _written(lab, collection, name, text)
+    if specimen.answer.seems_refused or not sight:
+        return False
+    shown = [str(at(sight.entry, place)) for place in places_of(sight.entry, text)] if sight.entry else [sight.text]
+    is_respelled = any(shows(each, text) for each in shown) and not any(text in each for each in shown)
+    is_folded = bool(
+        await look(lab, collection.finder, Specimen({}, text, specimen.answer, text.lower(), specimen.parent))
+    ) and bool(collection.finder.handle)
+    if not (is_respelled or is_folded):
+        return True
+    creators = [each for each in collection.operations if not each.handle]
+    can_overwrite = any(not each.words.get("ifExists") or each.words["ifExists"] == "skip" for each in creators)
+    return can_overwrite and not any(admits_normalising(each.recipe.offer) for each in creators)
+
+
+async def _note_trimming(lab: Lab, collection: Collection, name: str) -> None:
+    text = f" {lab.fresh.name()} "
+    _, sight = await _written(lab, collection, name, text)
+    if not sight:
+        return
+    shown = _shown(collection, name, sight)
+    if (
+        isinstance(shown, str)
+        and shown != text
+        and (shown.strip() == text.strip() or (sight.entry is None and shows(shown, text)))
+    ):
+        collection.trimmed.add(name)
+
+
+async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
+    """A read may show only the start of a long text. It is lost only if the disk does not have the end either."""
+    for length in (min(each, collection.forms[name].get("maxLength", each)) for each in _LONG_TEXTS):
+        start, end = lab.fresh.name(), lab.fresh.name()
+        if (room := length - len(start) - len(end) - 1) < 0:
+            return
+        text = f"{start}{(' word' * room)[:room]} {end}"
+        specimen = await create(lab, collection, {name: text}, is_full=False)
+        if specimen.answer.seems_refused:
+            lab.refusals.append(specimen.answer)
+            continue
+        for view in collection.views:
+            sight = await look(lab, view, specimen)
+            if sight and start in sight.text and end not in sight.text:
+                shown = os.path.commonprefix([text, sight.text[sight.text.index(start) :]])
+                is_marked = re.match(r"\s*(\.\.\.|…|\[|\()", sight.text[sight.text.index(start) + len(shown) :])
+                if view is not collection.finder:
+                    view.shows_fields = False
+                elif is_marked or lab.is_on_disk(end):
+                    collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
+                    lab.note(f"{view.recipe.offer.label} shows only the first {len(shown)} characters of {name}.")
+        if collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
+            await lab.reset()
+        return
+
+
+async def _is_bare(lab: Lab, collection: Collection, name: str) -> bool:
+    _, sight = await _written(lab, collection, name, text := lab.fresh.name())
+    return sight is not None and sight.text.strip() == text and collection.finder.handle is not None
+
+
+async def _note_escapes(lab: Lab, collection: Collection, name: str) -> None:
+    """Prose may escape a sign or fold a line to keep its layout, which says nothing of what is stored."""
+    displayed = ""
+    for signs in (_SIGNS, _CONTROLS):
+        text = lab.fresh.name() + "".join(f"q{number}{sign}z{number}" for number, sign in enumerate(signs))
+        if len(text) > collection.forms[name].get("maxLength", len(text)):
+            displayed += signs
+            continue
+        _, sight = await _written(lab, collection, name, text)
+        whole = sight.answer.text[sight.answer.text.find(text[:20]) :] if sight else ""
+        for number, sign in enumerate(signs if sight else ""):
+            found = re.search(f"q{number}(.*?)z{number}", whole, re.DOTALL)
+            displayed += sign if not found or (found[1] != sign and _AS_DISPLAYED.fullmatch(found[1])) else ""
+    ranges = "".join(_CLASSES.get(each, f"\\u{ord(each):04x}") for each in displayed)
+    # Nor can prose tell a blank text from none.
+    collection.forms[name] = collection.forms[name] | {"not": {"pattern": f"^\\s*$|[{ranges}]" if ranges else "^\\s*$"}}

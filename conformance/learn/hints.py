@@ -1,0 +1,142 @@
+"""What names, descriptions and annotations suggest.
+
+That orders the experiments. It also settles the few cases in which a fault and a design behave alike, such as an
+overwrite: what the server says that it does is no fault.
+"""
+
+import re
+from typing import Literal
+
+from troth.conformance.learn.offers import Offer, Slot
+from troth.contract.draft.offers import plural, singular, words
+
+Verb = Literal["read", "create", "update", "add", "rename", "delete", "hide"]
+
+_VERBS: dict[Verb, str] = {
+    "read": "get list read search find fetch query open show view lookup look describe recall retrieve browse count",
+    "create": "create add insert new make save store remember put write set publish record register capture post send",
+    "update": "update patch edit modify change replace overwrite mark complete finish toggle clear reset",
+    "add": "add append attach tag comment",
+    "rename": "rename move",
+    "delete": "delete remove forget destroy drop erase purge discard del",
+    "hide": "archive soft complete done close finish hide",
+}
+_FILLERS = {"a", "an", "the", "by", "id", "one", "all", "to", "from", "for", "of", "in", "with", "new"}
+_SLOT_WORDS = {
+    "id": "id ids uuid guid uid ref handle number",
+    "name": "name key title path slug filename file subject label summary",
+    "date": "date due deadline day",
+    "time": "datetime timestamp at",
+    "url": "url uri link href website",
+    "email": "email",
+    "limit": "limit max count size top k n results",
+    "wait": "timeout wait seconds",
+    "revision": "revision version etag rev hash sha",
+    "old": "old find search original from before",
+    "new": "new replace replacement to after",
+    "query": "query q search keyword keywords term filter contains",
+    "state": "done completed complete status state finished",
+    "control": "cursor token offset dry preview force overwrite format sort order encoding",
+}
+_KEY = re.compile("(request|idempotency|dedupe?|operation|mutation)(id|key|token)$")
+_DENIAL = r"(?:\bnot?\b|never|without|n't|\bfails?\b|refus|unless)[^.;]{0,40}"
+
+
+def _own_words(offer: Offer) -> list[str]:
+    chosen = [each for value in offer.when.values() if isinstance(value, str) for each in words(value)]
+    flags = [each for name, value in offer.when.items() if value is True for each in words(name)]
+    return chosen + flags if offer.shares_its_slots else words(offer.tool) + chosen + flags
+
+
+def _verbs_among(found: list[str]) -> set[Verb]:
+    stems = {stem for each in found for stem in (each, *(re.sub(end, "", each) for end in ("s$", "d$", "e[ds]$")))}
+    return {verb for verb, own in _VERBS.items() if stems & set(own.split())}
+
+
+def verbs_of(offer: Offer, reply: str = "") -> set[Verb]:
+    """By its name, or else by the first words of its description, or else by those of a reply."""
+    sources = (_own_words(offer), words(offer.description)[:2], words(reply)[:2])
+    return next(filter(None, map(_verbs_among, sources)), set())
+
+
+def seems_to_read(offer: Offer) -> bool:
+    verbs = verbs_of(offer)
+    return verbs == {"read"} or (offer.hints.get("readOnlyHint") is True and (not verbs or "read" in verbs))
+
+
+def seems_to_write(offer: Offer) -> bool:
+    verbs = verbs_of(offer)
+    is_marked = offer.hints.get("readOnlyHint") is False and not offer.shares_its_slots
+    return "read" not in verbs and (bool(verbs) or is_marked)
+
+
+def reads_first(offer: Offer) -> tuple[bool, bool, bool]:
+    return not seems_to_read(offer), seems_to_write(offer), "deprecated" in offer.description.lower()
+
+
+def creators_first(offer: Offer) -> tuple[bool, bool, int, int]:
+    """The one with the most texts leads, since its items have the most to lose."""
+    texts = sum(each.kind == "text" and each.is_required and not suggests(each, "id") for each in offer.slots)
+    refers = any(each.is_required and suggests(each, "id") for each in offer.slots)
+    return seems_to_read(offer), "create" not in verbs_of(offer), refers, -min(texts, 2)
+
+
+def nouns_of(offer: Offer) -> list[str]:
+    own = _own_words(offer) if not offer.shares_its_slots else words(offer.tool) + _own_words(offer)
+    return [singular(each) for each in own if each not in _FILLERS and each.isalpha() and not _verbs_among([each])]
+
+
+def collection_name(creator: Offer, array: str | None) -> str:
+    nouns = words(array or "") or nouns_of(creator) or ["item"]
+    return plural(singular(nouns[-1]))
+
+
+def suggests(slot: Slot | str, meaning: str) -> bool:
+    own = words(slot if isinstance(slot, str) else slot.name)
+    if meaning == "key":
+        return _KEY.search("".join(own)) is not None
+    return bool(set(own[-1:] if meaning in ("id", "time", "name") else own) & set(_SLOT_WORDS[meaning].split()))
+
+
+def mentions(text: str, slot: Slot) -> bool:
+    spelled = r"[\s_-]?".join(map(re.escape, words(slot.name))) or re.escape(slot.name)
+    return re.search(rf"(?<![A-Za-z0-9_]){spelled}(?![A-Za-z0-9_])", text, re.IGNORECASE) is not None
+
+
+def _told(offer: Offer) -> str:
+    return " ".join([offer.description, *(str(each.schema.get("description", "")) for each in offer.slots)]).lower()
+
+
+def admits_overwriting(offer: Offer) -> bool:
+    told, overwriting = _told(offer), "overwrit|replac|clobber|upsert"
+    return bool(re.search(overwriting, re.sub(f"{_DENIAL}({overwriting})", "", told)))
+
+
+def forbids_overwriting(offer: Offer) -> bool:
+    promise = rf"not in use|must be unique|{_DENIAL}(overwrit|replac|exist)|error if[^.;]{{0,40}}exist"
+    return bool(re.search(promise, _told(offer))) and not admits_overwriting(offer)
+
+
+def admits_erasing(offer: Offer) -> bool:
+    """Whether it says that an update replaces the whole item."""
+    whole = r"(whole|entire|complete|full)\w*"
+    erasing = rf"(replac|overwrit)\w*[^.;]*{whole}|{whole}[^.;]*(replac|overwrit)"
+    erasing += r"|(omit|left out|not (given|provided|specified))[^.;]*(clear|reset|eras|remov|empt|lost|drop)"
+    return bool(re.search(erasing, _told(offer))) or bool({"replace", "put"} & set(_own_words(offer)))
+
+
+def admits_keeping(offer: Offer) -> bool:
+    """Whether it says that what it removes is only put away."""
+    return bool(re.search("soft|archiv|trash|recover|restor|hide|hidden|history", _told(offer)))
+
+
+def says_finish(offer: Offer) -> bool:
+    return bool({"complete", "done", "finish"} & {*_own_words(offer), *words(offer.description)[:6]})
+
+
+def admits_normalising(offer: Offer) -> bool:
+    return bool(re.search("case.?insensitiv|lower.?case|slug|normali[sz]|saniti[sz]", _told(offer)))
+
+
+def admits_forgetting(offer: Offer) -> bool:
+    return bool(re.search("in.memory|temporar|ephemeral|not (be )?(persist|saved)|session", _told(offer)))

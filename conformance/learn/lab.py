@@ -1,0 +1,83 @@
+"""The confined server, and what the experiments have seen of it so far."""
+
+import asyncio
+import math
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from troth.conformance.client.deployment_client import DeploymentClient
+from troth.conformance.client.file_limits import file_states
+from troth.conformance.client.target import NoReply, TimedOut
+from troth.conformance.learn.answers import Answer
+from troth.conformance.learn.offers import Offer
+from troth.conformance.learn.tracers import tracers_in
+from troth.conformance.names import FreshNames
+from troth.contract.documents.values import Json, JsonObject, Location
+
+_PATIENCE_SHARE = 1 / 3
+_HOLDS_NO_DATA = re.compile(r"(\.log(\.\d+)?|\.lock|\.pid|-shm)$|/(\.?logs?|__pycache__|node-compile-cache)/")
+_LARGEST_FILE_READ = 2**24
+
+
+class OutOfTime(Exception):
+    """The share of the budget that is for learning is spent."""
+
+
+class Lab:
+    def __init__(self, client: DeploymentClient, ends: float = math.inf) -> None:
+        self.client, self.ends, self.fresh = client, ends, FreshNames()
+        self.calls = self.stores = 0
+        self.forms: dict[str, JsonObject] = {}
+        """By the name of an argument, a schema for its values that has worked."""
+        self.openers: list[Answer] = []
+        """What the tools that need no argument gave on the empty store."""
+        self.revision_source: tuple[Offer, Location] | None = None
+        """The read that gives the number which a write has to expect, and its place there."""
+        self.silent: dict[str, str] = {}
+        """The offers that are not called again, by label, each with the reason."""
+        self.refusals: list[Answer] = []
+        self.successes: list[Answer] = []
+        self.notes: list[str] = []
+
+    async def call(self, offer: Offer, arguments: JsonObject) -> Answer:
+        """Raises OutOfTime, or Unreachable if the server cannot be started again."""
+        if time.monotonic() > self.ends:
+            raise OutOfTime
+        if offer.label in self.silent:
+            return Answer(offer, arguments, {})
+        self.calls += 1
+        replica, files = self.client.replicas[0], self.files()
+        patience = replica.target.timeout * _PATIENCE_SHARE
+        try:
+            async with asyncio.timeout(patience):
+                response = await (await replica.session()).call(offer.tool, offer.when | arguments)
+        except (TimeoutError, TimedOut, NoReply) as error:
+            has_gone = isinstance(error, NoReply)
+            self.silent[offer.label] = "the server exited" if has_gone else f"it did not answer in {patience:g} s"
+            await replica.kill()
+            await self.client.restart(replica)
+            return Answer(offer, arguments, {})
+        return Answer(offer, arguments, response, self.files() != files)
+
+    def files(self) -> dict[Path, tuple[int, int]]:
+        states = file_states(self.client.folders)
+        return {path: each for path, each in states.items() if not _HOLDS_NO_DATA.search(path.as_posix())}
+
+    def is_on_disk(self, value: Json) -> bool:
+        """Whether a file's name or its bytes hold the value's first tracer. Compression hides it."""
+        for tracer in tracers_in(value)[:1]:
+            for path, (_, size) in self.files().items():
+                with suppress(OSError):
+                    is_plain = path.is_file() and not path.is_symlink() and size < _LARGEST_FILE_READ
+                    if tracer in str(path) or (is_plain and tracer.encode() in path.read_bytes()):
+                        return True
+        return False
+
+    async def reset(self) -> None:
+        self.stores += 1
+        await self.client.start_on(self.client.new_folder())
+
+    def note(self, text: str) -> None:
+        self.notes += [text] if text not in self.notes else []
