@@ -260,7 +260,7 @@ def shared_collection(subject: ToolUnderTest) -> bool:
     return subject.contract.concurrent and leads_workload(subject)
 
 
-@check("concurrency/linearizable", shared_collection, whole_collection=True, items=4)
+@check("concurrency/linearizable", shared_collection, whole_collection=True, finds_only=Sign.RACE, items=4)
 async def linearizable(store: Store) -> None:
     """Clients that read, write and resend at once get results that one order explains, and no write is lost."""
     try:

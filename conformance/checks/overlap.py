@@ -11,6 +11,7 @@ from troth.conformance.driver import contests
 from troth.conformance.driver.contests import Contest, hold
 from troth.conformance.driver.races import raced
 from troth.conformance.driver.store import Store
+from troth.conformance.findings import Sign
 from troth.conformance.model.events import Kind
 
 _ROUNDS_OF_MANY, _ROUNDS_OF_FEW = 2, 6
@@ -61,6 +62,7 @@ async def overlapping_renames(store: Store, _round: None) -> None:
     lambda subject: unguarded(subject) and subject.tool.kind not in (Kind.CREATE, Kind.APPEND),
     builds_on=CREATE,
     builds_on_own=BY_KIND,
+    finds_only=Sign.RACE,
     items=contests.WRITES,
 )
 @raced

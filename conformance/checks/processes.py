@@ -43,6 +43,7 @@ def shares_a_store(subject: ToolUnderTest) -> bool:
     builds_on_own=BY_KIND,
     phase=Phase.PROCESSES,
     across_processes=True,
+    finds_only=Sign.PROCESSES,
     met_by="two windows, no overlap needed",
     items=6,
 )
@@ -116,6 +117,7 @@ async def _on_stored_items(store: Store, _processes: int) -> Contest:
     builds_on=IN_TURN,
     phase=Phase.PROCESSES,
     across_processes=True,
+    finds_only=Sign.PROCESSES,
     met_by="two windows that write at the same moment",
     items=contests.WRITES,
 )
@@ -185,6 +187,7 @@ async def _one_call_each_at_a_time(
     builds_on=IN_TURN,
     phase=Phase.PROCESSES,
     across_processes=True,
+    finds_only=Sign.PROCESSES,
     met_by="a second window that is opened or closed",
     items=3,
 )

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.tool_under_test import ToolUnderTest
+from troth.conformance.findings import Sign
 from troth.conformance.model.events import Kind
 from troth.contract.format.manifest import Scenario
 
@@ -65,6 +66,8 @@ class Check:
     """It needs a server on stdio. For any other, it is planned only if it is asked for by its id."""
     met_by: str = ""
     """What a user must do to meet its violation, if not what is usual for its guarantee."""
+    finds_only: Sign | None = None
+    """The one symptom that it can show. Where restarts are dear, it is left out once that has been reported."""
     whole_collection: bool = False
     """It exercises every tool that writes the collection."""
     vouches_for_tool: bool = False

@@ -13,7 +13,7 @@ from troth.conformance.engine.execute import Execution, Found
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import SEEN_ONCE
 from troth.conformance.engine.witness import staged_scenario, working_scenario
-from troth.conformance.findings import Caution, Crowded, Undecided, Violation
+from troth.conformance.findings import Caution, Crowded, Sign, Undecided, Violation
 from troth.contract.documents.values import JsonObject
 
 _FEWEST_RACERS = 2
@@ -57,7 +57,8 @@ class Repetition:
             return
         self._best = [_unrepeated(each, "the time was up before it could be repeated") for each in found]
         self._run.fatal_events &= fatal_before
-        await self._reset()
+        if self._needs_reset:
+            await self._reset()
         for each in earlier if violations[0].needs_whole_run else ():
             if each.subject.collection is planned.subject.collection and each.check.phase < Phase.ORDERLY_RESTART:
                 await Execution(self._run, each, ()).findings()
@@ -87,13 +88,19 @@ class Repetition:
         return []
 
     async def _attempt(self, planned: Planned, execution: Execution, cases: list[Case[Any]]) -> list[Found]:
+        stores_left = self._run.stores_left
         try:
             found = await execution.findings(cases)
         except (Unreachable, NoReply) as error:
             self._needs_reset = True
             return [Found("", Undecided(str(error).rstrip("."), remedy="look at the server's log, and try again"))]
-        self._earlier = [*self._earlier, planned]
-        self._needs_reset = any(map(_violation, found)) or not all(each.is_up for each in self._run.client.replicas)
+        # A race leaves its store by itself, and then makes only calls that pass.
+        has_left = self._run.stores_left != stores_left and all(
+            each.symptom and each.symptom.sign is Sign.RACE for each in map(_violation, found) if each
+        )
+        self._earlier = [planned] if has_left else [*self._earlier, planned]
+        is_down = not all(each.is_up for each in self._run.client.replicas)
+        self._needs_reset = is_down or (any(map(_violation, found)) and not has_left)
         return found
 
     async def _reset(self) -> None:

@@ -29,7 +29,7 @@ from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.repetition import Repetition
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment
-from troth.conformance.findings import Caution, Undecided, Violation
+from troth.conformance.findings import Caution, Symptom, Undecided, Violation
 from troth.conformance.learned import Learned
 from troth.conformance.operations.tools import CONFIRM_GUESS, ToolAdapter
 from troth.contract import Contract, load
@@ -252,6 +252,9 @@ class Runner:
             )
         if check.across_replicas and run.router.is_given_up:
             return Undecided("the replicas are out of step, which another check reports", remedy="mend that first")
+        reported = self._blame.symptoms(_origin(planned)) if self._repetition else {}
+        if check.finds_only and (other := reported.get(Symptom(check.finds_only))):
+            return Undecided(f"it met what {other} reports", remedy="mend that first")
         foundations = (*check.foundations, *(e for e in check.builds_on_own if self._blame.has_run(e, tool.name)))
         for foundation in (each for each in foundations if self._blame.blocks(_origin(planned), each)):
             return Undecided(f"it builds on {foundation}, which did not pass", remedy="mend that first")

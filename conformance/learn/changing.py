@@ -10,7 +10,7 @@ from troth.conformance.learn.hints import seems_to_read, suggests
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.offers import Offer, variants
 from troth.conformance.learn.recipes import Recipe
-from troth.conformance.learn.removals import as_removal, as_unkept_delete, by_whole_item
+from troth.conformance.learn.removals import as_removal, as_rename, as_unkept_delete, by_whole_item
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
 from troth.conformance.learn.texts import as_edit, as_patch, as_text_change, field_named_by
 from troth.conformance.learn.trials import Setting, Trial
@@ -64,6 +64,8 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
     found += await _with_each_optional_text(setting, base, found)
     patch = await as_patch(plain, found)
     if others := [each for each in found if each.mode != "patch"]:
+        if all(each.mode == "set" for each in others) and not plain.shown_texts and (bare := await as_set(plain)):
+            return [bare]
         return [*filter(None, [patch]), *others]
     by_choice = await _with_each_choice(setting, base, has_patch=patch is not None)
     if patch:
@@ -86,10 +88,11 @@ async def _with_each_optional_text(setting: Setting, base: Recipe, known: list[O
         if field in setting.collection.spoiling:
             continue
         trial = await setting.trial(base.adding({slot: form}), tries=0)
-        if not trial.after and not setting.collection.has_server_ids:
-            found += [each for each in [await as_removal(trial)] if each.mode == "rename"]
-        elif slot in trial.shown_texts:
-            found += [each for each in await as_text_change(trial) if slot in each.fields or each.mode == "set"]
+        with suppress(NotUnderstood):
+            if not trial.after:
+                found += filter(None, [await as_rename(trial)])
+            elif slot in trial.shown_texts:
+                found += [each for each in await as_text_change(trial) if slot in each.fields or each.mode == "set"]
     patches = [each for each in (*known, *found) if each.mode == "patch"]
     # Beside a patch, a field that no create writes is one more constant, and little is learned from each.
     return [each for each in found if each.mode != "set" or not patches]

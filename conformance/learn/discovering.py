@@ -7,10 +7,10 @@ from troth.conformance.learn.answers import Answer
 from troth.conformance.learn.forms import constant, first_form, holds_tracers
 from troth.conformance.learn.hints import collection_name, suggests
 from troth.conformance.learn.lab import Lab
-from troth.conformance.learn.looking import at, create, look, parent_id, places_of
+from troth.conformance.learn.looking import at, create, look, parent_id, places_of, seen_specimen, stranger
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.prose import id_pattern
-from troth.conformance.learn.recipes import Recipe, persist
+from troth.conformance.learn.recipes import Recipe, persist, send
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Specimen
 from troth.conformance.learn.tracers import shows
 from troth.conformance.learn.viewing import NeedsContext, getters, listers
@@ -36,6 +36,8 @@ async def collection_made_by(
             lab.forms[context.slot.name] = constant(context.value)
             recipe = collection.creator.adding({context.slot: constant(context.value)})
             continue
+        if parent and not await _parent_matters(lab, collection):
+            raise NotUnderstood("")
         for slot, form in collection.creator.forms.items():
             if (
                 slot.kind == "text"
@@ -45,6 +47,16 @@ async def collection_made_by(
                 lab.forms.setdefault(slot.name, {word: form[word] for word in form.keys() & {"const", "pattern"}})
         return collection
     raise NotUnderstood("its items are told apart by more than two texts")
+
+
+async def _parent_matters(lab: Lab, child: Collection) -> bool:
+    """A read goes by the parent, or else a create is refused without one. Otherwise its id is only one more text."""
+    assert child.parent
+    assert child.parent_slot
+    if any(each.parent for each in child.views):
+        return True
+    unknown = stranger(lab, (await seen_specimen(lab, child.parent))[0], child.parent)
+    return (await send(lab, child.creator, {child.parent_slot: unknown.id})).seems_refused
 
 
 async def _working_creator(lab: Lab, recipe: Recipe, parent: Collection | None, parent_slot: Slot | None) -> Collection:
@@ -58,7 +70,7 @@ async def _working_creator(lab: Lab, recipe: Recipe, parent: Collection | None, 
         raise NotUnderstood(f"it refused every call that was tried: {answer.summary}")
     # A read by an id shows something only if the item has another text.
     optional = [each for each in _by_likeness_to_a_name(recipe.unused) if is_content(each) and each is not parent_slot]
-    for slot in (each for each in optional if holds_tracers(first_form(lab, offer, each))):
+    for slot in (each for each in optional if holds_tracers(first_form(lab, offer, each)) and not each.is_many):
         if len(_traced(recipe, parent_slot)) < 2 and not (offer.shares_its_slots and _traced(recipe, parent_slot)):
             richer, answer = await persist(lab, recipe.adding({slot: first_form(lab, offer, slot)}), bound, 2)
             recipe = recipe if answer.seems_refused else richer
@@ -167,7 +179,9 @@ def _in_json(first: Json, second: Json, fields: set[str], sent: Json) -> list[Id
         is_echo = bool(places_of(sent, value)) and (name in fields or not suggests(name, "id") or suggests(name, "key"))
         if is_token and value != at(second, place) and suggests(name, "id") and not (is_echo and type(value) is str):
             found.append(place)
-    return [*sorted((each for each in found if not any(step for step in each if isinstance(step, int))), key=len)]
+    # A deeper one is that of something inside the item.
+    found = [each for each in found if not any(step for step in each if isinstance(step, int))]
+    return [each for each in found if len(each) == min(map(len, found))]
 
 
 def _in_prose(first: str, second: str) -> Iterator[IdSource]:

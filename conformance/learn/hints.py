@@ -13,7 +13,7 @@ from troth.contract.draft.offers import plural, singular, words
 Verb = Literal["read", "create", "update", "add", "rename", "delete", "hide"]
 
 _VERBS: dict[Verb, str] = {
-    "read": "get list read search find fetch query open show view lookup look describe recall retrieve browse count",
+    "read": "get list read search find fetch query open show view lookup look describe recall retrieve browse count return give",
     "create": "create add insert new make save store remember put write set publish record register capture post send",
     "update": "update patch edit modify change replace overwrite mark complete finish toggle clear reset",
     "add": "add append attach tag comment",
@@ -21,6 +21,7 @@ _VERBS: dict[Verb, str] = {
     "delete": "delete remove forget destroy drop erase purge discard del",
     "hide": "archive soft complete done close finish hide",
 }
+_PREAMBLE = {"use", "this", "tool", "to", "a", "for", "will"}
 _FILLERS = {"a", "an", "the", "by", "id", "one", "all", "to", "from", "for", "of", "in", "with", "new"}
 _SLOT_WORDS = {
     "id": "id ids uuid guid uid ref handle number",
@@ -53,9 +54,14 @@ def _verbs_among(found: list[str]) -> set[Verb]:
     return {verb for verb, own in _VERBS.items() if stems & set(own.split())}
 
 
+def _opening(description: str) -> list[str]:
+    """The word that is likely to be its verb."""
+    return [each for each in words(description)[:6] if each not in _PREAMBLE and not each.endswith("ly")][:1]
+
+
 def verbs_of(offer: Offer, reply: str = "") -> set[Verb]:
     """By its name, or else by the first words of its description, or else by those of a reply."""
-    sources = (_own_words(offer), words(offer.description)[:2], words(reply)[:2])
+    sources = (_own_words(offer), _opening(offer.description), words(reply)[:2])
     return next(filter(None, map(_verbs_among, sources)), set())
 
 
@@ -84,6 +90,15 @@ def creators_first(offer: Offer) -> tuple[bool, bool, int, int]:
 def nouns_of(offer: Offer) -> list[str]:
     own = _own_words(offer) if not offer.shares_its_slots else words(offer.tool) + _own_words(offer)
     return [singular(each) for each in own if each not in _FILLERS and each.isalpha() and not _verbs_among([each])]
+
+
+def is_about(offer: Offer, collection: str, creator: Offer) -> bool:
+    """Whether its name has no other noun than those of the collection."""
+    return set(nouns_of(offer)) <= {singular(collection), *nouns_of(creator)}
+
+
+def names_a_kind(name: str) -> bool:
+    return re.fullmatch("[a-z]+s", name) is not None and name not in ("items", "results", "matches", "rows", "hits")
 
 
 def collection_name(creator: Offer, array: str | None) -> str:

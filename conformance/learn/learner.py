@@ -12,7 +12,14 @@ from troth.conformance.learn.coverage import measure_listings
 from troth.conformance.learn.discovering import collection_made_by
 from troth.conformance.learn.fields import learn_fields, request_key
 from troth.conformance.learn.habits import learn_habits
-from troth.conformance.learn.hints import admits_forgetting, creators_first, seems_to_read, seems_to_write
+from troth.conformance.learn.hints import (
+    admits_forgetting,
+    creators_first,
+    names_a_kind,
+    seems_to_read,
+    seems_to_write,
+    suggests,
+)
 from troth.conformance.learn.lab import Lab, OutOfTime
 from troth.conformance.learn.looking import look, parent_id, seen_specimen
 from troth.conformance.learn.offers import Offer, offers_of
@@ -22,6 +29,7 @@ from troth.conformance.learn.survey import Survey, survey
 from troth.conformance.learn.trials import Setting
 from troth.conformance.learn.unknown_ids import with_known_ids
 from troth.conformance.learn.viewing import handle_slots, searches
+from troth.contract.documents.values import walk
 from troth.contract.draft.files import TOOL_NAME
 
 _MOST_COLLECTIONS, _MOST_READS, _FEW_ARGUMENTS = 6, 5, 3
@@ -85,6 +93,8 @@ class Learner:
             ):
                 lab.openers.append(answer)
         lab.successes += lab.openers
+        numbers = ((e.offer, place) for e in lab.openers for place, each in walk(e.body) if type(each) is int)
+        lab.revision_source = next((e for e in numbers if 0 not in e[1] and suggests(str(e[1][-1]), "revision")), None)
 
         def turn(offer: Offer) -> tuple[object, ...]:
             required = sum(each.is_required for each in offer.slots)
@@ -183,6 +193,8 @@ class Learner:
 
     async def _adopt(self, collection: Collection) -> None:
         lab, offer = self._lab, collection.creator.offer
+        arrays = (each.root[-2] for each in collection.views if each.root and each.root[1:] and 0 in each.root)
+        collection.name = next((str(each) for each in arrays if names_a_kind(str(each))), collection.name)
         while any(each.name == collection.name for each in self._collections):
             collection.name += "2"
         await learn_fields(lab, collection)

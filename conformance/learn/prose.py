@@ -123,7 +123,8 @@ def _reads_all(samples: Sequence[Sample], name: str, pattern: str, group: JsonOb
     except ValueError:
         return False
     constants = {each.spans[name].new for each in samples if name in each.spans}
-    for sample in samples:
+    # What else an item held when a constant was set is not known.
+    for sample in (each for each in samples if constants or not each.spans):
         found = expression.search(sample.text)
         raw = found[name] if found else None
         if name in sample.spans or name in sample.values:

@@ -11,7 +11,7 @@ from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.tracers import shows
 from troth.contract.documents.segments import named
-from troth.contract.documents.values import Json, JsonObject, canonical, walk
+from troth.contract.documents.values import Json, JsonObject, canonical
 
 Bound = Mapping[Slot, Json]
 """Values that an experiment fixes. One for an array is its only element, unless it is a list."""
@@ -33,7 +33,8 @@ class Recipe:
         forms = {each: first_form(lab, offer, each) for each in offer.slots if each.is_required}
         for slot in (each for each in offer.slots if each.kind == "number" and suggests(each, "wait")):
             forms[slot] = constant(max(slot.schema.get("minimum", 1), 1))
-        return cls(offer, forms)
+        expecting = (each for each in forms if each.kind == "number" and suggests(each, "revision"))
+        return cls(offer, forms, next(expecting, None) if lab.revision_source else None)
 
     def adding(self, forms: Mapping[Slot, JsonObject]) -> "Recipe":
         return replace(self, forms={**self.forms, **forms})
@@ -85,6 +86,7 @@ def _typed(slot: Slot, value: Json) -> Json:
 
 async def persist(lab: Lab, recipe: Recipe, bound: Bound, tries: int = _MOST_TRIES) -> tuple[Recipe, Answer]:
     """Send it, and let each refusal guide the next try. A change is kept if the server then says something else."""
+    given = recipe
     answer, tried, refusals = await send(lab, recipe, bound), set[str](), []
     while answer.seems_refused and answer.response and len(tried) < tries:
         untried = (each for each in _repairs(lab, recipe, answer, bound) if _identity(each, recipe) not in tried)
@@ -96,14 +98,14 @@ async def persist(lab: Lab, recipe: Recipe, bound: Bound, tries: int = _MOST_TRI
             refusals.append(answer)
             recipe, answer = repaired, newer
     if answer.seems_refused:
-        return recipe, next(iter(refusals), answer)
+        return given, next(iter(refusals), answer)
     lab.refusals += refusals
     return recipe, answer
 
 
 def _identity(repaired: Recipe, recipe: Recipe) -> str:
     changed = [[slot.place, form] for slot, form in repaired.forms.items() if recipe.forms.get(slot) != form]
-    return canonical([[[list(place), form] for place, form in changed], repaired.revision is not None])
+    return canonical([[list(place), form] for place, form in changed])
 
 
 def _repairs(lab: Lab, recipe: Recipe, refusal: Answer, bound: Bound) -> Iterator[Recipe]:
@@ -112,8 +114,6 @@ def _repairs(lab: Lab, recipe: Recipe, refusal: Answer, bound: Bound) -> Iterato
     for slot in (each for each in unused if mentions(text, each) and not suggests(each, "control")):
         yield recipe.adding({slot: first_form(lab, offer, slot)})
     sent = [each for each in recipe.forms if each not in bound and each is not recipe.revision]
-    for slot in (each for each in sent if each.kind == "number" and suggests(each, "revision")):
-        yield from [replace(recipe, revision=slot)] if _find_revision(lab) else ()
     suspects = [each for each in sent if shows(text, refusal.values[each]) or mentions(text, each)]
     options = [other_forms(lab, slot, recipe.forms[slot], refusal) for slot in suspects or sent]
     # In turns, so that one argument's many options do not use up the tries.
@@ -123,12 +123,3 @@ def _repairs(lab: Lab, recipe: Recipe, refusal: Answer, bound: Bound) -> Iterato
                 yield recipe.adding({slot: form})
     for slot in (each for each in unused if each.kind == "text" and not suspects and not seems_to_read(offer)):
         yield recipe.adding({slot: first_form(lab, offer, slot)})
-
-
-def _find_revision(lab: Lab) -> bool:
-    for answer in lab.openers:
-        for place, value in walk(answer.body):
-            if type(value) is int and 0 not in place and suggests(str(place[-1]), "revision"):
-                lab.revision_source = answer.offer, place
-                return True
-    return False

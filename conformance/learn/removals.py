@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from troth.conformance.learn.constants import as_set
 from troth.conformance.learn.coverage import widened
-from troth.conformance.learn.hints import admits_keeping, admits_overwriting, nouns_of, verbs_of
+from troth.conformance.learn.hints import admits_keeping, admits_overwriting, is_about, verbs_of
 from troth.conformance.learn.looking import create, id_of, look, read, stranger
 from troth.conformance.learn.recipes import send
 from troth.conformance.learn.specimens import NotUnderstood, Operation
 from troth.conformance.learn.trials import Trial
-from troth.contract.draft.offers import singular
 
 
 async def as_removal(trial: Trial) -> Operation:
@@ -27,11 +26,11 @@ async def as_removal(trial: Trial) -> Operation:
     still_shown = [view for view in collection.views[1:] if await look(lab, view, trial.specimen)]
     if (still_shown and (not says_delete or admits_keeping(offer))) or (trial.sent_texts and not says_delete):
         raise NotUnderstood("it takes an item out of one read, and may only hide it")
+    for view in (each for each in collection.views if each.handle and each not in still_shown):
+        view.missing.append(await read(lab, view, trial.specimen))
     if not await look(lab, collection.finder, await create(lab, collection)):
         raise NotUnderstood("after it, a new item does not read back")
     await _require_that_others_stay(trial)
-    for view in (each for each in collection.views if each.handle and each not in still_shown):
-        view.missing.append(await read(lab, view, trial.specimen))
     return trial.operation("delete", "the item was gone from every read" if not still_shown else "the item was gone")
 
 
@@ -87,9 +86,9 @@ async def by_whole_item(plain: Trial) -> Operation | None:
 
 async def as_unkept_delete(trial: Trial) -> Operation | None:
     setting, offer = trial.setting, trial.recipe.offer
-    own_nouns = {singular(setting.collection.name), *nouns_of(setting.collection.creator.offer)}
+    is_own = is_about(offer, setting.collection.name, setting.collection.creator.offer)
     has_switch = any(each.kind == "flag" for each in trial.recipe.unused) and not offer.shares_its_slots
-    if verbs_of(offer) != {"delete"} or has_switch or admits_keeping(offer) or not own_nouns >= set(nouns_of(offer)):
+    if verbs_of(offer) != {"delete"} or has_switch or admits_keeping(offer) or not is_own:
         return None
     unknown = stranger(setting.lab, trial.specimen, setting.collection)
     if (

@@ -5,7 +5,7 @@ from itertools import permutations
 
 from troth.conformance.learn.constants import as_set
 from troth.conformance.learn.forms import SLUG, constant, is_free
-from troth.conformance.learn.hints import admits_erasing, mentions, seems_to_read, suggests, verbs_of
+from troth.conformance.learn.hints import admits_erasing, is_about, mentions, seems_to_read, suggests, verbs_of
 from troth.conformance.learn.looking import at, places_of
 from troth.conformance.learn.offers import Slot
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
@@ -157,6 +157,7 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
     patches = [each for each in found if each.mode == "patch"]
     fields = {slot: name for each in patches for slot, name in each.fields.items()}
     is_unkept = not found and "update" in verbs_of(offer) and not (plain.answer.changed_files or offer.shares_its_slots)
+    is_unkept = is_unkept and is_about(offer, collection.name, collection.creator.offer)
     if not (patches or is_unkept) or seems_to_read(offer):
         return None
     trial = plain

@@ -1,7 +1,7 @@
 """One call about a new item, with what a read showed of that item before and after."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from troth.conformance.learn.answers import Answer
 from troth.conformance.learn.hints import suggests
@@ -28,7 +28,9 @@ class Setting:
 
     def revision_slot(self, recipe: Recipe, sight: Sight) -> Slot | None:
         """A required argument that is named like the version which the item shows."""
-        for slot in (each for each in recipe.forms if suggests(each, "revision") and each is not recipe.revision):
+        for slot in (
+            each for each in recipe.forms if suggests(each, "revision") and not self.collection.creator.revision
+        ):
             for place, value in walk(sight.entry):
                 if (
                     place
@@ -104,8 +106,9 @@ class Trial:
     def operation(self, mode: Mode, evidence: str, fields: dict[Slot, str] | None = None, **words: Json) -> Operation:
         setting = self.setting
         setting.lab.successes.append(self.answer)
+        item_revision = setting.revision_slot(self.recipe, self.before)
         return Operation(
-            self.recipe,
+            replace(self.recipe, revision=None) if item_revision else self.recipe,
             mode,
             self.answer,
             evidence,
@@ -113,7 +116,7 @@ class Trial:
             parent_slot_of(setting.collection, self.recipe.offer),
             fields or {},
             words,
-            item_revision=setting.revision_slot(self.recipe, self.before),
+            item_revision=item_revision,
             preparation=self.preparation,
         )
 

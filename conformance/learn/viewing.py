@@ -43,7 +43,9 @@ def handle_slots(collection: Collection, offer: Offer, *, besides: Slot | None =
         is_named_so = bool(nouns & set(map(singular, words(slot.name))))
         return 2 * suggests(slot, "id" if collection.has_server_ids else "name") + 2 * is_named_so + slot.is_required
 
-    likely = (each for each in fitting if likeness(each) or suggests(each, "id"))
+    # Once it is known what takes an id of the server's, any text no longer will do.
+    least = 2 if collection.has_server_ids and collection.handle_names else 1
+    likely = (each for each in fitting if likeness(each) >= least or suggests(each, "id"))
     return sorted(likely, key=likeness, reverse=True)[:2]
 
 
@@ -162,7 +164,7 @@ async def _is_getter(lab: Lab, collection: Collection, view: View, wanted: Speci
         return False
     view.root = _root_in(answer, wanted) if view.shows_fields else None
     missing = await read(lab, view, stranger(lab, wanted, collection))
-    if not view.shows_fields and not missing.seems_refused:
+    if not view.shows_fields and (answer.changed_files or not missing.seems_refused):
         return False
     if missing.shape == answer.shape or (view.root is None and not missing.text.strip() and not missing.changed_files):
         return False
