@@ -30,8 +30,8 @@ from troth.conformance.learn.learning import learn
 from troth.conformance.reports.learned import evidence_page
 from troth.conformance.reports.terminal import Terminal
 
-_SHARE_FOR_LEARNING, _MOST_SHARE_FOR_FETCHING = 0.4, 0.25
-_SECONDS_FOR_STOPPING = 5
+_SHARE_FOR_LEARNING, _MOST_SHARE_FOR_FETCHING = 0.35, 0.25
+_SECONDS_FOR_STOPPING = 7
 _RISKS = (
     "--unconfined does without it. Troth then calls every tool, with made-up arguments, and the server can change "
     "your files and reach the network as any program of yours can."

@@ -18,7 +18,7 @@ from troth.conformance.model.ledger import Entry
 from troth.contract.documents.values import Json
 
 # Where each item takes a call, the oldest and the newest are read.
-_MOST_READS = 500
+_MOST_READS, _MOST_READS_WHEN_CONFINED = 500, 160
 _READS_AFTER_A_SECOND_RESTART = 20
 _FEWEST_ITEMS = 3
 
@@ -85,6 +85,7 @@ async def _audit(store: Store, most_reads: int = _MOST_READS) -> Wrong:
         await store.write(item)
         await assert_holds(store, item)
     entries = list(ledger.confirmed().items())
+    most_reads = min(most_reads, _MOST_READS_WHEN_CONFINED) if store.run.client.deployment.confinement else most_reads
     if store.roles.reader(store.roles.finder).takes_one_id and len(entries) > most_reads:
         entries = entries[: most_reads // 2] + entries[-most_reads // 2 :]
     by_parent = defaultdict[Json, dict[str, Entry]](dict)

@@ -91,7 +91,8 @@ class Lookup:
             raise Violation(message, "each item once", "a repeat", explained_by=blamed, may_be_interference=True)
         absent = tuple(each for each in names if each not in found)
         if self.outcome(pages[-1]).may_omit:
-            if any(each in self._owned.stored or self._owned.id_of(each) is None for each in absent):
+            has_no_id = any(each.creates and each.writer and not each.writer.gives_ids for each in self._roles.writers)
+            if any(each in self._owned.stored or (has_no_id and self._owned.id_of(each) is None) for each in absent):
                 message = f"{pages[-1].tool.name} may leave items out, so one that it does not show may still be there"
                 raise Crowded(message, remedy="declare its `paging`, or a read by id")
         elif self.outcome(pages[-1]).next is None:

@@ -1,7 +1,7 @@
 """Run further processes of a stdio server on its store, as each window of an editor does."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from troth.conformance.client.target import Unreachable
 from troth.conformance.driver.changes import Items, contradiction
@@ -9,7 +9,7 @@ from troth.conformance.driver.recovery import restart_after
 from troth.conformance.driver.run import Busy, Crashed
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.throwaway import POINT_IT_THERE
-from troth.conformance.findings import Sign, Symptom, Undecided, Violation
+from troth.conformance.findings import Crowded, Sign, Symptom, Undecided, Violation
 
 _USUAL_PROCESSES = 2
 
@@ -69,7 +69,8 @@ async def assert_shared(stores: list[Store], items: Items) -> None:
             if each.process and each.process.is_up and not stale:
                 stale = contradiction(each, items, await each.reads.get(items))
                 if not stale and (lister := each.roles.lister) and lister is not each.roles.finder:
-                    stale = contradiction(each, items, await each.reads.get_with(lister, items))
+                    with suppress(Crowded):
+                        stale = contradiction(each, items, await each.reads.get_with(lister, items))
     if stale:
         await assert_stored(stores[0], items)
         name, (where, expected, actual) = stale

@@ -12,7 +12,8 @@ from troth.conformance.findings import Undecided
 OUT_OF_TIME = Undecided("the time was up", remedy="raise --budget, or choose checks with --only")
 
 _SHARE_OF_ONE_CHECK = 0.05
-_WITH_RESTARTS = (Phase.PROCESSES, Phase.LOOKING_BACK, Phase.RESTARTS)
+_WITH_RESTARTS = (Phase.ORDERLY_RESTART, Phase.PROCESSES, Phase.RESTARTS)
+_LONG = ("state/significant-text", "concurrency/no-lost-change", "concurrency/linearizable")
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,23 @@ def most_harmful_first(plan: Plan) -> Plan:
     writers = [each for each in plan.adapter.tools.values() if each.kind]
     principal = {(each.collection, each.kind): each for each in reversed(writers)}.values()
     creators = list({each.collection: each for each in reversed(writers) if each.creates}.values())
+    busiest = max(
+        reversed(creators), key=lambda one: sum(e.collection is one.collection for e in writers), default=None
+    )
 
     def turn(planned: Planned) -> int:
-        tool, phase = planned.tool, planned.check.phase
-        if phase is Phase.REVIEW:
-            return 5
-        if phase not in _WITH_RESTARTS:
-            return 0 if tool in principal or tool.creates or not tool.kind else 2
-        return 1 if tool in creators else 3 if tool in principal else 4
+        tool, check = planned.tool, planned.check
+        is_principal, is_slow = tool in principal or not tool.kind, check.phase in _WITH_RESTARTS or check.id in _LONG
+        if check.phase is Phase.REVIEW:
+            return 7
+        if check.phase is Phase.LOOKING_BACK:
+            return 6
+        if tool is busiest:
+            return 1 if check.phase in _WITH_RESTARTS or check.phase is Phase.RACES else 0
+        if not is_slow:
+            return 3 if not is_principal else 1 if check.phase is Phase.RACES else 0
+        if tool in creators and check.phase is Phase.PROCESSES and "comes-and-goes" not in check.id:
+            return 2
+        return 3 if check.id in _LONG else 4 if tool in creators else 5 if is_principal else 6
 
     return replace(plan, checks=sorted(plan.checks, key=turn))

@@ -37,7 +37,8 @@ class Repetition:
         try:
             async with budget.limit(planned):
                 # Kills leave a padded store, on which every later call would be slow.
-                is_after_kills = any(each.check.phase > planned.check.phase for each in self._earlier)
+                is_after_kills = any(each.check.phase is Phase.RESTARTS for each in self._earlier)
+                is_after_kills = is_after_kills and planned.check.phase < Phase.LOOKING_BACK
                 if planned.check.phase is not Phase.REVIEW and (self._needs_reset or is_after_kills):
                     await self._reset()
                 await self._find(planned, execution, is_known)

@@ -13,6 +13,7 @@ from troth.conformance.learn.recipes import Recipe
 from troth.conformance.learn.removals import as_removal, as_rename, as_unkept_delete, by_whole_item
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
 from troth.conformance.learn.texts import as_edit, as_patch, as_text_change, field_named_by
+from troth.conformance.learn.tracers import shows
 from troth.conformance.learn.trials import Setting, Trial
 from troth.conformance.learn.unknown_ids import with_unknown_ids
 from troth.conformance.learn.viewing import handle_slots, parent_slot_of
@@ -58,6 +59,8 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
         return [await as_removal(plain)]
     if edit := await as_edit(plain):
         return [edit]
+    if plain.answer.seems_refused and any(shows(plain.answer.text, plain.answer.values[e]) for e in plain.sent_texts):
+        raise NotUnderstood(_why_not(plain))
     # An update may insist on one of its optional fields, and a refusal may have led to the wrong one.
     base = plain.recipe.without(*(each for each in plain.recipe.forms if not each.is_required and each.kind == "text"))
     found = await as_text_change(plain) if plain.shown_texts and plain.recipe.forms == base.forms else []
@@ -126,7 +129,9 @@ async def _after_a_set(plain: Trial) -> Operation | None:
     for earlier in [each for each in plain.setting.collection.operations if each.mode == "set"][:3]:
         trial = await plain.setting.trial(plain.recipe, preparation=earlier, tries=0)
         if trial.after and (operation := await as_set(trial)):
-            return operation
+            if operation.words["sets"].keys() & earlier.words["sets"].keys():
+                return operation
+            raise NotUnderstood(f"it works only after {earlier.recipe.offer.label}, which a contract cannot say")
     return None
 
 

@@ -37,7 +37,7 @@ def _changes(before: Json, after: Json) -> dict[Location, Json]:
 
 
 async def as_set(trial: Trial) -> Operation | None:
-    if not trial.after or trial.after.text == trial.before.text:
+    if not trial.after or trial.after.text == trial.before.text or not trial.setting.collection.finder.shows_fields:
         return None
     repeat = await trial.again()
     other = await trial.setting.trial(trial.recipe, preparation=trial.preparation, tries=0)

@@ -10,7 +10,7 @@ from troth.conformance.learn.offers import Offer
 from troth.conformance.learn.specimens import Collection, Specimen, View
 from troth.conformance.learn.tracers import shows
 
-_CROWD, _CROWD_SECONDS = 130, 3
+_CROWD, _CROWD_SECONDS = 130, 2
 _WIDEST = ("all", "any", True)
 
 

@@ -32,6 +32,7 @@ _LONGEST_LIMIT_KEPT = 300_000
 _MOST_CONSTANTS = 6
 _EXTENSION = re.compile(r"(?<![\w.])\.([a-z][a-z0-9]{1,4})\b|\w\.(md|txt|json|csv|xlsx|docx|ya?ml|db)\b")
 _EXAMPLE = re.compile(r"""['"`]([^'"`\n]{1,40})['"`]""")
+_NOT_FOUND = re.compile("not.found|no such|not exist", re.IGNORECASE)
 _HARMLESS = re.compile(r"[\w -]{1,64}|[A-Z]+[0-9]+:[A-Z]+[0-9]+|[0-9T:Z +-]{4,30}|#[0-9a-fA-F]{6}")
 
 
@@ -82,12 +83,14 @@ def other_forms(lab: Lab, slot: Slot, form: JsonObject, refusal: Answer) -> Iter
     yield from [_URL] if re.search(r"\bur[li]\b", f"{refusal.text} {told}", re.IGNORECASE) else ()
     if lab.client.deployment.is_sandboxed and re.search("absolute|outside|allowed", f"{refusal.text} {told}"):
         yield TEXT | {"pattern": f"^{lab.client.working_folder}/"}
-    yield _ALPHANUMERIC | plain
-    quoted = [*_EXAMPLE.findall(told), *options_in(told), *_EXAMPLE.findall(refusal.text), *options_in(refusal.text)]
+    yield from () if _NOT_FOUND.search(refusal.text) else [_ALPHANUMERIC | plain]
+    # What a refusal offers in place of something that it did not find are other items, and no constants.
+    offered = "" if _NOT_FOUND.search(refusal.text) else refusal.text
+    quoted = [each for text in (told, offered) for each in (*_EXAMPLE.findall(text), *options_in(text))]
     examples = (*slot.schema.get("examples", ()), slot.schema.get("default"), *quoted)
     usable = [each for each in examples if _is_harmless(each) and each not in (slot.name, *refusal.arguments)]
     yield from map(constant, usable[:_MOST_CONSTANTS])
-    yield from map(constant, _constants_for(lab, slot, is_named=False))
+    yield from map(constant, _constants_for(lab, slot, is_named=False) if offered else ())
     yield TEXT | plain
 
 

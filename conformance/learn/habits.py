@@ -41,6 +41,13 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
             await _note_escapes(lab, collection, name)
 
 
+async def provoke_refusals(lab: Lab, collection: Collection) -> None:
+    """A refusal that is not flagged has to be known by its words."""
+    texts = {name: "not so!" for name, form in collection.forms.items() if "format" in form}
+    for name, text in ({collection.name_field: ""} | texts).items() if collection.finder.root is None else ():
+        await _written(lab, collection, name, text)
+
+
 async def _written(lab: Lab, collection: Collection, name: str, text: str) -> tuple[Specimen, Sight | None]:
     """A store that the text has damaged is left. The suite sends such texts too, and reports that."""
     specimen = await create(lab, collection, {name: text}, is_full=False)

@@ -61,18 +61,21 @@ def _opening(description: str) -> list[str]:
 
 def verbs_of(offer: Offer, reply: str = "") -> set[Verb]:
     """By its name, or else by the first words of its description, or else by those of a reply."""
+    if not offer.is_taken_at_its_word:
+        return set()
     sources = (_own_words(offer), _opening(offer.description), words(reply)[:2])
     return next(filter(None, map(_verbs_among, sources)), set())
 
 
 def seems_to_read(offer: Offer) -> bool:
     verbs = verbs_of(offer)
-    return verbs == {"read"} or (offer.hints.get("readOnlyHint") is True and (not verbs or "read" in verbs))
+    is_marked = offer.hints.get("readOnlyHint") is True and offer.is_taken_at_its_word
+    return verbs == {"read"} or (is_marked and (not verbs or "read" in verbs))
 
 
 def seems_to_write(offer: Offer) -> bool:
     verbs = verbs_of(offer)
-    is_marked = offer.hints.get("readOnlyHint") is False and not offer.shares_its_slots
+    is_marked = offer.hints.get("readOnlyHint") is False and not offer.shares_its_slots and offer.is_taken_at_its_word
     return "read" not in verbs and (bool(verbs) or is_marked)
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from troth.conformance.client.target import Unreachable
 from troth.conformance.learn.changing import operations_of, update_by_creator
@@ -11,7 +11,7 @@ from troth.conformance.learn.constants import independent_sets
 from troth.conformance.learn.coverage import measure_listings
 from troth.conformance.learn.discovering import collection_made_by
 from troth.conformance.learn.fields import learn_fields, request_key
-from troth.conformance.learn.habits import learn_habits
+from troth.conformance.learn.habits import learn_habits, provoke_refusals
 from troth.conformance.learn.hints import (
     admits_forgetting,
     creators_first,
@@ -19,6 +19,7 @@ from troth.conformance.learn.hints import (
     seems_to_read,
     seems_to_write,
     suggests,
+    verbs_of,
 )
 from troth.conformance.learn.lab import Lab, OutOfTime
 from troth.conformance.learn.looking import look, parent_id, seen_specimen
@@ -33,7 +34,7 @@ from troth.contract.documents.values import walk
 from troth.contract.draft.files import TOOL_NAME
 
 _MOST_COLLECTIONS, _MOST_READS, _FEW_ARGUMENTS = 6, 5, 3
-_SHARE_FOR_EXPLORING = 0.6
+_SHARE_FOR_EXPLORING = 0.45
 _OUT_OF_TIME = "the time for learning was up before it was tried"
 
 
@@ -65,6 +66,10 @@ class Learner:
         lab.ends = time.monotonic() + (ends - time.monotonic()) * _SHARE_FOR_EXPLORING
         with suppress(OutOfTime):
             await self._explore()
+            if not self._collections:
+                # Names and descriptions may mislead.
+                self._offers[:] = [replace(each, is_taken_at_its_word=False) for each in self._offers]
+                await self._explore()
         lab.ends = ends
         for collection in self._collections:
             self._say(f"how {collection.name} read back")
@@ -100,16 +105,20 @@ class Learner:
             required = sum(each.is_required for each in offer.slots)
             return required > _FEW_ARGUMENTS + 1, *creators_first(offer), required
 
-        # An offer may be about a collection that a later one makes, or need a state that a later one brings about.
-        for is_last in (False, True):
-            for offer in sorted(self._offers, key=turn):
-                if is_last and not any(
-                    each.is_required and each.kind == "text" and not seems_to_read(offer) for each in offer.slots[1:]
-                ):
-                    self._tried -= {
-                        (offer, each) for each in self._collections if any(e.mode == "set" for e in each.operations)
-                    }
+        await self._try_all(offers := sorted(self._offers, key=turn))
+        # One such as "reopen" needs a state that a later one has brought about.
+        bare = [each for each in offers if sum(e.is_required for e in each.slots) <= 1 and not seems_to_read(each)]
+        self._tried -= {(offer, each) for offer in bare for each in self._collections if each.sets}
+        await self._try_all(bare)
+
+    async def _try_all(self, offers: list[Offer]) -> None:
+        """With each new collection it begins again, since an earlier offer may be about that one."""
+        known = None
+        while known != (known := len(self._collections)):
+            for offer in offers:
                 await self._try(offer)
+                if len(self._collections) != known:
+                    break
 
     async def _try(self, offer: Offer) -> None:
         for collection in [*sorted(self._collections, key=lambda each: not each.parent), None]:
@@ -125,8 +134,6 @@ class Learner:
             self._tried.add((offer, collection))
 
     async def _as_change(self, offer: Offer, collection: Collection) -> None:
-        if seems_to_read(offer) and offer.hints.get("readOnlyHint") is not True:
-            return
         found, reason = list[Operation](), None
         try:
             found = await operations_of(self._lab, collection, offer)
@@ -163,7 +170,8 @@ class Learner:
         if not slots or parent.is_id_listed or len(self._collections) >= _MOST_COLLECTIONS:
             raise NotUnderstood("")
         child = await collection_made_by(self._lab, offer, self._offers, parent, slots[0])
-        if unless_bare and not (child.has_server_ids and self._has_own_tools(child)):
+        is_only_text = not child.has_server_ids and all(each.root is None and not each.handle for each in child.views)
+        if is_only_text or (unless_bare and not (child.has_server_ids and self._has_own_tools(child))):
             raise NotUnderstood("")
         await self._adopt(child)
 
@@ -173,15 +181,13 @@ class Learner:
         return any(each.name.lower().startswith(child.name[:4]) and each.name not in child.fields for each in slots)
 
     async def _as_creator(self, offer: Offer) -> None:
-        if (
-            seems_to_read(offer)
-            and offer.hints.get("readOnlyHint") is not True
-            or "read" in offer.label
-            and seems_to_read(offer)
-        ):
+        if seems_to_read(offer) and not (await send(self._lab, Recipe.plain(self._lab, offer))).changed_files:
             return
         if len(self._collections) >= _MOST_COLLECTIONS:
             raise NotUnderstood(f"{_MOST_COLLECTIONS} collections were known already")
+        handles = {name for each in self._collections if not each.has_server_ids for name in each.handle_names}
+        if "create" not in verbs_of(offer) and any(each.is_required and each.name in handles for each in offer.slots):
+            return
         collection = await collection_made_by(self._lab, offer, self._offers)
         for known in self._collections:
             if (known.finder.recipe.offer, known.finder.root) == (
@@ -228,6 +234,7 @@ class Learner:
         await learn_habits(lab, collection)
         found = await survey(lab, collection)
         await measure_listings(lab, collection)
+        await provoke_refusals(lab, collection)
         self._known.surveys[collection] = found
         for label in before:
             self._known.reasons[label] = (

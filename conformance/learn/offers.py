@@ -64,6 +64,8 @@ class Offer:
     when: JsonObject = field(default_factory=dict)
     shares_its_slots: bool = False
     """It is one action of a tool, so an argument may be meant for another."""
+    is_taken_at_its_word: bool = True
+    """Whether its name and description may say what to try it as."""
 
     @property
     def label(self) -> str:

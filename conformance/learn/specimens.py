@@ -106,6 +106,8 @@ class Collection:
     handle_names: set[str] = field(default_factory=set)
     present_parent: tuple[int, Json] | None = None
     """The number of the store, and the id of the parent there in which specimens are made."""
+    spare: tuple[int, Specimen, Sight] | None = None
+    """One that a refused call has left as it was, with the number of its store."""
     names: list[str] = field(default_factory=list)
     """Of every specimen so far."""
     spoiling: set[str] = field(default_factory=set)
@@ -118,6 +120,10 @@ class Collection:
     @property
     def lister(self) -> View | None:
         return next((each for each in self.views if each.lists), None)
+
+    @property
+    def sets(self) -> list[Operation]:
+        return [each for each in self.operations if each.mode == "set"]
 
     @property
     def has_server_ids(self) -> bool:

@@ -59,12 +59,17 @@ class Setting:
         preparation: Operation | None = None,
         tries: int = _TRIES,
     ) -> "Trial":
-        specimen, before = await seen_specimen(self.lab, self.collection, given)
+        spare, self.collection.spare = self.collection.spare, None
+        is_usual = not (given or preparation)
+        has_spare = spare is not None and is_usual and spare[0] == self.lab.stores
+        specimen, before = spare[1:] if spare and has_spare else await seen_specimen(self.lab, self.collection, given)
         before = (preparation and await apply(self.lab, self.collection, preparation, specimen)) or before
         recipe, answer = await persist(
             self.lab, recipe, {**self.aim(recipe, specimen, before), **bind(specimen)}, tries
         )
         after = await look(self.lab, self.collection.finder, specimen, answer.values.values())
+        if is_usual and answer.seems_refused and after and after.text == before.text:
+            self.collection.spare = self.lab.stores, specimen, after
         return Trial(self, recipe, specimen, before, answer, after, preparation)
 
 

@@ -32,6 +32,8 @@ def handle_slots(collection: Collection, offer: Offer, *, besides: Slot | None =
     has_required = any(each.is_required and each is not besides and each.kind != "choice" for each in offer.slots)
     fitting = [each for each in offer.slots if each.kind in ("text", "number") and each is not besides]
     fitting = [each for each in fitting if each.is_required or offer.shares_its_slots or not has_required]
+    constants = {each.name for each, form in collection.creator.forms.items() if "const" in form}
+    fitting = [each for each in fitting if each.name not in constants]
     if named := [each for each in fitting if each.name in collection.handle_names]:
         return named[:1]
     nouns = {singular(collection.name), *nouns_of(collection.creator.offer)}
@@ -137,7 +139,7 @@ async def getters(lab: Lab, collection: Collection, offers: list[Offer]) -> list
             pair = pair if seems_to_read(offer) else []
     showing = [each for each in found if each.shows_fields]
     has_other_texts = len(collection.fields) > 1 or collection.has_server_ids
-    return showing or ([] if has_other_texts and collection.views else found[:1])
+    return showing or ([] if any(has_other_texts or each.root for each in collection.views) else found[:1])
 
 
 async def _is_getter(lab: Lab, collection: Collection, view: View, wanted: Specimen, other: Specimen) -> bool:
@@ -167,6 +169,8 @@ async def _is_getter(lab: Lab, collection: Collection, view: View, wanted: Speci
     if not view.shows_fields and (answer.changed_files or not missing.seems_refused):
         return False
     if missing.shape == answer.shape or (view.root is None and not missing.text.strip() and not missing.changed_files):
+        return False
+    if view.root is None and view.handle.is_many and tracers_in(missing.text):
         return False
     view.missing = [missing]
     if not await look(lab, view, wanted) or await _takes_a_change(lab, collection, view, wanted):
