@@ -21,8 +21,8 @@ def _torn(event: str, what: str, message: str, expected: Json, actual: Json) -> 
 
 
 async def _tries(store: Store) -> AsyncIterator[None]:
-    """For one time-out, since a lock that was left behind may expire by itself."""
-    deadline, pause = time.monotonic() + store.run.client.deployment.timeout, 0.25
+    """For one time-out, since a lock that was left behind may expire by itself. A repeat need not wait again."""
+    deadline, pause = time.monotonic() + (0 if store.run.is_repeating else store.run.client.deployment.timeout), 0.25
     yield
     while (left := deadline - time.monotonic()) > 0:
         await asyncio.sleep(min(pause := pause * 2, left))

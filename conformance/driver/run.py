@@ -101,6 +101,8 @@ class Run:
         """The server has refused a second one."""
         self.waits_for_files: bool | None = None
         """Whether the server bears it when its files are stalled. None until that is tried."""
+        self.is_repeating = False
+        """A violation has been found, and is being brought about again."""
         self.most_racers: int | None = None
         """Set while a race that failed is tried with fewer calls."""
         self.saw_others = False

@@ -13,6 +13,7 @@ OUT_OF_TIME = Undecided("the time was up", remedy="raise --budget, or choose che
 
 _SHARE_OF_ONE_CHECK = 0.05
 _WITH_RESTARTS = (Phase.ORDERLY_RESTART, Phase.PROCESSES, Phase.RESTARTS)
+_FULL_DISK = "durability/failed-write"
 _LONG = ("state/significant-text", "concurrency/no-lost-change", "concurrency/linearizable")
 
 
@@ -62,4 +63,5 @@ def most_harmful_first(plan: Plan) -> Plan:
             return 2
         return 3 if check.id in _LONG else 4 if tool in creators else 5 if is_principal else 6
 
-    return replace(plan, checks=sorted(plan.checks, key=turn))
+    # A window is closed more often than a disk fills.
+    return replace(plan, checks=sorted(plan.checks, key=lambda each: (turn(each), each.check.id == _FULL_DISK)))

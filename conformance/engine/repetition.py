@@ -14,6 +14,7 @@ from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import SEEN_ONCE
 from troth.conformance.engine.witness import staged_scenario, working_scenario
 from troth.conformance.findings import Caution, Crowded, Sign, Undecided, Violation
+from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import JsonObject
 
 _FEWEST_RACERS = 2
@@ -26,6 +27,8 @@ class Repetition:
         self._needs_reset = False
         self._earlier: list[Planned] = []
         """The checks that have written to the present store."""
+        self._refused_anyway: set[ToolAdapter] = set()
+        """The tools for which an empty store has made no difference."""
         self._best: list[Found] = []
         """What can be said of the present check so far."""
 
@@ -49,9 +52,10 @@ class Repetition:
     async def _find(self, planned: Planned, execution: Execution, is_known: Callable[[Violation], object]) -> None:
         earlier, fatal_before = self._earlier, set(self._run.fatal_events)
         found = await self._attempt(planned, execution, [])
-        if earlier and any(isinstance(each.finding, Crowded) for each in found):
+        if earlier and planned.tool not in self._refused_anyway and _is_crowded(found):
             await self._reset()
             earlier, found = [], await self._attempt(planned, execution, [])
+            self._refused_anyway |= {planned.tool} if _is_crowded(found) else set()
         violations = [each for each in map(_violation, found) if each]
         if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
             self._best = found
@@ -77,11 +81,11 @@ class Repetition:
         cases = [] if phase.can_damage else list(execution.failed_cases)
         tries = [_FEWEST_RACERS] * (phase in (Phase.RACES, Phase.PROCESSES))
         for racers in (*tries, *[None] * (_TRIES_BY_CHANCE if phase.can_damage else 1)):
-            self._run.most_racers = racers
+            self._run.most_racers, self._run.is_repeating = racers, True
             try:
                 again = await self._attempt(planned, Execution(self._run, planned, ()), cases)
             finally:
-                self._run.most_racers = None
+                self._run.most_racers, self._run.is_repeating = None, False
             if any(map(_violation, again)):
                 return [_with_first_figures(each, found) for each in again] if racers else again
             if self._needs_reset:
@@ -111,6 +115,10 @@ class Repetition:
 
 def _violation(found: Found) -> Violation | None:
     return found.finding if isinstance(found.finding, Violation) else None
+
+
+def _is_crowded(found: list[Found]) -> bool:
+    return any(isinstance(each.finding, Crowded) for each in found)
 
 
 def _unrepeated(found: Found, why: str) -> Found:

@@ -23,7 +23,7 @@ _MOST_OPTIONS, _MOST_SETS = 12, 2
 
 async def operations_of(lab: Lab, collection: Collection, offer: Offer) -> list[Operation]:
     """Raises NotUnderstood if it does nothing to this collection that can be told."""
-    parent, reason = parent_slot_of(collection, offer), None
+    parent, reason = parent_slot_of(collection, offer, is_write=True), None
     if collection.parent and not (parent or collection.has_server_ids):
         raise NotUnderstood("")
     for handle in handle_slots(collection, offer, besides=parent):

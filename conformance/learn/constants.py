@@ -49,7 +49,8 @@ async def as_set(trial: Trial) -> Operation | None:
     alike = {name: each for name, each in first.items() if name in elsewhere and same(elsewhere[name], each)}
     constants = {name: each for name, each in alike.items() if name not in moved_on}
     # A repeat that undoes the first call is a fault only where the tool calls itself idempotent.
-    constants = constants or (alike if trial.recipe.offer.hints.get("idempotentHint") is True else {})
+    undone = {name: each for name, each in alike.items() if name in moved_on and type(each) in (bool, str)}
+    constants = constants or (undone if trial.recipe.offer.hints.get("idempotentHint") is True else {})
     if alike and not constants:
         raise NotUnderstood(f"each call changes {min(alike)} again, and a contract has no word for that")
     if not constants:

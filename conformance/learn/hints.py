@@ -21,6 +21,7 @@ _VERBS: dict[Verb, str] = {
     "delete": "delete remove forget destroy drop erase purge discard del",
     "hide": "archive soft complete done close finish hide",
 }
+_FEW_REQUIRED = 3
 _PREAMBLE = {"use", "this", "tool", "to", "a", "for", "will"}
 _FILLERS = {"a", "an", "the", "by", "id", "one", "all", "to", "from", "for", "of", "in", "with", "new"}
 _SLOT_WORDS = {
@@ -83,11 +84,15 @@ def reads_first(offer: Offer) -> tuple[bool, bool, bool]:
     return not seems_to_read(offer), seems_to_write(offer), "deprecated" in offer.description.lower()
 
 
-def creators_first(offer: Offer) -> tuple[bool, bool, int, int]:
-    """The one with the most texts leads, since its items have the most to lose."""
-    texts = sum(each.kind == "text" and each.is_required and not suggests(each, "id") for each in offer.slots)
-    refers = any(each.is_required and suggests(each, "id") for each in offer.slots)
-    return seems_to_read(offer), "create" not in verbs_of(offer), refers, -min(texts, 2)
+def likeliest_first(offer: Offer) -> tuple[bool, bool, bool, bool, int, int]:
+    """Simple writes lead, and of those the creator with the most texts, since its items have the most to lose."""
+    required = [each for each in offer.slots if each.is_required]
+    is_involved = len(required) > _FEW_REQUIRED or any(
+        len(each.place) > 1 and not each.is_required for each in offer.slots[8:]
+    )
+    texts = sum(each.kind == "text" and not suggests(each, "id") for each in required)
+    refers = any(suggests(each, "id") for each in required)
+    return seems_to_read(offer), is_involved, "create" not in verbs_of(offer), refers, -min(texts, 2), len(required)
 
 
 def nouns_of(offer: Offer) -> list[str]:

@@ -14,7 +14,7 @@ from troth.conformance.learn.fields import learn_fields, request_key
 from troth.conformance.learn.habits import learn_habits, provoke_refusals
 from troth.conformance.learn.hints import (
     admits_forgetting,
-    creators_first,
+    likeliest_first,
     names_a_kind,
     seems_to_read,
     seems_to_write,
@@ -33,7 +33,7 @@ from troth.conformance.learn.viewing import handle_slots, searches
 from troth.contract.documents.values import walk
 from troth.contract.draft.files import TOOL_NAME
 
-_MOST_COLLECTIONS, _MOST_READS, _FEW_ARGUMENTS = 6, 5, 3
+_MOST_COLLECTIONS, _MOST_READS = 6, 5
 _SHARE_FOR_EXPLORING = 0.45
 _OUT_OF_TIME = "the time for learning was up before it was tried"
 
@@ -101,11 +101,7 @@ class Learner:
         numbers = ((e.offer, place) for e in lab.openers for place, each in walk(e.body) if type(each) is int)
         lab.revision_source = next((e for e in numbers if 0 not in e[1] and suggests(str(e[1][-1]), "revision")), None)
 
-        def turn(offer: Offer) -> tuple[object, ...]:
-            required = sum(each.is_required for each in offer.slots)
-            return required > _FEW_ARGUMENTS + 1, *creators_first(offer), required
-
-        await self._try_all(offers := sorted(self._offers, key=turn))
+        await self._try_all(offers := sorted(self._offers, key=likeliest_first))
         # One such as "reopen" needs a state that a later one has brought about.
         bare = [each for each in offers if sum(e.is_required for e in each.slots) <= 1 and not seems_to_read(each)]
         self._tried -= {(offer, each) for offer in bare for each in self._collections if each.sets}

@@ -104,6 +104,9 @@ async def seen_specimen(
     """A new item that reads back. A store that is full or damaged is left for an empty one."""
     for is_last_try in (False, True):
         specimen = await create(lab, collection, given)
+        if collection.parent and str(specimen.id) == str(specimen.parent):
+            # With one number for both, an argument could be taken for either.
+            specimen = await create(lab, collection, given)
         if sight := await look(lab, collection.finder, specimen):
             lab.successes += [specimen.answer, sight.answer]
             return specimen, sight

@@ -44,7 +44,7 @@ class Setting:
 
     def aim(self, recipe: Recipe, specimen: Specimen, sight: Sight | None = None) -> dict[Slot, Json]:
         bound = {self.handle: specimen.id}
-        if parent := parent_slot_of(self.collection, recipe.offer):
+        if parent := parent_slot_of(self.collection, recipe.offer, is_write=True):
             bound[parent] = specimen.parent
         if sight and (slot := self.revision_slot(recipe, sight)):
             bound[slot] = at(sight.entry, self.collection.item_revision or ())
@@ -118,7 +118,7 @@ class Trial:
             self.answer,
             evidence,
             setting.handle,
-            parent_slot_of(setting.collection, self.recipe.offer),
+            parent_slot_of(setting.collection, self.recipe.offer, is_write=True),
             fields or {},
             words,
             item_revision=item_revision,

@@ -33,7 +33,9 @@ def handle_slots(collection: Collection, offer: Offer, *, besides: Slot | None =
     fitting = [each for each in offer.slots if each.kind in ("text", "number") and each is not besides]
     fitting = [each for each in fitting if each.is_required or offer.shares_its_slots or not has_required]
     constants = {each.name for each, form in collection.creator.forms.items() if "const" in form}
-    fitting = [each for each in fitting if each.name not in constants]
+    fitting = [
+        each for each in fitting if each.name not in constants and (each.is_required or not suggests(each, "key"))
+    ]
     if named := [each for each in fitting if each.name in collection.handle_names]:
         return named[:1]
     nouns = {singular(collection.name), *nouns_of(collection.creator.offer)}
@@ -51,10 +53,12 @@ def handle_slots(collection: Collection, offer: Offer, *, besides: Slot | None =
     return sorted(likely, key=likeness, reverse=True)[:2]
 
 
-def parent_slot_of(collection: Collection, offer: Offer) -> Slot | None:
+def parent_slot_of(collection: Collection, offer: Offer, *, is_write: bool = False) -> Slot | None:
     if not (collection.parent and collection.parent_slot):
         return None
     names = {collection.parent_slot.name, *collection.parent.handle_names}
+    # To a write, a bare "id" is rather that of the item itself.
+    names -= {"id"} if is_write and collection.has_server_ids and collection.parent_slot.name != "id" else set()
     usable = [each for each in offer.slots if 0 not in each.place and not each.is_many]
     return next((each for each in usable if each.name in names), None)
 
