@@ -33,7 +33,14 @@ def patches(subject: ToolUnderTest) -> list[Case[Update]]:
     ]
 
 
-@check(PATCH, takes_patches, cases=patches, builds_on=UPDATE, gentle=True)
+def patches_and_new_marker(subject: ToolUnderTest) -> list[Case[Update]]:
+    """An item may have no other text than its marker and one more, and only a change of the first loses the second."""
+    fullest, collection = subject.items.kinds[0], subject.roles.collection
+    renamed = subject.items.remarked(fullest, "changed")
+    return patches(subject) + [Case(f"only {collection.name_field}", Update(fullest, renamed))] * (renamed != fullest)
+
+
+@check(PATCH, takes_patches, cases=patches_and_new_marker, builds_on=UPDATE, gentle=True)
 async def patch(store: Store, change: Update) -> None:
     """A patch changes the fields that it gives, and leaves the others as they were."""
     before, after = store.new_pair(change)

@@ -29,7 +29,7 @@ def anchored(argv: Sequence[str]) -> list[str]:
 
     def is_code(word: str) -> bool:
         # A word may be too long for a file's name, which only `os.path` takes calmly.
-        return any(map(os.path.isfile, (word, *(Path(word, each) for each in _PROJECT_FILES))))
+        return any(map(os.path.isfile, (word, *(f"{word}/{each}" for each in _PROJECT_FILES))))
 
     program = str(Path(argv[0]).absolute()) if Path(argv[0]).name != argv[0] and "{tmp}" not in argv[0] else argv[0]
     return [program, *(str(Path(each).absolute()) if each and is_code(each) else each for each in argv[1:])]

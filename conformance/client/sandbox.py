@@ -15,7 +15,7 @@ from pathlib import Path
 from troth.conformance.client import spawner
 from troth.conformance.client.target import Unreachable
 
-_REPLACED = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+_REPLACED = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/dev/shm"))
 """Where other programs keep their sockets and temporary files."""
 _START_SECONDS = 15
 _CREDENTIALS = struct.Struct("iII")

@@ -13,7 +13,8 @@ OUT_OF_TIME = Undecided("the time was up", remedy="raise --budget, or choose che
 
 _SHARE_OF_ONE_CHECK = 0.05
 _WITH_RESTARTS = (Phase.ORDERLY_RESTART, Phase.PROCESSES, Phase.RESTARTS)
-_FULL_DISK = "durability/failed-write"
+_LAST_OF_PHASE = ("state/unusual-text", "state/significant-text", "durability/failed-write")
+"""A plain text is commoner than a strange one, and a closed window than a full disk."""
 _LONG = ("state/significant-text", "concurrency/no-lost-change", "concurrency/linearizable")
 
 
@@ -63,5 +64,6 @@ def most_harmful_first(plan: Plan) -> Plan:
             return 2
         return 3 if check.id in _LONG else 4 if tool in creators else 5 if is_principal else 6
 
-    # A window is closed more often than a disk fills.
-    return replace(plan, checks=sorted(plan.checks, key=lambda each: (turn(each), each.check.id == _FULL_DISK)))
+    return replace(
+        plan, checks=sorted(plan.checks, key=lambda e: (turn(e), e.check.phase, e.check.id in _LAST_OF_PHASE))
+    )

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from troth.conformance.learn.offers import Offer, Slot
 
 _SAYS_NO = re.compile(
-    r"\b(error|fail(ed|ure)?|invalid|cannot|can't|could ?n[o']t|unable|not.found|no such|unknown|missing|must|requires?d?"
-    r"|needs|denied|not allowed|does ?n[o']t exist|already exists|exists already|no \w+ (found )?with)\b",
+    r"\b(error|fail(ed|ure)?|invalid|cannot|can't|could ?n[o']t|unable|not.found|no such|unknown|missing|must"
+    r"|requires?d?|needs|denied|not allowed|does ?n[o']t exist"
+    r"|already exists|exists already|no \w+ (found )?with)\b",
     re.IGNORECASE,
 )
 _STATUS_WORDS = ("status", "result", "code", "message")

@@ -129,14 +129,14 @@ async def independent_sets(lab: Lab, collection: Collection) -> list[Operation]:
     """Those that the contract can hold together. Where one status undoes another by design, only the first is kept."""
     kept: list[Operation] = []
     for operation in (each for each in collection.operations if each.mode == "set"):
-        if len(kept) < _MOST_SETS and all([await _agree(lab, collection, operation, each) for each in kept]):  # noqa: C419
+        if len(kept) < _MOST_SETS and all([await _agree(lab, collection, operation, each) for each in kept]):
             kept.append(operation)
     return kept
 
 
 async def _agree(lab: Lab, collection: Collection, one: Operation, other: Operation) -> bool:
     if collection.finder.root is None:
-        return one.words["sets"].keys() == other.words["sets"].keys()
+        return set(one.words["sets"]) == set(other.words["sets"])
     for first, second in ((one, other), (other, one)):
         specimen, _ = await seen_specimen(lab, collection)
         if await apply(lab, collection, first, specimen) and (sight := await apply(lab, collection, second, specimen)):

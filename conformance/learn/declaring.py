@@ -1,7 +1,7 @@
 """What was learned, as the files of an ordinary contract."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from troth.conformance.learn.entries import CODES, Entry, entry_for_read, entry_for_write
 from troth.conformance.learn.lab import Lab
@@ -81,7 +81,8 @@ def _parent(
 ) -> JsonObject | None:
     """It adds the call that makes a parent to the set-up. None if that call cannot tell the parent's id."""
     parent = child.parent
-    assert parent and child.parent_slot
+    assert parent
+    assert child.parent_slot
     variable = (
         "".join(filter(str.isalnum, parent.name)).encode("ascii", "ignore").decode().lstrip("0123456789") or "parent"
     )
@@ -120,7 +121,7 @@ def _with_variable(value: Json, variable: str) -> Json:
     return TRACER.sub(f"${{{variable}}}", value) if isinstance(value, str) else value
 
 
-def _entry_name(entry: Entry, collection: Collection, taken: dict[str, object]) -> str:
+def _entry_name(entry: Entry, collection: Collection, taken: Mapping[str, object]) -> str:
     offer = entry.offer
     chosen = [name if isinstance(value, bool) else str(value) for name, value in offer.when.items()]
     base = re.sub(r"[^A-Za-z0-9_.-]+", "-", ".".join([offer.tool, *chosen]))[:90]
@@ -144,8 +145,8 @@ def _joined_codes(entries: list[Entry]) -> JsonObject:
     """Two reads may say in different words that an item is missing."""
     codes: JsonObject = {}
     for code, words in (pair for each in entries for pair in each.codes.items()):
-        patterns = [each.get("pattern") for each in (codes.get(code, words), words)]
-        joined = {"pattern": "|".join(dict.fromkeys(patterns))} if all(patterns) else {}
+        earlier, own = codes.get(code, words).get("pattern"), words.get("pattern")
+        joined = {"pattern": own if own == earlier else f"{earlier}|{own}"} if own and earlier else {}
         codes[code] = {"description": words["description"]} | joined
     return codes
 

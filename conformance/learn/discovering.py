@@ -131,17 +131,16 @@ async def _find_views(lab: Lab, collection: Collection, others: list[Offer]) -> 
 
 async def _choose_finder_and_marker(lab: Lab, collection: Collection) -> None:
     specimen = await create(lab, collection)
-    sights = {view: await look(lab, view, specimen) for view in collection.views}
+    sights = {view: sight for view in collection.views if (sight := await look(lab, view, specimen))}
     shown = {
         view: {name for name, each in specimen.values.items() if shows(sight.text, each)}
         | ({collection.name_field} if view.handle and not collection.has_server_ids else set())
         for view, sight in sights.items()
-        if sight
     }
     if not shown:
         raise NotUnderstood("what it was given showed in a read once, and not again")
     # As the suite does, it prefers a read by id, and JSON to prose.
-    collection.views = sorted(shown, key=lambda e: (not e.handle, e.root is None, -len(shown[e]), -len(sights[e].text)))  # type: ignore[union-attr]
+    collection.views = sorted(shown, key=lambda e: (not e.handle, e.root is None, -len(shown[e]), -len(sights[e].text)))
     if collection.has_server_ids:
         single = [
             each for name, each in collection.fields.items() if name in shown[collection.finder] and not each.is_many
@@ -160,7 +159,7 @@ async def _choose_finder_and_marker(lab: Lab, collection: Collection) -> None:
 def _is_addressed_by_name(collection: Collection, others: list[Offer]) -> bool:
     slots = [each for offer in others for each in offer.slots if not suggests(each, "key")]
     has_own_id = any(suggests(each, "id") for each in collection.fields.values())
-    return has_own_id or not any(suggests(each, "id") or each.kind == "number" and each.is_required for each in slots)
+    return has_own_id or not any(suggests(each, "id") or (each.kind == "number" and each.is_required) for each in slots)
 
 
 def _id_sources(first: Answer, second: Answer, collection: Collection) -> Iterator[IdSource]:

@@ -27,6 +27,7 @@ async def learn_fields(lab: Lab, collection: Collection) -> None:
             if not slot.is_required:
                 collection.creator = collection.creator.without(slot)
     container = collection.name_slot.place[:-1]
+    await _drop_needless_texts(lab, collection)
     others = [
         each
         for each in collection.creator.offer.slots
@@ -40,6 +41,20 @@ async def learn_fields(lab: Lab, collection: Collection) -> None:
             await _try_text(lab, collection, slot, form)
         elif slot.kind in ("choice", "flag", "number") and collection.finder.root is not None and not slot.is_many:
             await _try_choices(lab, collection, slot, form)
+
+
+async def _drop_needless_texts(lab: Lab, collection: Collection) -> None:
+    """An optional text that was sent only to have a second tracer stays optional."""
+    for slot in (each for each in collection.fields.values() if collection.has_server_ids and not each.is_required):
+        if slot is not collection.name_slot:
+            usual, collection.creator = collection.creator, collection.creator.without(slot)
+            specimen = await create(
+                lab,
+                collection,
+                {collection.name_field: value_in(usual.forms[collection.name_slot], lab.fresh)},
+                is_full=False,
+            )
+            collection.creator = collection.creator if await look(lab, collection.finder, specimen) else usual
 
 
 async def _create_with(

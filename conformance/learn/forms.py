@@ -99,8 +99,8 @@ def _is_harmless(value: Json) -> bool:
 
 
 def _constants_for(lab: Lab, slot: Slot, *, is_named: bool) -> list[str]:
-    """Texts that a read gave on the empty store, such as the name of a vault. It may be named after the argument."""
-    wanted, found = {singular(each) for each in words(slot.name)} - {"id", "name"}, []
+    """Texts that a read gave on the empty store, such as the name of a workspace. It may be named after the argument."""
+    wanted, found = {singular(each) for each in words(slot.name)} - {"id", "name"}, list[str]()
     for answer in lab.openers:
         if bool(wanted & set(nouns_of(answer.offer))) == is_named:
             texts = [each for _, each in walk(answer.body)] if answer.body is not None else answer.text.split()[::-1]

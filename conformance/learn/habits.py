@@ -1,6 +1,5 @@
 """What a server does to every text as a matter of design, or of display. The contract then promises no more."""
 
-import os
 import re
 
 from troth.conformance.learn.forms import SLUG, is_free
@@ -27,7 +26,7 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
                 word: each for word, each in collection.forms[name].items() if word.endswith("Length")
             }
             lab.note(
-                f"{collection.creator.offer.label} refuses or respells capitals and spaces in {name}, so it is sent none."
+                f"{collection.creator.offer.label} refuses or respells capitals or spaces in {name}, so it gets none."
             )
             continue
         await _note_trimming(lab, collection, name)
@@ -119,7 +118,7 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
         for view in collection.views:
             sight = await look(lab, view, specimen)
             if sight and start in sight.text and end not in sight.text:
-                shown = os.path.commonprefix([text, sight.text[sight.text.index(start) :]])
+                shown = _common_start(text, sight.text[sight.text.index(start) :])
                 is_marked = re.match(r"\s*(\.\.\.|…|\[|\()", sight.text[sight.text.index(start) + len(shown) :])
                 if view is not collection.finder:
                     view.shows_fields = False
@@ -129,6 +128,10 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
         if collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
             await lab.reset()
         return
+
+
+def _common_start(one: str, other: str) -> str:
+    return one[: next((n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), len(other))]
 
 
 async def _is_bare(lab: Lab, collection: Collection, name: str) -> bool:
@@ -149,6 +152,14 @@ async def _note_escapes(lab: Lab, collection: Collection, name: str) -> None:
         for number, sign in enumerate(signs if sight else ""):
             found = re.search(f"q{number}(.*?)z{number}", whole, re.DOTALL)
             displayed += sign if not found or (found[1] != sign and _AS_DISPLAYED.fullmatch(found[1])) else ""
+    _, sight = await _written(lab, collection, name, text := f"{lab.fresh.name()}  x")
+    folded = (
+        r"|\s\s"
+        if sight and text not in sight.text and len(text) <= collection.forms[name].get("maxLength", 99)
+        else ""
+    )
     ranges = "".join(_CLASSES.get(each, f"\\u{ord(each):04x}") for each in displayed)
     # Nor can prose tell a blank text from none.
-    collection.forms[name] = collection.forms[name] | {"not": {"pattern": f"^\\s*$|[{ranges}]" if ranges else "^\\s*$"}}
+    collection.forms[name] = collection.forms[name] | {
+        "not": {"pattern": rf"^\s*${folded}" + f"|[{ranges}]" * bool(ranges)}
+    }

@@ -76,8 +76,7 @@ class Learner:
             try:
                 await self._finish(collection)
             except (NotUnderstood, OutOfTime) as error:
-                for each in (*collection.operations, *collection.views):
-                    self._known.reasons[each.recipe.offer.label] = str(error) or _OUT_OF_TIME
+                self._known.reasons |= dict.fromkeys(collection.labels, str(error) or _OUT_OF_TIME)
         self._say("what a restart keeps")
         lab.ends = float("inf")
         await self._learn_durability()
@@ -143,9 +142,9 @@ class Learner:
                 )
         if not found:
             raise reason or NotUnderstood("")
-        for operation in (each for each in found if each.mode == "add" and each.handle):
+        for operation, handle in ((each, each.handle) for each in found if each.mode == "add" and each.handle):
             specimen, sight = await seen_specimen(self._lab, collection)
-            aim = Setting(self._lab, collection, operation.handle).aim(operation.recipe, specimen, sight)  # type: ignore[arg-type]
+            aim = Setting(self._lab, collection, handle).aim(operation.recipe, specimen, sight)
             operation.key = await request_key(self._lab, operation.recipe, aim)
         collection.operations += found
         self._explained.add(offer)
@@ -224,7 +223,7 @@ class Learner:
         lab = self._lab
         if collection.parent and collection.parent not in self._known.surveys:
             raise NotUnderstood(f"its items lie inside {collection.parent.name}, which were not understood")
-        before = {each.recipe.offer.label for each in (*collection.operations, *collection.views)}
+        before = collection.labels
         sets = await independent_sets(lab, collection)
         collection.operations = [each for each in collection.operations if each.mode != "set" or each in sets]
         await learn_habits(lab, collection)
@@ -261,10 +260,9 @@ class Learner:
         known.is_durable = bool((kept | on_disk) - by_design)
         for collection in by_design if known.is_durable else ():
             del known.surveys[collection]
-            for each in (*collection.operations, *collection.views):
-                known.reasons[each.recipe.offer.label] = (
-                    "its items are not meant to outlast a restart, unlike the others"
-                )
+            known.reasons |= dict.fromkeys(
+                collection.labels, ("its items are not meant to outlast a restart, unlike the others")
+            )
         known.surveys = {
             each: found for each, found in known.surveys.items() if not each.parent or each.parent in known.surveys
         }

@@ -87,7 +87,7 @@ def _typed(slot: Slot, value: Json) -> Json:
 async def persist(lab: Lab, recipe: Recipe, bound: Bound, tries: int = _MOST_TRIES) -> tuple[Recipe, Answer]:
     """Send it, and let each refusal guide the next try. A change is kept if the server then says something else."""
     given = recipe
-    answer, tried, refusals = await send(lab, recipe, bound), set[str](), []
+    answer, tried, refusals = await send(lab, recipe, bound), set[str](), list[Answer]()
     while answer.seems_refused and answer.response and len(tried) < tries:
         untried = (each for each in _repairs(lab, recipe, answer, bound) if _identity(each, recipe) not in tried)
         if not (repaired := next(untried, None)):

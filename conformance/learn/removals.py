@@ -44,7 +44,7 @@ async def _require_that_others_stay(trial: Trial) -> None:
     listed = await look(lab, collection.lister, later, by_listing=True) if collection.lister else None
     if collection.has_server_ids and listed and str(later.id) not in listed.text.replace(later.name, ""):
         shown = await look(lab, collection.finder, later)
-        if collection.is_id_listed and await id_of(lab, collection, later) != later.id or not shown:
+        if (collection.is_id_listed and await id_of(lab, collection, later) != later.id) or not shown:
             raise NotUnderstood("it deletes by a position, which then moves to another item")
     if "delete" not in verbs_of(trial.recipe.offer) and not await look(lab, collection.finder, later):
         raise NotUnderstood("it removes other items too")
@@ -75,9 +75,7 @@ async def by_whole_item(plain: Trial) -> Operation | None:
         return None
     if any(each.handle for each in collection.operations):
         return None
-    trial = await plain.setting.trial(
-        plain.recipe, lambda item: {each: item.values[each.name] for each in parts}, tries=0
-    )
+    trial = await plain.setting.trial(plain.recipe, held=parts, tries=0)
     if trial.after:
         return None
     collection.id_parts = list(dict.fromkeys([collection.name_field, *(each.name for each in parts)]))

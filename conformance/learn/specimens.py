@@ -122,6 +122,11 @@ class Collection:
         return next((each for each in self.views if each.lists), None)
 
     @property
+    def labels(self) -> set[str]:
+        """Of the offers that write or read it."""
+        return {each.recipe.offer.label for each in self.operations} | {each.recipe.offer.label for each in self.views}
+
+    @property
     def sets(self) -> list[Operation]:
         return [each for each in self.operations if each.mode == "set"]
 

@@ -76,7 +76,8 @@ async def _exhibits(lab: Lab, collection: Collection) -> list[_Exhibit]:
     """The plainest item, the fullest, and one for each write that carries no text."""
 
     async def exhibit(specimen: Specimen, constants: Operation | None = None) -> _Exhibit:
-        sights = {view: await look(lab, view, specimen) for view in collection.views}
+        # The finder comes last, in case it is not as harmless as it says.
+        sights = {view: await look(lab, view, specimen) for view in reversed(collection.views)}
         lab.successes += [each.answer for each in sights.values() if each]
         return _Exhibit(specimen, {view: each for view, each in sights.items() if each}, constants)
 
@@ -148,13 +149,8 @@ def _in_json(
         return None
     if not is_finder and not view.query and not (view.shows_fields and _agrees(collection, view, exhibits)):
         return None
-    places = (
-        collection.places
-        if is_finder
-        else {
-            collection.name_field: place for place in places_of(entry, specimen.name)[:1] if collection.has_server_ids
-        }
-    )
+    marks = places_of(entry, specimen.name)[:1] if collection.has_server_ids else []
+    places = collection.places if is_finder else dict(zip([collection.name_field], marks, strict=False))
     used = {
         *collection.fields,
         *(name for each in collection.operations for name in (*each.fields.values(), *each.words.get("sets", ()))),

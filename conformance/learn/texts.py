@@ -121,7 +121,7 @@ async def _as_add(trial: Trial, slot: Slot, field: str, *, is_text: bool) -> Ope
         return trial.operation(
             "add", evidence, {slot: field}, to="text", **({"separator": separator} if separator else {})
         )
-    start = await trial.setting.trial(trial.recipe, lambda _: {slot: first}, tries=0)
+    start = await trial.setting.trial(trial.recipe, {slot: first}, tries=0)
     repeat = await start.again({slot: first})
     counts = [each.after.text.count(first) if each.after else 0 for each in (start, repeat)]
     kind = "list" if counts[1] > counts[0] else "set"
@@ -142,10 +142,10 @@ async def _note_habits(trial: Trial, operation: Operation, slot: Slot, field: st
     """Tags are often put in lower case, or trimmed."""
     lab = trial.setting.lab
     for text in (f"Two Words {lab.fresh.name()}", f" {lab.fresh.name()} "):
-        tried = await trial.setting.trial(trial.recipe, lambda _, text=text: {slot: text}, tries=0)  # type: ignore[misc]
+        tried = await trial.setting.trial(trial.recipe, {slot: text}, tries=0)
         if text.strip() == text and not (tried.after and text in tried.after.text):
             operation.recipe = operation.recipe.adding({slot: SLUG})
-            lab.note(f"{trial.recipe.offer.label} refuses or respells capitals and spaces, so it is sent none.")
+            lab.note(f"{trial.recipe.offer.label} refuses or respells capitals or spaces, so it gets none.")
             return
         if text.strip() != text and tried.after and f'"{text}"' not in tried.after.text:
             trial.setting.collection.trimmed.add(field)
@@ -216,9 +216,7 @@ async def as_edit(plain: Trial) -> Operation | None:
         for name in editable:
             recipe = plain.recipe.without(*texts).adding({old: {"type": "string"}, new: {"type": "string"}})
             given = {each: " ".join(three) for each, three in parts.items()}
-            trial = await setting.trial(
-                recipe, lambda _, slot=old, word=parts[name][1]: {slot: word}, given=given, tries=0
-            )  # type: ignore[misc]
+            trial = await setting.trial(recipe, {old: parts[name][1]}, given=given, tries=0)
             if new in trial.shown_texts and old not in trial.shown_texts and old.place[:-1] == new.place[:-1]:
                 operation = trial.operation(
                     "edit", f"its new text took the place of its old one in {name}", {new: name}

@@ -1,6 +1,6 @@
 """One call about a new item, with what a read showed of that item before and after."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from troth.conformance.learn.answers import Answer
@@ -53,20 +53,21 @@ class Setting:
     async def trial(
         self,
         recipe: Recipe,
-        bind: Callable[[Specimen], Bound] = lambda _: {},
+        bound: Bound | None = None,
         *,
+        held: Iterable[Slot] = (),
         given: Mapping[str, Json] | None = None,
         preparation: Operation | None = None,
         tries: int = _TRIES,
     ) -> "Trial":
+        """The arguments that are `held` get what the item holds in the fields of their names."""
         spare, self.collection.spare = self.collection.spare, None
         is_usual = not (given or preparation)
         has_spare = spare is not None and is_usual and spare[0] == self.lab.stores
         specimen, before = spare[1:] if spare and has_spare else await seen_specimen(self.lab, self.collection, given)
         before = (preparation and await apply(self.lab, self.collection, preparation, specimen)) or before
-        recipe, answer = await persist(
-            self.lab, recipe, {**self.aim(recipe, specimen, before), **bind(specimen)}, tries
-        )
+        fixed = {**self.aim(recipe, specimen, before), **{each: specimen.values[each.name] for each in held}}
+        recipe, answer = await persist(self.lab, recipe, {**fixed, **(bound or {})}, tries)
         after = await look(self.lab, self.collection.finder, specimen, answer.values.values())
         if is_usual and answer.seems_refused and after and after.text == before.text:
             self.collection.spare = self.lab.stores, specimen, after

@@ -46,18 +46,14 @@ async def with_unknown_ids(setting: Setting, offer: Offer, found: list[Operation
 
 
 async def _as_creator(setting: Setting, creating: Operation, update: Operation | None) -> list[Operation]:
-    collection, offer = setting.collection, creating.recipe.offer
+    collection = setting.collection
     fields: dict[Slot, str] = {setting.handle: collection.name_field} | (update.fields if update else {})
     texts = [
         each for each, form in creating.recipe.forms.items() if form.get("type") == "string" and each not in fields
     ]
     others = [name for name in collection.fields if name != collection.name_field]
-    for slot in texts:
-        fields |= {
-            slot: name
-            for name in [field_named_by(collection, slot) or (others[0] if len(others) == len(texts) == 1 else "")]
-            if name
-        }
+    sole = others[0] if len(others) == len(texts) == 1 else None
+    fields |= {slot: name for slot in texts if (name := field_named_by(collection, slot) or sole)}
     if len({each.place[:-1] for each in fields}) > 1 or setting.handle.is_many:
         return [update] if update else []
     setting.lab.successes.append(creating.answer)

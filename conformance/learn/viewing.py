@@ -104,8 +104,8 @@ async def _as_lister(lab: Lab, collection: Collection, view: View, pair: list[Sp
         return None
     arrays = filter(None, map(through_first_array, _places(answer, pair[0])))
     for view.root in (*dict.fromkeys(arrays), None):
-        sights = [await look(lab, view, each) for each in pair]
-        if all(sights) and (view.root is None or sights[0].text != sights[1].text):  # type: ignore[union-attr]
+        one, other = [await look(lab, view, each) for each in pair]
+        if one and other and (view.root is None or one.text != other.text):
             break
     else:
         return None
@@ -137,7 +137,12 @@ async def getters(lab: Lab, collection: Collection, offers: list[Offer]) -> list
                 handle,
                 parent,
             )
-            if pair[0].id is not None and await _is_getter(lab, collection, view, *pair):
+            # With no files to watch, a write that shows its item is told from a read by what another read shows.
+            witness = None if seems_to_read(offer) else next(iter(found), collection.lister)
+            before = witness and await look(lab, witness, pair[0])
+            is_getter = pair[0].id is not None and await _is_getter(lab, collection, view, *pair)
+            after = is_getter and witness and await look(lab, witness, pair[0])
+            if is_getter and (not before or (after and after.text == before.text)):
                 found.append(view)
                 break
             pair = pair if seems_to_read(offer) else []

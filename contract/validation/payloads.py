@@ -103,6 +103,7 @@ def _result_verdict(contract: Contract, tool: Tool, value: Json) -> tuple[Locati
     within: Location = ()
     if isinstance(value, dict) and "jsonrpc" in value and "result" in value:
         within, value = ("result",), value["result"]
+    inside: Location
     match value:
         case {"content": [{"text": str(text)}, *_]} if tool.has_json_in_text:
             inside, body = ("content",), json_within(text)

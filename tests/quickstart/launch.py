@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
 
-BIRDS = "avocet bittern curlew dunlin egret fulmar godwit heron ibis".split()
+BIRDS = ["avocet", "bittern", "curlew", "dunlin", "egret", "fulmar", "godwit", "heron", "ibis"]
 
 
 def serve(name: str, store_class: type, forms: dict[str, Callable]) -> None:

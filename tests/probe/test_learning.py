@@ -1,0 +1,106 @@
+"""What the experiments make of servers of different designs, and that a fault is never learned as a rule."""
+
+import re
+
+import pytest
+
+from tests.conformance.second import thorough
+from tests.probe.support import QUICKLY, cards, operations, probe, with_status
+from tests.public.servers import SERVERS
+from tests.support.processes import ROOT
+
+NUMBERED = {"bullace": "create", "rowan": "get", "elder": "list", "medlar": "patch", "quince": "set"}
+NUMBERED |= {"sloe": "add", "damson": "delete"}
+OPERATIONS = {
+    "numbered": NUMBERED,
+    "named": {
+        "add_card": "create",
+        "list_cards": "list",
+        "update_card": "patch",
+        "complete_card": "set",
+        "delete_card": "delete",
+    },
+    "lines": {"jot": "create", "agenda": "list", "tick": "set", "bin": "delete"},
+    "keyed": {"put": "replace", "get": "get", "move": "rename"},
+}
+
+
+def assert_no_alarm(report):
+    assert (with_status(report, "fail"), with_status(report, "warn"), report["exitCode"]) == (set(), set(), 0)
+
+
+@pytest.mark.parametrize("design", OPERATIONS)
+def test_each_tool_is_understood_by_what_it_does(design):
+    report = probe(cards(design), *QUICKLY)
+
+    assert operations(report) == OPERATIONS[design]
+    assert_no_alarm(report)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "server", [*OPERATIONS, "numbered chatty short-list hides-done", "named short-list", "numbered capped"]
+)
+def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
+    report = probe(cards(*server.split()))
+
+    assert_no_alarm(report)
+    passed = {each.partition(" ")[0] for each in with_status(report, "pass")}
+    assert {"concurrency/processes-in-turn", "durability/killed-in-mid-write", "durability/failed-write"} <= passed
+
+
+@pytest.mark.parametrize(
+    ("server", "note"),
+    [
+        ("numbered replaces", "medlar erases the fields that a call leaves out"),
+        ("keyed admits-overwrite", "move may replace the item that has the new id"),
+        thorough("numbered lower-labels", "sloe refuses or respells capitals"),
+        thorough("numbered hides-done", "elder leaves out some items that quince has written"),
+        thorough("named short-list", "list_cards shows no more than about 25 items"),
+    ],
+)
+def test_a_design_is_a_note_at_most(server, note):
+    report = probe(cards(*server.split()), *QUICKLY)
+
+    assert_no_alarm(report)
+    assert any(each.startswith(note) for each in report["learned"]["notes"]), report["learned"]["notes"]
+
+
+def test_json_is_read_inside_other_text():
+    report = probe(cards("numbered", "chatty", "at-home"), "--only", "state/patch", "--only", "state/set")
+
+    assert operations(report) == NUMBERED
+    assert with_status(report, "pass") == {"state/patch [medlar]", "state/set [quince]"}
+
+
+def test_a_server_that_keeps_nothing_on_disk_is_not_held_to_durability():
+    report = probe(cards("numbered", "in-memory"), "--skip", "state/significant-text")
+
+    assert_no_alarm(report)
+    assert (operations(report), report["learned"]["durable"]) == (NUMBERED, False)
+    assert "durability" not in {each["guarantee"] for each in report["checks"]}
+
+
+@pytest.mark.parametrize(
+    ("server", "check"),
+    [
+        ("numbered bug-erases", "state/patch [medlar]"),
+        ("numbered bug-ignores-body", "state/update [medlar]"),
+        ("keyed bug-clobbers", "state/rename-onto-an-item [move]"),
+        ("numbered bug-read-writes", "annotations/true-hints [rowan]"),
+        ("named bug-update-unsaved", "state/update [update_card]"),
+        thorough("numbered bug-update-unsaved", "state/update [medlar]"),
+        thorough("numbered bug-finish-unsaved", "state/set [quince]"),
+        thorough("named bug-finish-unsaved", "state/set [complete_card]"),
+        thorough("named bug-delete-unsaved", "state/delete [delete_card]"),
+        thorough("named bug-never-saves", "state/create [add_card]"),
+    ],
+)
+def test_a_fault_is_a_finding_and_no_declaration(server, check):
+    assert check in with_status(probe(cards(*server.split()), *QUICKLY), "fail")
+
+
+def test_the_source_names_no_real_server():
+    source = "".join(each.read_text() for each in (ROOT / "conformance/learn").glob("*.py")).lower()
+    names = {*SERVERS, "entities", "observations", "workbook", "vault", "oldtext", "due_date"} - {"memory", "todo"}
+    assert {each for each in names if re.search(rf"\b{each}\b", source)} == set()
