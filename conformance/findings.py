@@ -1,8 +1,10 @@
 """How a case ends, other than by passing. Each is raised, and none is changed afterwards."""
 
+import traceback
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from pathlib import Path
 from typing import Literal
 
 from troth.contract.documents.values import Json, JsonObject
@@ -112,6 +114,11 @@ class Interference(Undecided):
 
 class Unanswered(Undecided):
     """A call got no reply, so what it did is not known."""
+
+
+def own_fault(error: Exception) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"Troth itself failed, with {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}."
 
 
 def judged_elsewhere(reason: str) -> Undecided:

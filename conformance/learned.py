@@ -39,6 +39,8 @@ class Learned:
     notes: tuple[str, ...]
     is_durable: bool
     calls: int
+    fault: str | None = None
+    """One of Troth's own, which may have left something unlearned."""
 
     def with_texts(self, changed: Callable[[str], str]) -> "Learned":
         """With a change to each text that may quote the server."""

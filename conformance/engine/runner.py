@@ -5,11 +5,9 @@ import os
 import secrets
 import sys
 import time
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from troth.conformance.checks import rank
 from troth.conformance.checks.registry import Phase
@@ -29,7 +27,7 @@ from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.repetition import Repetition
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment
-from troth.conformance.findings import Caution, Symptom, Undecided, Violation
+from troth.conformance.findings import Caution, Symptom, Undecided, Violation, own_fault
 from troth.conformance.learned import Learned
 from troth.conformance.operations.tools import CONFIRM_GUESS, ToolAdapter
 from troth.contract import Contract, load
@@ -107,7 +105,7 @@ class Runner:
         self._run: Run | None = None
         self._repetition: Repetition | None = None
         self._variables: dict[str, Json] = {}
-        self._stopped: str | None = None
+        self._stopped = learned.fault if learned else None
         self._is_connected = True
         self._compared_replicas = False
 
@@ -225,8 +223,7 @@ class Runner:
         except (Unreachable, NoReply) as error:
             self._is_connected, reason = False, str(error)
         except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            reason = f"Troth itself failed, with {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}."
+            reason = own_fault(error)
         else:
             self._variables = execution.variables or self._variables
             return found

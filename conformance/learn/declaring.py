@@ -59,7 +59,7 @@ def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, 
         "examples/calls.json": list(_examples(entries)),
     }
     stored = tuple(_described(each) for each in known.surveys if each.name in collections)
-    learned = Learned(stored, tuple(summary), tuple(lab.notes), known.is_durable, lab.calls)
+    learned = Learned(stored, tuple(summary), tuple(lab.notes), known.is_durable, lab.calls, known.fault)
     return learned, {path: as_text(each) for path, each in files.items()}
 
 

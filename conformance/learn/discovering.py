@@ -28,7 +28,7 @@ async def collection_made_by(
     """With its views and its ids. Raises NotUnderstood."""
     recipe = Recipe.plain(lab, offer)
     for _ in range(_MOST_CONTEXTS + 1):
-        collection = await _working_creator(lab, recipe, parent, parent_slot)
+        collection = await working_creator(lab, recipe, parent, parent_slot)
         try:
             await _find_views(lab, collection, [each for each in others if each is not offer])
         except NeedsContext as context:
@@ -59,7 +59,7 @@ async def _parent_matters(lab: Lab, child: Collection) -> bool:
     return (await send(lab, child.creator, {child.parent_slot: unknown.id})).seems_refused
 
 
-async def _working_creator(lab: Lab, recipe: Recipe, parent: Collection | None, parent_slot: Slot | None) -> Collection:
+async def working_creator(lab: Lab, recipe: Recipe, parent: Collection | None, parent_slot: Slot | None) -> Collection:
     offer = recipe.offer
     if not (first := next((each for each in offer.slots if each.kind == "text" and each is not parent_slot), None)):
         raise NotUnderstood("it takes no text by which its effect could be traced")

@@ -7,7 +7,7 @@ from troth.conformance.learn.discovering import is_content
 from troth.conformance.learn.forms import TEXT, constant, first_form, value_in
 from troth.conformance.learn.hints import mentions, suggests
 from troth.conformance.learn.lab import Lab
-from troth.conformance.learn.looking import at, look, parent_id, places_of, read, seen_specimen, specimen_from
+from troth.conformance.learn.looking import at, create, look, parent_id, places_of, read, seen_specimen, specimen_from
 from troth.conformance.learn.offers import Slot
 from troth.conformance.learn.recipes import Bound, Recipe, persist, send
 from troth.conformance.learn.specimens import Collection, Sight, Specimen

@@ -99,7 +99,7 @@ def _is_harmless(value: Json) -> bool:
 
 
 def _constants_for(lab: Lab, slot: Slot, *, is_named: bool) -> list[str]:
-    """Texts that a read gave on the empty store, such as the name of a workspace. It may be named after the argument."""
+    """Texts that a read gave on the empty store, such as a workspace's name. It may be named after the argument."""
     wanted, found = {singular(each) for each in words(slot.name)} - {"id", "name"}, list[str]()
     for answer in lab.openers:
         if bool(wanted & set(nouns_of(answer.offer))) == is_named:

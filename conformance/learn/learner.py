@@ -1,11 +1,12 @@
 """The order of the experiments."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from troth.conformance.client.target import Unreachable
+from troth.conformance.findings import own_fault
 from troth.conformance.learn.changing import operations_of, update_by_creator
 from troth.conformance.learn.constants import independent_sets
 from troth.conformance.learn.coverage import measure_listings
@@ -28,6 +29,7 @@ from troth.conformance.learn.recipes import Recipe, send
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
 from troth.conformance.learn.survey import Survey, survey
 from troth.conformance.learn.trials import Setting
+from troth.conformance.learn.unkept import unkept_collection
 from troth.conformance.learn.unknown_ids import with_known_ids
 from troth.conformance.learn.viewing import handle_slots, searches
 from troth.contract.documents.values import walk
@@ -47,6 +49,7 @@ class Knowledge:
     reasons: dict[str, str] = field(default_factory=dict)
     """Why an offer was not understood, by its label."""
     is_durable: bool = False
+    fault: str | None = None
 
 
 class Learner:
@@ -66,7 +69,9 @@ class Learner:
         lab.ends = time.monotonic() + (ends - time.monotonic()) * _SHARE_FOR_EXPLORING
         with suppress(OutOfTime):
             await self._explore()
-            if not self._collections:
+            with suppress(NotUnderstood):
+                self._known.surveys |= [] if self._collections else [await unkept_collection(lab, self._offers)]
+            if not (self._collections or self._known.surveys):
                 # Names and descriptions may mislead.
                 self._offers[:] = [replace(each, is_taken_at_its_word=False) for each in self._offers]
                 await self._explore()
@@ -74,7 +79,8 @@ class Learner:
         for collection in self._collections:
             self._say(f"how {collection.name} read back")
             try:
-                await self._finish(collection)
+                with self._own_faults_noted():
+                    await self._finish(collection)
             except (NotUnderstood, OutOfTime) as error:
                 self._known.reasons |= dict.fromkeys(collection.labels, str(error) or _OUT_OF_TIME)
         self._say("what a restart keeps")
@@ -121,12 +127,22 @@ class Learner:
                 continue
             self._say(offer.label)
             try:
-                await (self._as_change(offer, collection) if collection else self._as_creator(offer))
+                with self._own_faults_noted():
+                    await (self._as_change(offer, collection) if collection else self._as_creator(offer))
             except NotUnderstood as reason:
                 earlier = self._known.reasons.get(offer.label, "")
                 if not earlier or (earlier.startswith("it refused") and str(reason) and collection):
                     self._known.reasons[offer.label] = str(reason)
             self._tried.add((offer, collection))
+
+    @contextmanager
+    def _own_faults_noted(self) -> Iterator[None]:
+        """A server may answer in any way at all, and what trips up one experiment need not end the others."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
+            self._known.fault = own_fault(error)
+            raise NotUnderstood(self._known.fault.rstrip(".")) from error
 
     async def _as_change(self, offer: Offer, collection: Collection) -> None:
         found, reason = list[Operation](), None
