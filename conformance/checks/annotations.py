@@ -90,6 +90,9 @@ async def _assert_only_reads(store: Store) -> None:
         store.recording.show_only()
         with store.recording.bookkeeping():
             stored = [await furnished(store, fullest_item(store), with_constants=each) for each in (True, False)]
+            # One that no read has met, as those above have where a write had to look at them first.
+            await store.write(unread := fullest_item(store))
+            stored.append(unread)
             items = dict(zip(store.names(stored), stored, strict=True))
             if not store.roles.collection.has_server_ids:
                 # One that is never written.

@@ -18,12 +18,13 @@ from troth.conformance.driver.run import Run
 from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
-from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget, most_harmful_first
+from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
 from troth.conformance.engine.execute import Execution, Found, is_damage
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
+from troth.conformance.engine.priorities import most_harmful_first
 from troth.conformance.engine.repetition import Repetition
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment

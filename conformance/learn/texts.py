@@ -156,8 +156,7 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
     collection, offer = plain.setting.collection, plain.recipe.offer
     patches = [each for each in found if each.mode == "patch"]
     fields = {slot: name for each in patches for slot, name in each.fields.items()}
-    is_unkept = not found and "update" in verbs_of(offer) and not (plain.answer.changed_files or offer.shares_its_slots)
-    is_unkept = is_unkept and is_about(offer, collection.name, collection.creator.offer)
+    is_unkept = not found and not plain.answer.changed_files and await _presents_itself_as_a_patch(plain)
     if not (patches or is_unkept) or seems_to_read(offer):
         return None
     trial = plain
@@ -183,6 +182,23 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
         operation.mode = "replace"
         plain.setting.lab.note(f"{offer.label} erases the fields that a call leaves out, as its description says.")
     return operation
+
+
+async def _presents_itself_as_a_patch(plain: Trial) -> bool:
+    """By its name, or by a reply that shows the item with the new text."""
+    collection, offer = plain.setting.collection, plain.recipe.offer
+    if seems_to_read(offer):
+        return False
+    if "update" in verbs_of(offer) and not offer.shares_its_slots:
+        return is_about(offer, collection.name, collection.creator.offer)
+    named = {each: name for each in offer.slots if (name := field_named_by(collection, each))}
+    for slot in [each for each, name in named.items() if name != collection.name_field][:1]:
+        trial = await plain.setting.trial(plain.recipe.adding({slot: collection.forms[named[slot]]}), tries=0)
+        shown = trial.answer.everything
+        return (
+            occurs(shown, trial.answer.values[slot]) and shows(shown, trial.specimen.name) and collection.has_server_ids
+        )
+    return False
 
 
 async def _erases(plain: Trial, patch: Operation) -> bool:

@@ -9,7 +9,7 @@ from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.looking import at, create, look, parent_id, places_of, read, stranger, through_first_array
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.recipes import Bound, Recipe, persist, send
-from troth.conformance.learn.specimens import Collection, Specimen, View
+from troth.conformance.learn.specimens import Collection, Sight, Specimen, View
 from troth.conformance.learn.tracers import shows, tracers_in
 from troth.contract.documents.values import Json, Location, compact, walk
 from troth.contract.draft.offers import singular, words
@@ -142,13 +142,23 @@ async def getters(lab: Lab, collection: Collection, offers: list[Offer]) -> list
             before = witness and await look(lab, witness, pair[0])
             is_getter = pair[0].id is not None and await _is_getter(lab, collection, view, *pair)
             after = is_getter and witness and await look(lab, witness, pair[0])
-            if is_getter and (not before or (after and after.text == before.text)):
+            if is_getter and (
+                not before or (after and after.text == before.text and await _agrees(lab, view, pair[0], after))
+            ):
                 found.append(view)
                 break
             pair = pair if seems_to_read(offer) else []
     showing = [each for each in found if each.shows_fields]
     has_other_texts = len(collection.fields) > 1 or collection.has_server_ids
     return showing or ([] if any(has_other_texts or each.root for each in collection.views) else found[:1])
+
+
+async def _agrees(lab: Lab, view: View, specimen: Specimen, known: Sight) -> bool:
+    """A write that stores nothing still shows the item as it meant to leave it."""
+    sight = await look(lab, view, specimen)
+    if not (sight and isinstance(sight.entry, dict) and isinstance(known.entry, dict)):
+        return True
+    return all(known.entry.get(name, each) == each for name, each in sight.entry.items() if isinstance(each, bool))
 
 
 async def _is_getter(lab: Lab, collection: Collection, view: View, wanted: Specimen, other: Specimen) -> bool:

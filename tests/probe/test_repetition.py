@@ -10,7 +10,8 @@ from troth.conformance import Target
 from troth.conformance.checks.registry import CHECKS, Check, creates
 from troth.conformance.client.first_start import confined
 from troth.conformance.engine import plan as planning
-from troth.conformance.engine.budget import Budget, most_harmful_first
+from troth.conformance.engine.budget import Budget
+from troth.conformance.engine.priorities import most_harmful_first
 from troth.conformance.engine.runner import Runner
 from troth.conformance.findings import Violation
 from troth.conformance.learned import Learned
