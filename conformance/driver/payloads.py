@@ -66,7 +66,7 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
         await assert_latest_item_stays(store, call)
     if not call.ok and payload.is_joined:
         raise NotApplicable("the server refuses the items together")
-    if call.is_refused and payload.control is not None and not store.subject.is_held_to_its_schema:
+    if call.is_refused and (payload.control is not None or not writer) and not store.subject.is_held_to_its_schema:
         raise NotApplicable("the server refuses such values, as it may")
     if not call.ok:
         if call.made_up and payload.control is not None:

@@ -17,7 +17,7 @@ from troth.conformance.findings import Caution, Crowded, Sign, Undecided, Violat
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import JsonObject
 
-_FEWEST_RACERS = 2
+_FEWEST_RACERS, _OTHER_ITEMS = 2, 4
 _TRIES_BY_CHANCE = 3
 
 
@@ -54,7 +54,7 @@ class Repetition:
         found = await self._attempt(planned, execution, [])
         if earlier and planned.tool not in self._refused_anyway and _is_crowded(found):
             await self._reset()
-            earlier, found = [], await self._attempt(planned, execution, [])
+            earlier, found = [], await self._attempt(planned, execution, [], _room_in_a_listing(planned))
             self._refused_anyway |= {planned.tool} if _is_crowded(found) else set()
         violations = [each for each in map(_violation, found) if each]
         if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
@@ -81,18 +81,23 @@ class Repetition:
         cases = [] if phase.can_damage else list(execution.failed_cases)
         tries = [_FEWEST_RACERS] * (phase in (Phase.RACES, Phase.PROCESSES))
         for racers in (*tries, *[None] * (_TRIES_BY_CHANCE if phase.can_damage else 1)):
-            self._run.most_racers, self._run.is_repeating = racers, True
+            self._run.is_repeating = True
             try:
-                again = await self._attempt(planned, Execution(self._run, planned, ()), cases)
+                again = await self._attempt(
+                    planned, Execution(self._run, planned, ()), cases, racers or _room_in_a_listing(planned)
+                )
             finally:
-                self._run.most_racers, self._run.is_repeating = None, False
+                self._run.is_repeating = False
             if any(map(_violation, again)):
                 return [_with_first_figures(each, found) for each in again] if racers else again
             if self._needs_reset:
                 await self._reset()
         return []
 
-    async def _attempt(self, planned: Planned, execution: Execution, cases: list[Case[Any]]) -> list[Found]:
+    async def _attempt(
+        self, planned: Planned, execution: Execution, cases: list[Case[Any]], racers: int | None = None
+    ) -> list[Found]:
+        self._run.most_racers = racers
         stores_left = self._run.stores_left
         try:
             found = await execution.findings(cases)
@@ -115,6 +120,13 @@ class Repetition:
 
 def _violation(found: Found) -> Violation | None:
     return found.finding if isinstance(found.finding, Violation) else None
+
+
+def _room_in_a_listing(planned: Planned) -> int | None:
+    """How many racing items can be read back, where only a listing shows them and that has a ceiling."""
+    finder = planned.subject.roles.any_finder if planned.subject.collection else None
+    ceiling = planned.subject.roles.reader(finder).partial_from if finder else None
+    return max(ceiling - _OTHER_ITEMS, _FEWEST_RACERS) if ceiling else None
 
 
 def _is_crowded(found: list[Found]) -> bool:

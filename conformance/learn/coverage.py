@@ -5,8 +5,9 @@ import time
 from troth.conformance.learn.forms import constant
 from troth.conformance.learn.hints import suggests
 from troth.conformance.learn.lab import Lab
-from troth.conformance.learn.looking import at, create, look, read
+from troth.conformance.learn.looking import at, create, look, parent_id, read
 from troth.conformance.learn.offers import Offer
+from troth.conformance.learn.recipes import send
 from troth.conformance.learn.specimens import Collection, Specimen, View
 from troth.conformance.learn.tracers import shows
 
@@ -43,6 +44,17 @@ async def reconcile_views(lab: Lab, collection: Collection, specimen: Specimen, 
             lab.note(f"{view.recipe.offer.label} leaves out some items that {cause.label} has written.")
         if has_removed_it:
             return
+
+
+async def drop_listings_that_need_items(lab: Lab, collection: Collection) -> None:
+    """For an empty store. What a listing says there is no refusal, unless it is flagged as one."""
+    parent = await parent_id(lab, collection, is_new=True)
+    for view in [each for each in collection.views if each.lists and not each.handle]:
+        answer = await send(lab, view.recipe, {view.parent: parent} if view.parent else {})
+        if not (answer.is_flagged or (answer.seems_refused and answer.body is not None)):
+            lab.successes.append(answer)
+        elif view is not collection.finder:
+            collection.views.remove(view)
 
 
 async def measure_listings(lab: Lab, collection: Collection) -> None:

@@ -46,7 +46,7 @@ def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, 
         "concurrent": True,
         "lenient": _LENIENT,
         "errors": {
-            "inSuccess": signs_of_refusal(lab.refusals, [e for e in lab.successes if not e.seems_refused]),
+            "inSuccess": signs_of_refusal(lab.refusals, [each for each in lab.successes if not each.is_flagged]),
             "codes": codes,
         },
         **({"setup": setup} if setup["steps"] else {}),
@@ -69,6 +69,9 @@ def _collection(collection: Collection, survey: Survey) -> JsonObject:
     words |= {"id": [path_of((each,)) for each in collection.id_parts]} if collection.id_parts else {}
     words |= {"readId": survey.read_id} if survey.read_id and not collection.id_parts else {}
     words |= {"trimmed": [path_of((each,)) for each in sorted(collection.trimmed)]} if collection.trimmed else {}
+    lists = {name for each in collection.operations if each.words.get("to") == "list" for name in each.fields.values()}
+    arrays = [path_of((name,)) for name, slot in collection.fields.items() if slot.is_many and name not in lists]
+    words |= {"unordered": arrays} if arrays else {}
     if collection.creator.revision:
         words["revision"] = {"per": "collection", "type": "counter"}
     elif any(each.item_revision for each in collection.operations):

@@ -13,7 +13,7 @@ from troth.conformance.learn.prose import id_pattern
 from troth.conformance.learn.recipes import Recipe, persist, send
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Specimen
 from troth.conformance.learn.tracers import shows
-from troth.conformance.learn.viewing import NeedsContext, getters, listers
+from troth.conformance.learn.viewing import FOR_EVERYTHING, NeedsContext, getters, listers
 from troth.contract.documents.values import Json, Location, walk
 
 _MOST_CONTEXTS = 2
@@ -131,6 +131,10 @@ async def _find_views(lab: Lab, collection: Collection, others: list[Offer]) -> 
 
 async def _choose_finder_and_marker(lab: Lab, collection: Collection) -> None:
     specimen = await create(lab, collection)
+    if not any([await look(lab, view, specimen) for view in collection.views]):
+        # The listings may be full.
+        await lab.reset()
+        specimen = await create(lab, collection)
     sights = {view: sight for view in collection.views if (sight := await look(lab, view, specimen))}
     shown = {
         view: {name for name, each in specimen.values.items() if shows(sight.text, each)}
@@ -152,6 +156,14 @@ async def _choose_finder_and_marker(lab: Lab, collection: Collection) -> None:
     else:
         collection.handle_names.add(collection.name_field)
     collection.views = [each for each in collection.views if collection.name_field in shown[each]]
+    # A search stands in for a listing only if it shows more items than any does.
+    counts = {
+        view: sum(shows(sights[view].answer.everything, each) for each in collection.names) for view in collection.views
+    }
+    for search in [each for each in collection.views if constant(FOR_EVERYTHING[1]) in each.recipe.forms.values()]:
+        collection.views.remove(search)
+        if all(not each.handle and counts[each] < counts[search] for each in collection.views):
+            collection.views.insert(0, search)
     if not collection.views:
         raise NotUnderstood("no read shows the text that names its items")
 

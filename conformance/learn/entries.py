@@ -132,6 +132,8 @@ def _whole_fields(
             is_required=slot.is_required or slot in always or is_named,
             name=name,
         )
+        if name in collection.never_empty:
+            entry.parts[*slot.place[:-1], name] = {"minItems": 1} | (entry.parts[*slot.place[:-1], name] or {})
     if 0 in holder[len(items) :]:
         return None
     return {"value": path_of(holder[len(items) :])} if holder != items else {}

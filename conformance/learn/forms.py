@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from troth.conformance.learn.answers import Answer
-from troth.conformance.learn.hints import nouns_of, suggests
+from troth.conformance.learn.hints import mentions, nouns_of, suggests
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.offers import Offer, Slot, options_in
 from troth.conformance.learn.tracers import tracers_in
@@ -86,7 +86,8 @@ def other_forms(lab: Lab, slot: Slot, form: JsonObject, refusal: Answer) -> Iter
     yield from () if _NOT_FOUND.search(refusal.text) else [_ALPHANUMERIC | plain]
     # What a refusal offers in place of something that it did not find are other items, and no constants.
     offered = "" if _NOT_FOUND.search(refusal.text) else refusal.text
-    quoted = [each for text in (told, offered) for each in (*_EXAMPLE.findall(text), *options_in(text))]
+    about_tool = refusal.offer.description if mentions(offered, slot) else ""
+    quoted = [each for text in (told, offered, about_tool) for each in (*_EXAMPLE.findall(text), *options_in(text))]
     examples = (*slot.schema.get("examples", ()), slot.schema.get("default"), *quoted)
     usable = [each for each in examples if _is_harmless(each) and each not in (slot.name, *refusal.arguments)]
     yield from map(constant, usable[:_MOST_CONSTANTS])

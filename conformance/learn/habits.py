@@ -19,6 +19,10 @@ _CLASSES = {"\u00e9": r"\u0080-\uffff", "\x1b": r"\u0000-\u001f"}
 
 
 async def learn_habits(lab: Lab, collection: Collection) -> None:
+    for name in (each for each, slot in collection.fields.items() if slot.is_many):
+        sight = await look(lab, collection.finder, await create(lab, collection, {name: []}, is_full=False))
+        if not sight or (sight.entry is not None and _shown(collection, name, sight) != []):
+            collection.never_empty.add(name)
     for name in [each for each, form in collection.forms.items() if is_free(form) and each not in collection.spoiling]:
         is_id = name == collection.name_field and not collection.has_server_ids
         if not await (_takes_any_id(lab, collection) if is_id else _takes_words(lab, collection, name)):
@@ -30,6 +34,8 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
             )
             continue
         await _note_trimming(lab, collection, name)
+        if name != collection.name_field and not collection.fields[name].is_many:
+            await _note_empty_text(lab, collection, name)
         if not is_id:
             await _note_previews(lab, collection, name)
         if (
@@ -102,6 +108,21 @@ async def _note_trimming(lab: Lab, collection: Collection, name: str) -> None:
         and (shown.strip() == text.strip() or (sight.entry is None and shows(shown, text)))
     ):
         collection.trimmed.add(name)
+        if name == collection.name_field and not collection.has_server_ids:
+            # It would be read back under another id.
+            _exclude(collection, name, r"^\s|\s$")
+
+
+def _exclude(collection: Collection, name: str, pattern: str) -> None:
+    earlier = collection.forms[name].get("not", {}).get("pattern")
+    collection.forms[name] = collection.forms[name] | {"not": {"pattern": "|".join(filter(None, (earlier, pattern)))}}
+
+
+async def _note_empty_text(lab: Lab, collection: Collection, name: str) -> None:
+    """Many servers take it for a text that was not given, and store null or their default."""
+    _, sight = await _written(lab, collection, name, "")
+    if sight and sight.entry is not None and _shown(collection, name, sight) != "":
+        collection.forms[name] = {"minLength": 1} | collection.forms[name]
 
 
 async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
@@ -160,6 +181,4 @@ async def _note_escapes(lab: Lab, collection: Collection, name: str) -> None:
     )
     ranges = "".join(_CLASSES.get(each, f"\\u{ord(each):04x}") for each in displayed)
     # Nor can prose tell a blank text from none.
-    collection.forms[name] = collection.forms[name] | {
-        "not": {"pattern": rf"^\s*${folded}" + f"|[{ranges}]" * bool(ranges)}
-    }
+    _exclude(collection, name, rf"^\s*${folded}" + f"|[{ranges}]" * bool(ranges))

@@ -9,7 +9,7 @@ from troth.conformance.client.target import Unreachable
 from troth.conformance.findings import own_fault
 from troth.conformance.learn.changing import operations_of, update_by_creator
 from troth.conformance.learn.constants import independent_sets
-from troth.conformance.learn.coverage import measure_listings
+from troth.conformance.learn.coverage import drop_listings_that_need_items, measure_listings
 from troth.conformance.learn.discovering import collection_made_by
 from troth.conformance.learn.fields import learn_fields, request_key
 from troth.conformance.learn.habits import learn_habits, provoke_refusals
@@ -76,6 +76,11 @@ class Learner:
                 self._offers[:] = [replace(each, is_taken_at_its_word=False) for each in self._offers]
                 await self._explore()
         lab.ends = ends
+        # What worked only because of something that a tool has set meanwhile would fail in the checks.
+        await lab.reset()
+        for collection in self._collections:
+            with suppress(NotUnderstood, OutOfTime):
+                await drop_listings_that_need_items(lab, collection)
         for collection in self._collections:
             self._say(f"how {collection.name} read back")
             try:
@@ -182,6 +187,7 @@ class Learner:
             raise NotUnderstood("")
         child = await collection_made_by(self._lab, offer, self._offers, parent, slots[0])
         is_only_text = not child.has_server_ids and all(each.root is None and not each.handle for each in child.views)
+        is_only_text = is_only_text and (unless_bare or bool(child.labels & parent.labels))
         if is_only_text or (unless_bare and not (child.has_server_ids and self._has_own_tools(child))):
             raise NotUnderstood("")
         await self._adopt(child)
@@ -240,6 +246,7 @@ class Learner:
         if collection.parent and collection.parent not in self._known.surveys:
             raise NotUnderstood(f"its items lie inside {collection.parent.name}, which were not understood")
         before = collection.labels
+        await seen_specimen(lab, collection)
         sets = await independent_sets(lab, collection)
         collection.operations = [each for each in collection.operations if each.mode != "set" or each in sets]
         await learn_habits(lab, collection)

@@ -16,6 +16,8 @@ _USUAL_SIGNS: list[JsonObject] = [
     {"path": "$.status", "equals": "error"},
 ]
 """A full disk is met only later, and its refusal must not be taken for an acknowledgement."""
+_NOT_THERE = "[Nn]ot.?[Ff]ound|NOT_FOUND|[Nn]o such|not exist|ENOENT"
+"""A server may say it in other words of an item that was half made."""
 _LONGEST_LITERAL = 60
 
 
@@ -50,7 +52,7 @@ def pattern_of(refusals: Iterable[Answer]) -> str | None:
     """One that each of their texts holds, whichever id it is about."""
     pieces = (max(re.split(r"[\0\n]", each.shape), key=len).strip()[:_LONGEST_LITERAL] for each in refusals)
     alternatives = list(dict.fromkeys(pieces))
-    return "|".join(map(escaped, alternatives)) if alternatives and all(alternatives) else None
+    return "|".join([*map(escaped, alternatives), _NOT_THERE]) if alternatives and all(alternatives) else None
 
 
 def opening_of(successes: list[Answer]) -> str | None:

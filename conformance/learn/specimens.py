@@ -102,6 +102,8 @@ class Collection:
     places: dict[str, Location] = field(default_factory=dict)
     """Where the finder's JSON has each field, and those that only later writes fill."""
     trimmed: set[str] = field(default_factory=set)
+    never_empty: set[str] = field(default_factory=set)
+    """The arrays that do not read back empty when they are written so."""
     item_revision: Location | None = None
     handle_names: set[str] = field(default_factory=set)
     present_parent: tuple[int, Json] | None = None

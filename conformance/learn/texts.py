@@ -125,6 +125,8 @@ async def _as_add(trial: Trial, slot: Slot, field: str, *, is_text: bool) -> Ope
     repeat = await start.again({slot: first})
     counts = [each.after.text.count(first) if each.after else 0 for each in (start, repeat)]
     kind = "list" if counts[1] > counts[0] else "set"
+    if kind == "set":
+        trial.setting.lab.note(f"{trial.recipe.offer.label} keeps a text only once, however often it is added.")
     if repeat.answer.seems_refused:
         trial.setting.lab.refusals.append(repeat.answer)
     operation = trial.operation(

@@ -14,7 +14,7 @@ from troth.conformance.learn.tracers import shows, tracers_in
 from troth.contract.documents.values import Json, Location, compact, walk
 from troth.contract.draft.offers import singular, words
 
-_FOR_EVERYTHING = (".", "troth")
+FOR_EVERYTHING = (".", "troth")
 """The working folder, and a word that every tracer has."""
 _TRIES = 3
 
@@ -73,7 +73,7 @@ def _is_harmless(answer: Answer) -> bool:
 
 
 async def listers(lab: Lab, collection: Collection, offers: list[Offer]) -> list[View]:
-    """A search serves as one only where nothing else does."""
+    """The last may be a search, for a word that every item has."""
     found: dict[bool, list[View]] = {False: [], True: []}
     pair: list[Specimen] = []
     for offer in _may_read(offers):
@@ -83,14 +83,14 @@ async def listers(lab: Lab, collection: Collection, offers: list[Offer]) -> list
         ]
         if open_slots[1:] or (collection.parent and not parent):
             continue
-        ways = [recipe.adding({open_slots[0]: constant(each)}) for each in _FOR_EVERYTHING] if open_slots else [recipe]
+        ways = [recipe.adding({open_slots[0]: constant(each)}) for each in FOR_EVERYTHING] if open_slots else [recipe]
         for way in ways:
             pair = pair or [await create(lab, collection), await create(lab, collection)]
             if view := await _as_lister(lab, collection, View(way, parent=parent), pair):
-                found[constant(_FOR_EVERYTHING[1]) in way.forms.values()].append(view)
+                found[constant(FOR_EVERYTHING[1]) in way.forms.values()].append(view)
                 break
             pair = pair if seems_to_read(offer) else []
-    return found[False] or found[True][:1]
+    return found[False] + found[True][:1]
 
 
 async def _as_lister(lab: Lab, collection: Collection, view: View, pair: list[Specimen]) -> View | None:
@@ -173,12 +173,11 @@ async def _is_getter(lab: Lab, collection: Collection, view: View, wanted: Speci
         return False
     unsent = [each for each in wanted.values.values() if not shows(compact(answer.arguments), each)]
     view.shows_fields = any(shows(answer.everything, each) for each in unsent)
-    for slot, value in context.items() if view.shows_fields and not collection.has_server_ids else ():
-        raise (
-            NeedsContext(collection.fields[slot.name], value)
-            if slot.name != collection.name_field
-            else NeedsContext(collection.name_slot, wanted.name)
-        )
+    if context and view.shows_fields and not collection.has_server_ids:
+        # Of two texts that it needs, the first tends to be the wider.
+        needed = {collection.name_field, *(each.name for each in context)}
+        slot = next(each for each in collection.creator.offer.slots if each.name in needed)
+        raise NeedsContext(slot, wanted.values[slot.name])
     if any(form.get("type") == "string" for slot, form in view.recipe.forms.items() if slot in beside):
         return False
     if not view.shows_fields and (collection.has_server_ids or not seems_to_read(offer) or view.handle.is_many):

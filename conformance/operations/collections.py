@@ -17,6 +17,7 @@ class CollectionAdapter:
         self.revision_per, self.counts_revisions = declared.revision_per, declared.counts_revisions
         self.immutable_error = declared.immutable.error if declared.immutable else None
         self.trimmed = frozenset(str(each.location[0]) for each in declared.trimmed)
+        self.unordered = frozenset(str(each.location[0]) for each in declared.unordered)
         self.name_field = str(next(iter((declared.marker or declared.id).location), ""))
         """The top field that holds the marker, or else the id."""
         self.has_composite_ids = isinstance(declared.id, CompositeField)

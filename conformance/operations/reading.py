@@ -68,6 +68,7 @@ class Reader:
         self.is_prose = reads.occurs is not None or bool(tool.text and tool.text.pattern)
         self._covers = _covered_fields(tool, reads)
         self.most_ids: int | None = tool.argument_schema(reads.by_ids).get("maxItems") if reads.by_ids else 1
+        self.partial_from = reads.partial_from
         self.if_missing, self.names_missing = reads.if_missing, bool(reads.by_ids and reads.missing)
         self.gives_revision, self.gives_item_revisions = bool(reads.revision), bool(reads.item_revision)
         self.extent: Literal["exact", "whole", "part"] = "part"

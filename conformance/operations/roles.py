@@ -111,7 +111,10 @@ class Roles:
         for rules in self._amendments:
             if rules.adds_to in ("set", "list") and isinstance(part.get(rules.field), list):
                 part[rules.field] = sorted(part[rules.field], key=canonical)
-        return part | {n: _trimmed(part[n]) for n in self.collection.trimmed if n in part}
+        part |= {n: _trimmed(part[n]) for n in self.collection.trimmed if n in part}
+        for field in (each for each in self.collection.unordered if isinstance(part.get(each), list)):
+            part[field] = sorted({canonical(each): each for each in part[field]}.values(), key=canonical)
+        return part
 
 
 def _trimmed(value: Json) -> Json:

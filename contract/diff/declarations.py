@@ -19,7 +19,7 @@ _NOT_PATHS = {"pattern", "each", "readId", "separator"}
 # Whatever is not listed is a promise: it may be added, but not removed or changed.
 _RULES = {
     *("maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"),
-    *("singleProcess", "trimmed", "inSuccess", "partialFrom", "overwrites"),
+    *("singleProcess", "trimmed", "unordered", "inSuccess", "partialFrom", "overwrites"),
 }
 """These ask more of a client or tell it less, so they may be removed but not added."""
 _BOTH = {

@@ -54,6 +54,8 @@ def of_collection(collection: Collection) -> Iterator[Phrase]:
         yield "An item's id is ", [collection.id], ", which the server makes" if collection.marker else ""
     if collection.read_id:
         yield "The server completes an id: the written one is the first group of ", _written(collection.read_id)
+    if collection.unordered:
+        yield "The order and the repeats of these arrays may change: ", collection.unordered
     if collection.trimmed:
         yield "White space at the ends may come or go in ", collection.trimmed
     if collection.is_log:

@@ -160,6 +160,7 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
         tidy=parse_step(declared["tidy"]) if "tidy" in declared else None,
         read_id=_optional(compiled, declared, "readId"),
         trimmed=tuple(map(top_field, declared.get("trimmed", ()))),
+        unordered=tuple(map(top_field, declared.get("unordered", ()))),
     )
 
 

@@ -103,6 +103,7 @@ class Collection:
     tidy: "Step | None"
     read_id: re.Pattern[str] | None = None
     trimmed: tuple[Field, ...] = ()
+    unordered: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ class _Paths:
         stored = known + amended if written or is_shown_whole else []
         # An id that the server makes shows only in what is read.
         with_id = uses.read if collection.marker else uses.written + uses.read
-        by_word = {"id": with_id if uses.needs_id else [], "trimmed": stored}
+        by_word = {"id": with_id if uses.needs_id else [], "trimmed": stored, "unordered": stored}
         for at, words, path in _texts(declared):
             if words[0] not in ("revision", "parent", "tidy", "readId") and words[-1] != "error":
                 shapes = by_word.get(words[0], written or uses.read)
