@@ -20,7 +20,7 @@ from troth.conformance.findings import Caution, Finding, NotApplicable, Sign, Sy
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import Json
 
-_MOST_VIOLATIONS = 6
+_MOST_VIOLATIONS, _LONGEST_REFUSAL = 6, 160
 _SIGNS_OF_DAMAGE = (
     Sign.VALID_REFUSED,
     Sign.WRONG_ERROR,
@@ -107,10 +107,8 @@ class Execution:
                     await assert_still_readable(store)
                 raise
         except Finding as raised:
-            finding, stderr = (
-                with_leniency(self._planned, raised),
-                [] if isinstance(raised, Undecided) else self._stderr(),
-            )
+            finding = with_leniency(self._planned, raised, self._latest_refusal(store))
+            stderr = [] if isinstance(finding, Undecided) else self._stderr()
         except Crashed as crash:
             stderr = self._stderr()
             await self._run.revive(crash.replica)
@@ -122,6 +120,13 @@ class Execution:
         recording = store.recording
         recorded = [*(self._setup_recorded if setup_calls else ()), *recording.calls]
         return Found(label, finding, [*setup_calls, *recording.shown], recording.notes, stderr, recorded)
+
+    def _latest_refusal(self, store: Store) -> str:
+        refusals = (
+            each for each in reversed(store.recording.calls) if each.is_refused and self._run.holds_only_own_data
+        )
+        said = next((each.text.replace(self._run.fresh.prefix, "…") for each in refusals), "")
+        return " ".join(re.sub("…[0-9a-z]*", "…", said).split())[:_LONGEST_REFUSAL]
 
     def _stderr(self) -> list[str]:
         """A server's log may quote anything in its store."""

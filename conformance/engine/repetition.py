@@ -55,7 +55,9 @@ class Repetition:
         if earlier and planned.tool not in self._refused_anyway and _is_crowded(found):
             await self._reset()
             earlier, found = [], await self._attempt(planned, execution, [], _room_in_a_listing(planned))
-            self._refused_anyway |= {planned.tool} if _is_crowded(found) else set()
+            self._refused_anyway |= (
+                {planned.tool} if _is_crowded(found) and not planned.check.phase.can_damage else set()
+            )
         violations = [each for each in map(_violation, found) if each]
         if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
             self._best = found
@@ -110,7 +112,11 @@ class Repetition:
         )
         self._earlier = [planned] if has_left else [*self._earlier, planned]
         is_down = not all(each.is_up for each in self._run.client.replicas)
-        self._needs_reset = is_down or (any(map(_violation, found)) and not has_left)
+        # A writer that was refused beside another may hold a lock from then on.
+        is_stuck = planned.check.phase is Phase.PROCESSES and any(
+            type(e.finding) in (Undecided, Crowded) for e in found
+        )
+        self._needs_reset = is_down or is_stuck or (any(map(_violation, found)) and not has_left)
         return found
 
     async def _reset(self) -> None:

@@ -14,7 +14,7 @@ Verb = Literal["read", "create", "update", "add", "rename", "delete", "hide"]
 
 _VERBS: dict[Verb, str] = {
     "read": "get list read search find fetch query open show view lookup look describe "
-    "recall retrieve browse count return give",
+    "recall retrieve browse count return",
     "create": "create add insert new make save store remember put write set publish record register capture post send",
     "update": "update patch edit modify change replace overwrite mark complete finish toggle clear reset",
     "add": "add append attach tag comment",

@@ -15,7 +15,7 @@ def _role(tool: LearnedTool) -> str:
 
 
 def _fields(collection: LearnedCollection) -> str:
-    ids = f"named by {' and '.join(collection.id_fields)}" if collection.id_fields else "with ids of its own making"
+    ids = f"named by {', '.join(collection.id_fields)}" if collection.id_fields else "with ids of its own making"
     return f"{', '.join(collection.fields)}; {ids}" + (f"; inside {collection.parent}" if collection.parent else "")
 
 
