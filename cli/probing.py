@@ -31,7 +31,7 @@ from troth.conformance.reports.learned import evidence_page
 from troth.conformance.reports.terminal import Terminal
 
 _SHARE_FOR_LEARNING, _MOST_SHARE_FOR_FETCHING = 0.35, 0.25
-_SECONDS_FOR_STOPPING = 7
+_SECONDS_FOR_STOPPING, _SECONDS_FOR_REMOVING_PACKAGES = 5, 6
 _RISKS = (
     "--unconfined does without it. Troth then calls every tool, with made-up arguments, and the server can change "
     "your files and reach the network as any program of yours can."
@@ -98,7 +98,10 @@ def _runner(request: ProbeRequest, started: float, terminal: Terminal) -> Iterat
         ):
             # A slow download is no reason to try nothing.
             ends = max(started, time.monotonic() - request.budget * _MOST_SHARE_FOR_FETCHING) + request.budget
-            ends -= min(_SECONDS_FOR_STOPPING, request.budget / 10)
+            ends -= min(
+                _SECONDS_FOR_STOPPING + _SECONDS_FOR_REMOVING_PACKAGES * server.confinement.needs_fetching,
+                request.budget / 10,
+            )
             learning_ends = time.monotonic() + request.budget * _SHARE_FOR_LEARNING
             learned, files = learn(server, learning_ends, lambda what: terminal.show_progress(f"Learning: {what}"))
             learned = learned.with_texts(target.without_secrets)

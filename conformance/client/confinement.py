@@ -13,6 +13,7 @@ from troth.conformance.client.environment import (
     minimal_environment,
     paths_in,
 )
+from troth.conformance.client.launchers import LAUNCHER, shortcut_script
 from troth.conformance.client.sandbox import Sandbox, SandboxedChild
 from troth.conformance.client.snapshots import remove, restore
 from troth.conformance.client.target import Target
@@ -39,6 +40,7 @@ class Confinement:
         for each in (self.packages, self._snapshot / "packages", *(self._snapshot / "store" / e for e in _PARTS)):
             each.mkdir(parents=True)
         self._store: Path | None = None
+        self._has_shortcut = False
         self._sandbox: Sandbox | None = None
 
     def furnish(self, store: Path) -> None:
@@ -50,6 +52,14 @@ class Confinement:
         restore(store, self._snapshot / "store")
         restore(self.packages, self._snapshot / "packages")
 
+    def keep_shortcut(self, target: Target, process_group: int) -> None:
+        """Call it while the server runs, before the snapshot is taken."""
+        if self.has_sandbox and (script := shortcut_script(target.argv, process_group, _INSIDE["packages"])):
+            (self.packages / "bin").mkdir(exist_ok=True)
+            (self.packages / "bin" / LAUNCHER).write_text(script, errors="surrogateescape")
+            (self.packages / "bin" / LAUNCHER).chmod(0o755)
+            self._has_shortcut = True
+
     def command(self, target: Target, store: Path) -> tuple[list[str], dict[str, str], str]:
         """The arguments, the variables and the working folder."""
         outside = {each: str(store / each) for each in _PARTS} | {"packages": str(self.packages)}
@@ -57,7 +67,9 @@ class Confinement:
         argv = [each.replace("{tmp}", at["data"]) for each in anchored(target.argv)]
         env = minimal_environment(argv, at["home"], at["tmp"], at["packages"])
         env |= fetching_environment(at["packages"], is_online=self.is_online) if self.needs_fetching else OFFLINE
-        return argv, env | {name: each.replace("{tmp}", at["data"]) for name, each in target.env.items()}, at["data"]
+        env |= {name: each.replace("{tmp}", at["data"]) for name, each in target.env.items()}
+        env |= {"PATH": f"{at['packages']}/bin:{env.get('PATH', '')}"} if self._has_shortcut else {}
+        return argv, env, at["data"]
 
     def enter(self, store: Path, argv: list[str], env: Mapping[str, str]) -> None:
         """Make ready for a process on this store. Raises NoSandbox."""

@@ -104,6 +104,10 @@ class DeploymentClient:
 
     async def start_on(self, data: Path) -> None:
         """From here on, `{tmp}` stands for this folder."""
+        for each in (*self.replicas, *self.other_processes) if self.deployment.is_sandboxed else ():
+            # Its store is left for good, so there is nothing to wait for.
+            if each.process:
+                each.process.kill_now()
         await self.stop_all()
         for replica in self.replicas:
             replica.data = data

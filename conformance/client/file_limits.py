@@ -19,7 +19,7 @@ def files_limited(process_group: int, size: int) -> Iterator[None]:
     usual = resource.prlimit(process_group, resource.RLIMIT_FSIZE)
 
     def set_limit(limit: tuple[int, int]) -> None:
-        for pid in _members(process_group):
+        for pid in members_of(process_group):
             with suppress(ProcessLookupError):
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, limit)
 
@@ -30,7 +30,7 @@ def files_limited(process_group: int, size: int) -> Iterator[None]:
         set_limit(usual)
 
 
-def _members(process_group: int) -> list[int]:
+def members_of(process_group: int) -> list[int]:
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(ProcessLookupError):

@@ -45,5 +45,7 @@ def _fetch(server: ConfinedServer) -> None:
 
 async def _start_once(server: ConfinedServer) -> None:
     async with DeploymentClient(server) as client:
+        if process := client.replicas[0].process:
+            server.confinement.keep_shortcut(server, process.child.pid)
         await client.stop_all()
         server.confinement.take_snapshot(client.data)

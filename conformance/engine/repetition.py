@@ -1,5 +1,6 @@
 """Where the store can be reset at will, a violation counts only once it has come again on a new one."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from troth.conformance.checks.registry import Phase
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.run import Run
 from troth.conformance.engine.budget import OUT_OF_TIME, Budget
-from troth.conformance.engine.execute import Execution, Found
+from troth.conformance.engine.execute import Execution, Found, is_damage
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import SEEN_ONCE
 from troth.conformance.engine.witness import staged_scenario, working_scenario
@@ -19,12 +20,13 @@ from troth.contract.documents.values import JsonObject
 
 _FEWEST_RACERS, _OTHER_ITEMS = 2, 4
 _TRIES_BY_CHANCE = 3
+_QUICK_RESET_SECONDS = 2
 
 
 class Repetition:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._needs_reset = False
+        self._needs_reset, self._reset_seconds = False, 0.0
         self._earlier: list[Planned] = []
         """The checks that have written to the present store."""
         self._refused_anyway: set[ToolAdapter] = set()
@@ -74,7 +76,9 @@ class Repetition:
             return
         first, *others = sorted(again, key=lambda each: not _violation(each))
         self._best = [_with_scenario(first, staged_scenario(self._run, planned, first)), *others]
-        if scenario := await working_scenario(self._run, planned, first):
+        # Trying a scenario on a damaged store takes one more start.
+        can_afford_it = self._reset_seconds < _QUICK_RESET_SECONDS or not any(is_damage(e) for e in violations)
+        if can_afford_it and (scenario := await working_scenario(self._run, planned, first)):
             self._best[0] = _with_scenario(first, scenario)
 
     async def _repeated(self, planned: Planned, execution: Execution, found: list[Found]) -> list[Found]:
@@ -120,7 +124,9 @@ class Repetition:
         return found
 
     async def _reset(self) -> None:
+        started = time.monotonic()
         await self._run.start_afresh()
+        self._reset_seconds = time.monotonic() - started
         self._needs_reset, self._earlier = False, []
 
 
