@@ -10,6 +10,7 @@ NPM_TOOLS := @openai/codex@0.177.3 @modelcontextprotocol/sdk@1.32.3 axe-core@4.1
 NPM_SERVERS := @kazuph/mcp-taskmanager@1.1.1 @stevestomp/ohno-mcp@0.20.0 obsidian-mcp@2.0.1
 PIP_SERVER_todo := mcp-todo==0.0.4 'mcp<2'
 PIP_SERVER_excel := excel-mcp-server==2.2.2
+PIP_SERVER_uv := uv==0.13.15
 NPM_INSTALL := PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --no-package-lock --no-audit --no-fund --no-update-notifier \
 	--ignore-scripts --save-exact
 
@@ -49,7 +50,8 @@ docs: dev
 install: .venv/.core
 dev: .venv/.dev
 tools: .tools/.installed
-public-servers: tools .tools/servers/.installed .tools/servers/todo/.installed .tools/servers/excel/.installed
+public-servers: tools .tools/servers/.installed .tools/servers/todo/.installed .tools/servers/excel/.installed \
+	.tools/servers/uv/.installed
 
 # The official MCP suite and the benchmark's Node peer need Node 22. Nothing else does, so its absence is no failure.
 node:

@@ -43,6 +43,8 @@ def _foreign_words(tool: Tool) -> Iterator[str]:
         yield "declares text, and this server answers in JSON; describe the result with output"
     if tool.writes and tool.writes.amendment:
         yield f"writes in the mode {tool.writes.mode}, which this server does not have; use create, replace or patch"
+    if tool.writes and tool.writes.keeps_revision:
+        yield "declares keepsRevision, and this server renews a revision with every change; remove that"
     for reads in tool.reads:
         if reads.occurs is not None:
             yield "declares reads.occurs, and this server answers in JSON; say where the items are with reads.items"

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.activities import PUBLISH, code, task
 from tests.support.processes import ROOT, serving
+from tests.support.programs import require, require_in
 from tests.support.wire import McpHttp, http
 
 CODE_FOLDERS = ["cli", "conformance", "contract", "generated", "server"]
@@ -91,3 +92,28 @@ def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, 
     checked = run(troth, "check", "--only", "revision", "--html", "report.html", cwd=tmp_path)
     assert "The contract holds, as far as it was checked." in checked
     assert "revision/past" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("installed", [as_wheel], indirect=True)
+@pytest.mark.parametrize(
+    ("command", "check"),
+    [
+        ("npx -y @modelcontextprotocol/server-memory@2026.8.31", "concurrency/no-lost-write"),
+        ("uvx --with mcp<2 mcp-todo==0.0.4", "state/id-not-reused"),
+    ],
+    ids=["npx", "uvx"],
+)
+def test_an_installed_troth_probes_a_server_that_fetches_itself(installed, command, check, tmp_path):
+    launcher, *words = command.split()
+    found = (
+        require_in("servers/uv/bin", "uvx", "make public-servers")
+        if launcher == "uvx"
+        else require("npx", "install Node")
+    )
+    env = os.environ | {"PATH": f"{found.parent}{os.pathsep}{os.environ['PATH']}"}
+    probing = [installed / "bin/troth", "probe", "--only", check, "--", launcher, *words]
+
+    done = subprocess.run(probing, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300, check=False)
+
+    assert (done.returncode, f"FAIL {check}" in done.stdout) == (1, True), done.stdout + done.stderr

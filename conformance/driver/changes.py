@@ -112,6 +112,8 @@ def change_of(store: Store, item: JsonObject, given: JsonObject | None = None) -
         given = amendment_of(store, item)
     if given is None and tool.updates:
         given = least_patch(store, item, store.changed(item)) if tool.kind is Kind.PATCH else store.changed(item)
+        later = store.roles.model.items.later_fields if tool.creates else ()
+        given = {field: each for field, each in given.items() if field not in later}
     request = store.request(item if given is None else given, by=tool)
     write = tool.writer.decode(store.pinned(tool, request.at(0)), store.owned)
     # An update may need fields that no create writes, and those are not compared.

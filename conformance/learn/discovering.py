@@ -17,6 +17,7 @@ from troth.conformance.learn.viewing import FOR_EVERYTHING, NeedsContext, getter
 from troth.contract.documents.values import Json, Location, walk
 
 _MOST_CONTEXTS = 2
+_OTHER_ID_NAMES = ("key", "slug", "code")
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
 
 IdSource = Location | str
@@ -169,9 +170,11 @@ async def _choose_finder_and_marker(lab: Lab, collection: Collection) -> None:
 
 
 def _is_addressed_by_name(collection: Collection, others: list[Offer]) -> bool:
+    """Rather than by an id of the server's making, going by the arguments of the other offers."""
     slots = [each for offer in others for each in offer.slots if not suggests(each, "key")]
     has_own_id = any(suggests(each, "id") for each in collection.fields.values())
-    return has_own_id or not any(suggests(each, "id") or (each.kind == "number" and each.is_required) for each in slots)
+    takes_ids = any(suggests(each, "id") or (each.kind == "number" and each.is_required) for each in slots)
+    return has_own_id or (not takes_ids and any(each.name == collection.name_field for each in slots))
 
 
 def _id_sources(first: Answer, second: Answer, collection: Collection) -> Iterator[IdSource]:
@@ -187,11 +190,12 @@ def _in_json(first: Json, second: Json, fields: set[str], sent: Json) -> list[Id
     for place, value in walk(first):
         name = next((each for each in reversed(place) if isinstance(each, str)), "")
         is_token = type(value) is int or (isinstance(value, str) and re.fullmatch(r"\S{1,200}", value))
-        is_echo = bool(places_of(sent, value)) and (name in fields or not suggests(name, "id") or suggests(name, "key"))
-        if is_token and value != at(second, place) and suggests(name, "id") and not (is_echo and type(value) is str):
+        is_named_so = suggests(name, "id") or (name.lower() in _OTHER_ID_NAMES and name not in fields)
+        is_echo = isinstance(value, str) and bool(places_of(sent, value)) and (name in fields or suggests(name, "key"))
+        is_first = not any(step for step in place if isinstance(step, int))
+        if is_token and is_named_so and is_first and not is_echo and value != at(second, place):
             found.append(place)
     # A deeper one is that of something inside the item.
-    found = [each for each in found if not any(step for step in each if isinstance(step, int))]
     return [each for each in found if len(each) == min(map(len, found))]
 
 

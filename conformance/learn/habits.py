@@ -5,17 +5,20 @@ import re
 from troth.conformance.learn.forms import SLUG, is_free
 from troth.conformance.learn.hints import admits_normalising
 from troth.conformance.learn.lab import Lab
-from troth.conformance.learn.looking import at, create, look, places_of, read
+from troth.conformance.learn.looking import at, create, look, places_of, read, seen_specimen
 from troth.conformance.learn.specimens import Collection, Sight, Specimen
 from troth.conformance.learn.tracers import shows
+from troth.conformance.learn.trials import apply
 from troth.conformance.names import VERSION_SIGN
 from troth.contract.documents.values import Json
 
+_LONGEST_SLUG = 48
+"""A server that makes slugs cuts them too."""
 _LONG_TEXTS = (10_000, 300)
 _SIGNS = "\"'\\|<>&*_`[#\u00e9"
-_CONTROLS = "\n\r\t\x1b\x0c\u0085\u2028"
+_CONTROLS = "\n\r\t\x1b\x0c\u0085\u2028\u200d"
 _AS_DISPLAYED = re.compile(r"\s+|.*[\\&<].*", re.DOTALL)
-_CLASSES = {"\u00e9": r"\u0080-\uffff", "\x1b": r"\u0000-\u001f"}
+_CLASSES = {"\u00e9": r"\u0080-\uffff", "\x1b": r"\u0000-\u001f", "\u200d": r"\u200b-\u200f\u2060-\u206f\ufeff"}
 
 
 async def learn_habits(lab: Lab, collection: Collection) -> None:
@@ -26,9 +29,8 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
     for name in [each for each, form in collection.forms.items() if is_free(form) and each not in collection.spoiling]:
         is_id = name == collection.name_field and not collection.has_server_ids
         if not await (_takes_any_id(lab, collection) if is_id else _takes_words(lab, collection, name)):
-            collection.forms[name] = SLUG | {
-                word: each for word, each in collection.forms[name].items() if word.endswith("Length")
-            }
+            longest = min(collection.forms[name].get("maxLength", _LONGEST_SLUG), _LONGEST_SLUG)
+            collection.forms[name] = SLUG | {"maxLength": longest}
             lab.note(
                 f"{collection.creator.offer.label} refuses or respells capitals or spaces in {name}, so it gets none."
             )
@@ -44,6 +46,18 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
             and not await _is_bare(lab, collection, name)
         ):
             await _note_escapes(lab, collection, name)
+
+
+async def note_kept_revisions(lab: Lab, collection: Collection) -> None:
+    """A comment, for one, may not count as a new version of what it is about."""
+    unguarded = [
+        each for each in collection.operations if each.mode in ("add", "set", "patch") and not each.item_revision
+    ]
+    for operation in unguarded if (place := collection.item_revision) else ():
+        specimen, before = await seen_specimen(lab, collection)
+        after = await apply(lab, collection, operation, specimen)
+        if after and place and at(after.entry, place) == at(before.entry, place):
+            operation.words["keepsRevision"] = True
 
 
 async def provoke_refusals(lab: Lab, collection: Collection) -> None:

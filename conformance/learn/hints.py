@@ -19,7 +19,7 @@ _VERBS: dict[Verb, str] = {
     "update": "update patch edit modify change replace overwrite mark complete finish toggle clear reset",
     "add": "add append attach tag comment",
     "rename": "rename move",
-    "delete": "delete remove forget destroy drop erase purge discard del",
+    "delete": "delete remove forget destroy drop erase purge discard del trash",
     "hide": "archive soft complete done close finish hide",
 }
 _FEW_REQUIRED = 3

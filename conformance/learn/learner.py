@@ -12,7 +12,7 @@ from troth.conformance.learn.constants import independent_sets
 from troth.conformance.learn.coverage import drop_listings_that_need_items, measure_listings
 from troth.conformance.learn.discovering import collection_made_by
 from troth.conformance.learn.fields import learn_fields, request_key
-from troth.conformance.learn.habits import learn_habits, provoke_refusals
+from troth.conformance.learn.habits import learn_habits, note_kept_revisions, provoke_refusals
 from troth.conformance.learn.hints import (
     admits_forgetting,
     likeliest_first,
@@ -249,6 +249,7 @@ class Learner:
         await seen_specimen(lab, collection)
         sets = await independent_sets(lab, collection)
         collection.operations = [each for each in collection.operations if each.mode != "set" or each in sets]
+        await note_kept_revisions(lab, collection)
         await learn_habits(lab, collection)
         found = await survey(lab, collection)
         await measure_listings(lab, collection)

@@ -41,7 +41,9 @@ def id_pattern(text: str, start: int, token: str, other_text: str) -> str | None
     group = "(?<id>[0-9]+)" if token.isdecimal() and len(token) < 6 else "(?<id>[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*)"
     before = text[:start].rpartition("\n")[2]
     literal = _VARYING.split(before)[-1]
-    for pattern in (f"^{generalised(before)}{group}", f"{escaped(literal[-16:])}{group}"):
+    patterns = [f"^{generalised(before)}{group}", f"{escaped(literal[-16:])}{group}"]
+    # A text that the reply repeats may have several lines.
+    for pattern in reversed(patterns) if tracers_in(before) and literal[3:] else patterns:
         own, other = (compiled(pattern).search(each) for each in (text, other_text))
         if own and other and own["id"] == token != other["id"]:
             return pattern
@@ -164,7 +166,8 @@ def _for_array(text: str, name: str, elements: list[str]) -> Iterator[tuple[str,
     line_start = text.rfind("\n", 0, start) + 1
     bullet, rest = generalised(text[line_start:start]), generalised(between.partition("\n")[0])
     heading = generalised(text[:line_start].rstrip().rpartition("\n")[2])
-    yield rf"{_LINES}{heading}\n+(?<{name}>(?:{bullet}.*\n?)+)", {"each": f"^{bullet}(.*?){rest}$"}
+    for above in (rf"{heading}\n+", *([""] if re.search("[A-Za-z]{2}", text[line_start:start]) else ())):
+        yield rf"{_LINES}{above}(?<{name}>(?:{bullet}.*\n?)+)", {"each": f"^{bullet}(.*?){rest}$"}
 
 
 def _leads(text: str, start: int) -> Iterator[str]:

@@ -8,6 +8,7 @@ from troth.conformance.learn.hints import admits_keeping, admits_overwriting, is
 from troth.conformance.learn.looking import create, id_of, look, read, stranger
 from troth.conformance.learn.recipes import send
 from troth.conformance.learn.specimens import NotUnderstood, Operation
+from troth.conformance.learn.tracers import shows
 from troth.conformance.learn.trials import Trial
 
 
@@ -24,7 +25,9 @@ async def as_removal(trial: Trial) -> Operation:
             raise NotUnderstood("it hides an item from a listing, and no field shows that")
     says_delete = "delete" in verbs_of(offer, trial.answer.text)
     still_shown = [view for view in collection.views[1:] if await look(lab, view, trial.specimen)]
-    if (still_shown and (not says_delete or admits_keeping(offer))) or (trial.sent_texts and not says_delete):
+    if (still_shown and (not says_delete or (admits_keeping(offer) and collection.finder.lists))) or (
+        trial.sent_texts and not says_delete
+    ):
         raise NotUnderstood("it takes an item out of one read, and may only hide it")
     for view in (each for each in collection.views if each.handle and each not in still_shown):
         view.missing.append(await read(lab, view, trial.specimen))
@@ -56,6 +59,9 @@ async def as_rename(trial: Trial) -> Operation | None:
         new_id = trial.answer.values[slot]
         moved = replace(trial.specimen, id=new_id, name=new_id, values={})
         if await look(lab, collection.finder, moved):
+            listed = await look(lab, collection.lister, moved, by_listing=True) if collection.lister else None
+            if listed and shows(listed.text, trial.specimen.name):
+                raise NotUnderstood(f"it gives an item another id, while its {collection.name_field} stays")
             overwrites = {"overwrites": True} if admits_overwriting(offer) else {}
             if overwrites:
                 lab.note(f"{offer.label} may replace the item that has the new id, as its description says.")

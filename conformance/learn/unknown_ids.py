@@ -84,7 +84,12 @@ async def with_known_ids(setting: Setting, creator: Operation, update: Operation
         # A success in other words may be a refusal, and then it is not certain enough to be a rule.
         is_alike = trial.answer.shape == creator.answer.shape or trial.answer.body is not None
         creator.words |= {"ifExists": "skip"} if is_alike and not admits_overwriting(offer) else {}
-        lab.refusals += [] if is_alike else [trial.answer]
+        if not is_alike and trial.answer.changed_files:
+            # It has made a second item, whose id a text cannot tell from the first's.
+            collection = setting.collection
+            collection.views[1:] = [each for each in collection.views[1:] if each.root is not None or not each.lists]
+        elif not is_alike:
+            lab.refusals.append(trial.answer)
         if is_alike and admits_overwriting(offer):
             creator.mode = "replace"
     elif trial.shown_texts and forbids_overwriting(offer):

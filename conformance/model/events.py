@@ -67,6 +67,7 @@ class WriteRules:
     """The one that an add or an edit changes."""
     adds_to: Literal["set", "list", "text"] | None = None
     separator: str = ""
+    keeps_revision: bool = False
 
 
 @dataclass(frozen=True, eq=False)

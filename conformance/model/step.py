@@ -141,6 +141,8 @@ class Model:
         fields = written_over(item.fields, given, rules)
         if fields is None or item.fields is None or self.revision_per != "item":
             return Item(fields, parent)
+        if rules.keeps_revision:
+            return replace(item, fields=fields)
         before = write.expected if item.revision is None else item.revision
         after = Item(fields, parent, True, outcome.revision, item.outdated | {(before, item.content)})
         if outcome.revision is not None and after.has_outgrown(outcome.revision):

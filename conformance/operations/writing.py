@@ -74,7 +74,9 @@ class Writer:
         kind = Kind(writes.mode)
         if writes.creates:
             kind = Kind.UPSERT if writes.updates else Kind.APPEND if writes.collection.is_log else Kind.CREATE
-        words = {word: getattr(writes, word) for word in ("atomic", "skips", "if_exists", "if_missing")}
+        words = {
+            word: getattr(writes, word) for word in ("atomic", "skips", "if_exists", "if_missing", "keeps_revision")
+        }
         self.rules = _rules(contract, tool, kind, fields=frozenset(self.fields), **words)
 
     @cached_property

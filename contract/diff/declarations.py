@@ -20,6 +20,7 @@ _NOT_PATHS = {"pattern", "each", "readId", "separator"}
 _RULES = {
     *("maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"),
     *("singleProcess", "trimmed", "unordered", "inSuccess", "partialFrom", "overwrites"),
+    "keepsRevision",
 }
 """These ask more of a client or tell it less, so they may be removed but not added."""
 _BOTH = {

@@ -143,6 +143,8 @@ def _of_writes(writes: Writes) -> Iterator[Phrase]:
     atomic = ", all or none" if writes.atomic else ""
     verb = "Appends" if writes.collection.is_log and writes.creates else _MODES[writes.mode]
     yield f"{verb} items of ", [writes.collection.name], ", given at ", _place(writes.items), atomic
+    if writes.keeps_revision:
+        yield ("The item's revision stays as it is",)
     if writes.amendment:
         yield from _of_amendment(writes.amendment)
     if isinstance(writes.amendment, Rename) and writes.amendment.overwrites:

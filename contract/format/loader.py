@@ -229,6 +229,7 @@ def _writes(tool: str, declared: JsonObject, collection: m.Collection) -> m.Writ
         atomic=declared.get("atomic", False),
         ids=_optional(Query, declared, "ids"),
         amendment=parse_amendment(tool, declared),
+        keeps_revision=declared.get("keepsRevision", False),
     )
 
 

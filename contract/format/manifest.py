@@ -131,6 +131,7 @@ class Writes:
     ids: Query | None
     amendment: Amendment | None = None
     """For the modes add, edit, set and rename."""
+    keeps_revision: bool = False
 
     @property
     def creates(self) -> bool:

@@ -11,7 +11,7 @@ from troth.conformance import Target
 
 _IN_TOOLS = ("node_modules/.bin", "make tools")
 _FROM_NPM = ("servers/node_modules/.bin", "make public-servers")
-_AS_A_VAULT = ["sh", "-c", 'mkdir -p "$HOME/.obsidian" && exec "$@"', "sh"]
+_AS_A_VAULT = ["sh", "-c", 'mkdir -p "{tmp}/.obsidian" && exec "$@"', "sh"]
 
 SERVERS = {
     "memory": (_IN_TOOLS, ["mcp-server-memory"], {"MEMORY_FILE_PATH": "{tmp}/memory.jsonl"}),
@@ -37,8 +37,14 @@ def _without_network():
     return command if works else []
 
 
-def target(name):
+def unwrapped(name):
+    """The command and the variables."""
     (folder, how_to_get_it), (program, *arguments), env = SERVERS[name]
     command = [*_AS_A_VAULT * (name == "obsidian"), str(require_in(folder, program, how_to_get_it)), *arguments]
     path = os.pathsep.join([str(ROOT / ".tools/node/bin"), os.environ["PATH"]])
-    return Target(command=[*_without_network(), *command], env=env | {"HOME": "{tmp}", "PATH": path}, timeout=20)
+    return command, env | {"PATH": path}
+
+
+def target(name):
+    command, env = unwrapped(name)
+    return Target(command=[*_without_network(), *command], env=env | {"HOME": "{tmp}"}, timeout=20)
