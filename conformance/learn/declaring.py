@@ -148,7 +148,7 @@ def _joined_codes(entries: list[Entry]) -> JsonObject:
     """Two reads may say in different words that an item is missing."""
     codes: JsonObject = {}
     for code, words in (pair for each in entries for pair in each.codes.items()):
-        earlier, own = codes.get(code, words).get("pattern"), words.get("pattern")
+        earlier, own = (codes.get(code) or words).get("pattern"), words.get("pattern")
         joined = {"pattern": own if own == earlier else f"{earlier}|{own}"} if own and earlier else {}
         codes[code] = {"description": words["description"]} | joined
     return codes

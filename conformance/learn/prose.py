@@ -149,7 +149,7 @@ def _candidates(sample: Sample, name: str, samples: Sequence[Sample]) -> Iterato
     elif isinstance(value, list) and value[1:] and all(each in text for each in value):
         yield from _for_array(text, name, sorted(value, key=text.index))
     elif isinstance(value, str):
-        inside = "[A-Za-z0-9_-]+" if name == "id" and not tracers_in(value) else ".*?"
+        inside = ".*?" if tracers_in(value) else "[A-Za-z0-9_-]+" if name == "id" else re.sub("[0-9]", "[0-9]", value)
         for found in re.finditer(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", text):
             ends = [""] if inside != ".*?" else _ends(text, found.end())
             yield from ((f"{lead}(?<{name}>{inside}){end}", {}) for lead in _leads(text, found.start()) for end in ends)
