@@ -81,6 +81,8 @@ class Sample:
     """The texts, and arrays of texts, that the item is known to hold."""
     spans: Mapping[str, Span] = field(default_factory=dict)
     """What a write that carries no text has changed."""
+    has_constants: bool = False
+    """Such a write has been made, and only `values` says what the item holds."""
 
 
 def form_of_one(samples: Sequence[Sample], names: Iterable[str]) -> JsonObject | None:
@@ -126,7 +128,7 @@ def _reads_all(samples: Sequence[Sample], name: str, pattern: str, group: JsonOb
         return False
     constants = {each.spans[name].new for each in samples if name in each.spans}
     # What else an item held when a constant was set is not known.
-    for sample in (each for each in samples if constants or not each.spans):
+    for sample in (each for each in samples if not (each.has_constants if constants else each.spans)):
         found = expression.search(sample.text)
         raw = found[name] if found else None
         if name in sample.spans or name in sample.values:
@@ -166,7 +168,8 @@ def _for_array(text: str, name: str, elements: list[str]) -> Iterator[tuple[str,
     line_start = text.rfind("\n", 0, start) + 1
     bullet, rest = generalised(text[line_start:start]), generalised(between.partition("\n")[0])
     heading = generalised(text[:line_start].rstrip().rpartition("\n")[2])
-    for above in (rf"{heading}\n+", *([""] if re.search("[A-Za-z]{2}", text[line_start:start]) else ())):
+    # A line with a label of its own needs no heading, and the line above it may then be any other field.
+    for above in (*([""] if re.search("[A-Za-z]{2}", text[line_start:start]) else ()), rf"{heading}\n+"):
         yield rf"{_LINES}{above}(?<{name}>(?:{bullet}.*\n?)+)", {"each": f"^{bullet}(.*?){rest}$"}
 
 

@@ -81,16 +81,18 @@ async def _exhibits(lab: Lab, collection: Collection) -> list[_Exhibit]:
         lab.successes += [each.answer for each in sights.values() if each]
         return _Exhibit(specimen, {view: each for view, each in sights.items() if each}, constants)
 
+    async def furnished(specimen: Specimen) -> Specimen:
+        for operation in [each for each in collection.operations if each.words.get("to") in ("set", "list")] * 2:
+            await apply(lab, collection, operation, specimen)
+        return specimen
+
     fullest, _ = await seen_specimen(lab, collection)
     found = [await exhibit(await create(lab, collection, is_full=False))]
     if collection.finder not in found[0].sights:
         raise NotUnderstood("an item with just its required fields does not read back")
-    for operation in (each for each in collection.operations if each.words.get("to") in ("set", "list")):
-        for _ in range(2):
-            await apply(lab, collection, operation, fullest)
-    found.append(await exhibit(fullest))
-    for operation in (each for each in collection.operations if each.mode == "set"):
-        specimen = await create(lab, collection, is_full=False)
+    found.append(await exhibit(await furnished(fullest)))
+    for operation in collection.sets:
+        specimen = await furnished(await create(lab, collection))
         for each in filter(None, (operation.preparation, operation)):
             await apply(lab, collection, each, specimen)
         found.append(await exhibit(specimen, operation))
@@ -188,6 +190,8 @@ def _in_prose(collection: Collection, view: View, exhibits: list[_Exhibit], text
             before, after = (each.text for each in exhibit.constants.before_and_after)
             span = changed_span(before, after)
             samples += [Sample(after, {}, {span.label: span})] if span else []
+            shown = {name: each for name, each in values.items() if occurs(text, each)}
+            samples.append(Sample(text, shown, has_constants=True))
         else:
             samples.append(Sample(text, values))
     names = [*(name for name in texts if view.lists or collection.has_server_ids or name != collection.name_field)]
