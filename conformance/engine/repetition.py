@@ -21,12 +21,15 @@ from troth.contract.documents.values import JsonObject
 _FEWEST_RACERS, _OTHER_ITEMS = 2, 4
 _TRIES_BY_CHANCE = 3
 _QUICK_RESET_SECONDS = 2
+_NOT_IN_TIME = "the time was up before it could be repeated"
 
 
 class Repetition:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._needs_reset, self._reset_seconds = False, 0.0
+        self.unfinished: str | None = None
+        """Why the run is no pass, whatever else it finds: a hang, or a violation that it could not try again."""
         self._earlier: list[Planned] = []
         """The checks that have written to the present store."""
         self._refused_anyway: set[ToolAdapter] = set()
@@ -49,6 +52,8 @@ class Repetition:
                 await self._find(planned, execution, is_known)
         except TimeoutError:
             self._needs_reset = True
+            if any(_NOT_IN_TIME in each.finding.message for each in self._best):
+                self.unfinished = f"During {planned.name}: a violation was seen, and {_NOT_IN_TIME}."
         return self._best
 
     async def _find(self, planned: Planned, execution: Execution, is_known: Callable[[Violation], object]) -> None:
@@ -64,7 +69,7 @@ class Repetition:
         if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
             self._best = found
             return
-        self._best = [_unrepeated(each, "the time was up before it could be repeated") for each in found]
+        self._best = [_unrepeated(each, _NOT_IN_TIME) for each in found]
         self._run.fatal_events &= fatal_before
         if self._needs_reset:
             await self._reset()
@@ -108,7 +113,7 @@ class Repetition:
         try:
             found = await execution.findings(cases)
         except (Unreachable, NoReply) as error:
-            self._needs_reset = True
+            self._needs_reset, self.unfinished = True, self.unfinished or f"During {planned.name}: {error}"
             return [Found("", Undecided(str(error).rstrip("."), remedy="look at the server's log, and try again"))]
         # A race leaves its store by itself, and then makes only calls that pass.
         has_left = self._run.stores_left != stores_left and all(

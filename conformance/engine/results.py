@@ -199,11 +199,9 @@ class Report:
             return "Nothing could be checked."
         limits = self.coverage.sentences("not checked", "in part")
         holds = "The contract holds, as far as it was checked." if self.coverage.gaps else "The contract holds."
-        if self.learned:
-            # What it promises is Troth's own reading, so there is no contract to hold.
-            has_doubt = any(SEEN_ONCE in each.message for each in self.checks)
-            holds = (
-                f"No loss was {'confirmed, but see the warnings' if has_doubt else 'found, as far as it was checked'}."
-            )
+        # What a learned contract promises is Troth's own reading, so there is none to hold.
+        holds = "No loss was found, as far as it was checked." if self.learned else holds
+        if any(SEEN_ONCE in each.message for each in self.checks):
+            holds = "No violation was confirmed, but one was seen once: see the warnings."
         strictly = ["--strict fails on a guarantee that was not checked."] if self.strict and self.unchecked else []
         return " ".join(["No new failures." if self.failures else holds, *limits, *strictly])

@@ -171,6 +171,8 @@ class Runner:
                     await client.stop_other_processes()
                 await self._run_check(run, each)
             await client.stop_other_processes()
+            if self._repetition and self._repetition.unfinished:
+                self._stopped = self._stopped or self._target.without_secrets(self._repetition.unfinished)
             for held in self._held:
                 self._finish(run, *held)
             if self._is_connected and not self._repetition:

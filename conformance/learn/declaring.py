@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from troth.conformance.learn.entries import CODES, Entry, entry_for_read, entry_for_write
+from troth.conformance.learn.knowledge import Knowledge
 from troth.conformance.learn.lab import Lab
-from troth.conformance.learn.learner import Knowledge
 from troth.conformance.learn.looking import at, places_of
 from troth.conformance.learn.refusals import signs_of_refusal
 from troth.conformance.learn.specimens import Collection

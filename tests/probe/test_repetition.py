@@ -69,6 +69,7 @@ def test_a_violation_fails_only_if_it_comes_again_on_an_empty_store(times, statu
             raise Violation("It went wrong.")
 
     monkeypatch.setattr(planning, "CHECKS", [*CHECKS, Check("state/trial", "It goes right.", fails_at_first, creates)])
-    [result] = run(planning.plan(contract, planning.Options(allow_writes=True, only=["state/trial"]))).checks
+    report = run(planning.plan(contract, planning.Options(allow_writes=True, only=["state/trial"])))
 
-    assert (result.status, stored_before) == (status, [1, 0])
+    assert ([each.status for each in report.checks], stored_before) == ([status], [1, 0])
+    assert "holds" not in report.verdict
