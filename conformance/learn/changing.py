@@ -33,7 +33,7 @@ async def operations_of(lab: Lab, collection: Collection, offer: Offer) -> list[
                 found += await _of_variant(setting, variant)
             except NotUnderstood as error:
                 reason = reason or error
-            if len(found) >= _MOST_SETS or any(each.mode != "set" for each in found):
+            if len(found) >= _MOST_SETS or any(each.kind != "set" for each in found):
                 break
         if found := await with_unknown_ids(setting, offer, found):
             collection.handle_names.add(handle.name)
@@ -47,7 +47,7 @@ async def update_by_creator(setting: Setting, creator: Recipe) -> Operation | No
     with suppress(NotUnderstood):
         found = await as_text_change(plain) if plain.shown_texts else []
         found += await _with_each_optional_text(setting, plain.recipe, found) if found else []
-        return next((each for each in found if each.mode == "add"), None) or (
+        return next((each for each in found if each.kind == "add"), None) or (
             await as_patch(plain, found) if found else None
         )
     return None
@@ -66,8 +66,8 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
     found = await as_text_change(plain) if plain.shown_texts and plain.recipe.forms == base.forms else []
     found += await _with_each_optional_text(setting, base, found)
     patch = await as_patch(plain, found)
-    if others := [each for each in found if each.mode != "patch"]:
-        if all(each.mode == "set" for each in others) and not plain.shown_texts and (bare := await as_set(plain)):
+    if others := [each for each in found if each.kind != "patch"]:
+        if all(each.kind == "set" for each in others) and not plain.shown_texts and (bare := await as_set(plain)):
             return [bare]
         return [*filter(None, [patch]), *others]
     by_choice = await _with_each_choice(setting, base, has_patch=patch is not None)
@@ -83,7 +83,7 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
 async def _with_each_optional_text(setting: Setting, base: Recipe, known: list[Operation]) -> list[Operation]:
     """One at a time, since each may do something else: change a field, add to one, or rename."""
     lab, offer, found = setting.lab, base.offer, list[Operation]()
-    if any(each.mode != "patch" for each in known) or seems_to_read(offer):
+    if any(each.kind != "patch" for each in known) or seems_to_read(offer):
         return []
     for slot in [each for each in base.unused if is_content(each) and each is not setting.handle][:_MOST_OPTIONS]:
         field = field_named_by(setting.collection, slot)
@@ -95,10 +95,10 @@ async def _with_each_optional_text(setting: Setting, base: Recipe, known: list[O
             if not trial.after:
                 found += filter(None, [await as_rename(trial)])
             elif slot in trial.shown_texts:
-                found += [each for each in await as_text_change(trial) if slot in each.fields or each.mode == "set"]
-    patches = [each for each in (*known, *found) if each.mode == "patch"]
+                found += [each for each in await as_text_change(trial) if slot in each.fields or each.kind == "set"]
+    patches = [each for each in (*known, *found) if each.kind == "patch"]
     # Beside a patch, a field that no create writes is one more constant, and little is learned from each.
-    return [each for each in found if each.mode != "set" or not patches]
+    return [each for each in found if each.kind != "set" or not patches]
 
 
 async def _with_each_choice(setting: Setting, base: Recipe, *, has_patch: bool) -> list[Operation]:
@@ -126,7 +126,7 @@ async def _after_a_set(plain: Trial) -> Operation | None:
     """Such as "reopen", which has nothing to do to a new item."""
     if plain.sent_texts or seems_to_read(plain.recipe.offer):
         return None
-    for earlier in [each for each in plain.setting.collection.operations if each.mode == "set"][:3]:
+    for earlier in [each for each in plain.setting.collection.operations if each.kind == "set"][:3]:
         trial = await plain.setting.trial(plain.recipe, preparation=earlier, tries=0)
         if trial.after and (operation := await as_set(trial)):
             if operation.words["sets"].keys() & earlier.words["sets"].keys():

@@ -25,6 +25,7 @@ def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, 
     """What to tell the user, and the files by their names."""
     setup: JsonObject = {"fresh": [], "steps": []}
     entries: dict[str, tuple[Collection, Entry]] = {}
+    joined: list[tuple[str, Collection, Entry]] = []
     collections: JsonObject = {}
     for collection, survey in known.surveys.items():
         parent = _parent(collection, known, entries, setup) if collection.parent else {}
@@ -32,10 +33,15 @@ def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, 
             collections[collection.name] = _collection(collection, survey) | parent
             writes = (entry_for_write(lab, collection, survey, each) for each in collection.operations)
             for entry in (*filter(None, writes), *(entry_for_read(lab, collection, each) for each in survey.readings)):
-                entries[_entry_name(entry, collection, entries)] = collection, entry
+                name_of_twin = next((each for each, (_, e) in entries.items() if e.is_the_same_read_as(entry)), None)
+                if name_of_twin:
+                    entries[name_of_twin][1].join(entry)
+                    joined.append((name_of_twin, collection, entry))
+                else:
+                    entries[_entry_name(entry, collection, entries)] = collection, entry
     tools = {each: _tool(each, entry) for each, (_, entry) in entries.items()}
     schemas = {each: entry.schema for each, (_, entry) in entries.items()}
-    summary = list(_summary(known, entries))
+    summary = list(_summary(known, [*((each, *pair) for each, pair in entries.items()), *joined]))
     codes = CODES | _joined_codes([entry for _, entry in entries.values()])
     manifest = {
         "troth": FORMAT,
@@ -167,11 +173,11 @@ def _examples(entries: dict[str, tuple[Collection, Entry]]) -> Iterator[JsonObje
             }
 
 
-def _summary(known: Knowledge, entries: dict[str, tuple[Collection, Entry]]) -> Iterator[LearnedTool]:
+def _summary(known: Knowledge, entries: list[tuple[str, Collection, Entry]]) -> Iterator[LearnedTool]:
     for offer in known.offers:
         own = [
             (name, collection, entry)
-            for name, (collection, entry) in entries.items()
+            for name, collection, entry in entries
             if entry.offer.tool == offer.tool and offer.when.items() <= entry.offer.when.items()
         ]
         for name, collection, entry in own:

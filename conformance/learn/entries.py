@@ -61,6 +61,15 @@ class Entry:
             self.required.add(place)
             self.words.setdefault("pinned", {})[path_of(place)] = value
 
+    def is_the_same_read_as(self, other: "Entry") -> bool:
+        """One result may show several collections."""
+        calls = [(e.offer.label, e.required, e.words.get("pinned"), e.words.get("text")) for e in (self, other)]
+        return "reads" in self.words and "reads" in other.words and calls[0] == calls[1]
+
+    def join(self, other: "Entry") -> None:
+        self.words = other.words | self.words | {"reads": self.words["reads"] + other.words["reads"]}
+        self.parts, self.codes = other.parts | self.parts, other.codes | self.codes
+
     def add_example(self, answer: Answer) -> None:
         own = {theirs: name for name, theirs in self.names.items()}
         self.examples.append({own.get(name, name): each for name, each in answer.arguments.items()})
@@ -84,12 +93,12 @@ def entry_for_write(lab: Lab, collection: Collection, survey: Survey, operation:
     answer, handle, recipe = operation.answer, operation.handle, operation.recipe
     is_first_creator = operation is collection.operations[0]
     answer = survey.creations[0].answer if is_first_creator else answer
-    entry = Entry(recipe.offer, operation.mode, operation.evidence, {"effect": "write", "errors": ["refused"]})
+    entry = Entry(recipe.offer, operation.kind, operation.evidence, {"effect": "write", "errors": ["refused"]})
     lead = handle or next(slot for slot, name in operation.fields.items() if name == collection.name_field)
     items = (*lead.place, 0) if lead.is_many else lead.place[:-1]
     if 0 not in items and handle:
         items = ()
-    writes: JsonObject = {"collection": collection.name, "items": path_of(items), "mode": operation.mode}
+    writes: JsonObject = {"collection": collection.name, "items": path_of(items), "mode": operation.kind}
     writes |= _take_parent(entry, operation.parent, answer)
     if handle and not operation.fields.get(handle):
         entry.take(handle, _id_form(collection, handle, answer.values[handle]))
@@ -97,7 +106,7 @@ def entry_for_write(lab: Lab, collection: Collection, survey: Survey, operation:
     changed = [*operation.fields, *filter(None, [operation.old])]
     if any(each.place[: len(items)] != items for each in changed) or (collection.id_parts and writes.get("id")):
         return None
-    if operation.mode in ("add", "edit", "rename", "set"):
+    if operation.kind in ("add", "edit", "rename", "set"):
         words = _amendment(entry, collection, operation, len(items))
     else:
         words = _whole_fields(entry, collection, survey, operation, items)
@@ -140,11 +149,11 @@ def _whole_fields(
 
 
 def _amendment(entry: Entry, collection: Collection, operation: Operation, depth: int) -> JsonObject | None:
-    if operation.mode == "set":
+    if operation.kind == "set":
         return {"sets": {path_of((name,)): each for name, each in operation.words["sets"].items()}}
     [(slot, name)] = operation.fields.items()
     place, sent = slot.place[depth:], operation.recipe.forms[slot]
-    if operation.mode == "rename":
+    if operation.kind == "rename":
         entry.take(slot, _id_form(collection, slot, ""))
         return None if depth or 0 in place else {"newId": path_of(place)}
     # Prose shows what is added as it shows the item's other texts.

@@ -88,7 +88,7 @@ class Explorer:
             found = await operations_of(self._lab, collection, offer)
         except NotUnderstood as error:
             reason = error
-        adds_objects = any(each.mode == "add" and self._is_inside_objects(collection, each) for each in found)
+        adds_objects = any(each.kind == "add" and self._is_inside_objects(collection, each) for each in found)
         if (adds_objects or not found) and not collection.parent and not seems_to_read(offer):
             with suppress(NotUnderstood):
                 return await self._as_creator_inside(
@@ -96,7 +96,7 @@ class Explorer:
                 )
         if not found:
             raise reason or NotUnderstood("")
-        for operation, handle in ((each, each.handle) for each in found if each.mode == "add" and each.handle):
+        for operation, handle in ((each, each.handle) for each in found if each.kind == "add" and each.handle):
             specimen, sight = await seen_specimen(self._lab, collection)
             aim = Setting(self._lab, collection, handle).aim(operation.recipe, specimen, sight)
             operation.key = await request_key(self._lab, operation.recipe, aim)

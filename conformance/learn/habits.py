@@ -51,7 +51,7 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
 async def note_kept_revisions(lab: Lab, collection: Collection) -> None:
     """A comment, for one, may not count as a new version of what it is about."""
     unguarded = [
-        each for each in collection.operations if each.mode in ("add", "set", "patch") and not each.item_revision
+        each for each in collection.operations if each.kind in ("add", "set", "patch") and not each.item_revision
     ]
     for operation in unguarded if (place := collection.item_revision) else ():
         specimen, before = await seen_specimen(lab, collection)

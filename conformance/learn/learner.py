@@ -68,7 +68,7 @@ async def _finish(lab: Lab, known: Knowledge, collection: Collection) -> None:
     before = collection.labels
     await seen_specimen(lab, collection)
     sets = await independent_sets(lab, collection)
-    collection.operations = [each for each in collection.operations if each.mode != "set" or each in sets]
+    collection.operations = [each for each in collection.operations if each.kind != "set" or each in sets]
     await note_kept_revisions(lab, collection)
     await learn_habits(lab, collection)
     found = await survey(lab, collection)

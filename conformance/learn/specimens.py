@@ -64,7 +64,7 @@ class Operation:
     """A write to a collection."""
 
     recipe: Recipe
-    mode: Mode
+    kind: Mode
     answer: Answer
     """To a call that worked."""
     evidence: str
@@ -130,7 +130,7 @@ class Collection:
 
     @property
     def sets(self) -> list[Operation]:
-        return [each for each in self.operations if each.mode == "set"]
+        return [each for each in self.operations if each.kind == "set"]
 
     @property
     def has_server_ids(self) -> bool:

@@ -117,7 +117,7 @@ def _reading(
     if is_finder:
         if view.lists and collection.has_server_ids:
             return None
-        collection.operations = [each for each in collection.operations if each.mode != "set"]
+        collection.operations = [each for each in collection.operations if each.kind != "set"]
     if view.query or not view.shows_fields or (not is_finder and sight.answer.body is not None):
         texts = []
     is_marker = collection.has_server_ids and view.shows_fields and not view.query
@@ -202,7 +202,7 @@ def _in_prose(collection: Collection, view: View, exhibits: list[_Exhibit], text
     for wanted in ([*names, *states], names):
         if form := form_of_each(samples, wanted, collection.name_field) if view.lists else form_of_one(samples, wanted):
             collection.operations = [
-                each for each in collection.operations if each.mode != "set" or wanted is not names
+                each for each in collection.operations if each.kind != "set" or wanted is not names
             ]
             return form
     return None

@@ -156,7 +156,7 @@ async def _note_habits(trial: Trial, operation: Operation, slot: Slot, field: st
 async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
     """One for all fields. An argument that is named like a field counts even if it did nothing, which is a finding."""
     collection, offer = plain.setting.collection, plain.recipe.offer
-    patches = [each for each in found if each.mode == "patch"]
+    patches = [each for each in found if each.kind == "patch"]
     fields = {slot: name for each in patches for slot, name in each.fields.items()}
     is_unkept = not found and not plain.answer.changed_files and await _presents_itself_as_a_patch(plain)
     if not (patches or is_unkept) or seems_to_read(offer):
@@ -181,7 +181,7 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
         else "it acknowledged a change of the item's fields"
     )
     if admits_erasing(offer) and await _erases(plain, operation):
-        operation.mode = "replace"
+        operation.kind = "replace"
         plain.setting.lab.note(f"{offer.label} erases the fields that a call leaves out, as its description says.")
     return operation
 

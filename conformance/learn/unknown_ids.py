@@ -30,7 +30,7 @@ async def with_unknown_ids(setting: Setting, offer: Offer, found: list[Operation
         unknown = stranger(lab, known, collection)
         answer = await send(lab, operation.recipe, setting.aim(operation.recipe, unknown, sight))
         has_created = not collection.has_server_ids and await look(lab, collection.finder, unknown)
-        if has_created and operation.mode in ("patch", "replace"):
+        if has_created and operation.kind in ("patch", "replace"):
             result += await _as_creator(setting, replace(operation, answer=answer), operation)
             continue
         is_refused = answer.seems_refused or (answer.shape != operation.answer.shape and not answer.changed_files)
@@ -39,7 +39,7 @@ async def with_unknown_ids(setting: Setting, offer: Offer, found: list[Operation
             operation.words["ifMissing"] = REFUSED
         elif is_refused and not has_created and answer.body is None:
             lab.refusals.append(answer)
-        elif operation.mode == "replace":
+        elif operation.kind == "replace":
             operation.words["ifMissing"] = "skip"
         result.append(operation)
     return result
@@ -91,10 +91,10 @@ async def with_known_ids(setting: Setting, creator: Operation, update: Operation
         elif not is_alike:
             lab.refusals.append(trial.answer)
         if is_alike and admits_overwriting(offer):
-            creator.mode = "replace"
+            creator.kind = "replace"
     elif trial.shown_texts and forbids_overwriting(offer):
         creator.words["ifExists"] = REFUSED
-    elif update and update.mode in ("patch", "replace") and trial.after:
+    elif update and update.kind in ("patch", "replace") and trial.after:
         sent = {creator.fields.get(each) for each in trial.recipe.forms}
         unsent = [
             each
@@ -105,7 +105,7 @@ async def with_known_ids(setting: Setting, creator: Operation, update: Operation
             lab.note(f"{offer.label} replaces an item whose id it is given again.")
         if any(occurs(trial.after.text, each) for each in unsent) or _may_merge(creator, setting):
             return [creator, update]
-        creator.mode, creator.evidence = "replace", f"{creator.evidence}, and its texts took the place of the old"
+        creator.kind, creator.evidence = "replace", f"{creator.evidence}, and its texts took the place of the old"
     elif update:
         return [creator, update]
     return [creator]
@@ -114,6 +114,6 @@ async def with_known_ids(setting: Setting, creator: Operation, update: Operation
 def _may_merge(creator: Operation, setting: Setting) -> bool:
     """A write that cannot name every field of an item is not held to erasing the others."""
     later = any(
-        each.mode in ("set", "add") and each.words.get("to") != "text" for each in setting.collection.operations
+        each.kind in ("set", "add") and each.words.get("to") != "text" for each in setting.collection.operations
     )
     return later or set(creator.fields.values()) != set(setting.collection.fields)

@@ -16,11 +16,11 @@ def confused_operations(contract: Contract) -> Iterator[Note]:
             message = f"{name!r} chooses the operation {tool.name}, and is in its input schema too"
             fix = "take it out of the schema; every call gets it from when"
             yield Note("operation-argument", (MANIFEST, (*at, "when", name)), message, fix)
-        # A server may also go by which arguments are there.
-        required = sorted(tool.input.document.get("required", ()))
-        # Or by whether the item is new. And one result may be read for several collections.
-        read = [each.collection.name for each in tool.reads]
-        call = canonical([tool.listed_name, when, required, bool(tool.writes and tool.writes.mode == "create"), read])
+        # A server may also go by which arguments are there, by a pinned one, or by whether the item is new.
+        required, pins = sorted(tool.input.document.get("required", ())), {at.text: each for at, each in tool.pinned}
+        creates = bool(tool.writes and tool.writes.mode == "create")
+        # One entry has one way to read a text.
+        call = canonical([tool.listed_name, when, required, pins, creates, repr(tool.text)])
         if (first := first_with.setdefault(call, tool.name)) != tool.name:
             message = f"{tool.name} and {first} are the same operation of {tool.listed_name}"
             yield Note("operation-twice", (MANIFEST, at), message, "tell them apart with when, or make them one entry")

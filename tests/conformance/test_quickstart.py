@@ -48,7 +48,7 @@ def test_a_correct_server_holds_with_nothing_left_out(server):
 
 
 @pytest.mark.parametrize(
-    ("form", "tool"), [("typed", "update_task"), ("prose", "tag_task"), thorough("one-tool", "complete_task")]
+    ("form", "tool"), [thorough("typed", "update_task"), ("prose", "tag_task"), thorough("one-tool", "complete_task")]
 )
 def test_each_form_of_the_to_do_server_passes_every_check_of_one_tool(form, tool):
     report = run("todo", form, is_wanted=lambda each: each.tool.name == tool)

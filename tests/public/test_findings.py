@@ -40,7 +40,7 @@ def check(name, **options):
     return run_suite(target(name), ROOT / "examples" / name, allow_writes=True, seed=1, **options)
 
 
-@pytest.mark.parametrize("name", [each if each in ("memory", "filesystem") else thorough(each) for each in SERVERS])
+@pytest.mark.parametrize("name", [each if each == "filesystem" else thorough(each) for each in SERVERS])
 def test_the_known_losses_are_found_and_no_failure_is_unconfirmed(name):
     report = check(name)
 
