@@ -171,10 +171,10 @@ class Runner:
                     await client.stop_other_processes()
                 await self._run_check(run, each)
             await client.stop_other_processes()
-            if self._repetition and self._repetition.unfinished:
-                self._stopped = self._stopped or self._target.without_secrets(self._repetition.unfinished)
             for held in self._held:
                 self._finish(run, *held)
+            if self._repetition and self._repetition.unfinished and not self.report().failures:
+                self._stopped = self._stopped or self._target.without_secrets(self._repetition.unfinished)
             if self._is_connected and not self._repetition:
                 await tidy_up(run, self._variables, self._distrusted_tools("fail", "warn", "skip"))
 
