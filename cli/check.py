@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from troth.cli.common import contract_option, handlers_option, reaching_options
+from troth.cli.common import contract_option, handlers_option, reaching_options, with_options
 
 T = TypeVar("T")
 
@@ -42,9 +42,7 @@ def run_options(command: Callable[..., T]) -> Callable[..., T]:
             "--strict", is_flag=True, help="Also fail on a warning, or on a guarantee that was wholly skipped."
         ),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 @click.command()

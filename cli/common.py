@@ -1,7 +1,7 @@
 """Options and failures that several commands share."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -140,6 +140,13 @@ allow_read_option = click.option(
     multiple=True,
     help="A folder whose files a tool may read; repeatable. There is none by default.",
 )
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600, min_open=True),
+    default=15,
+    metavar="S",
+    help="For each call, and for starting.  [default: 15]",
+)
 db_option = click.option(
     "--db",
     metavar="PATH|URL",
@@ -147,6 +154,15 @@ db_option = click.option(
     show_envvar=True,
     help="The store: a SQLite file, or postgresql://…  [default: troth.db in your data folder]",
 )
+
+
+def with_options(
+    command: Callable[..., T], options: Sequence[Callable[[Callable[..., T]], Callable[..., T]]]
+) -> Callable[..., T]:
+    """The help lists them in the order given."""
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def reaching_options(command: Callable[..., T]) -> Callable[..., T]:
@@ -157,17 +173,9 @@ def reaching_options(command: Callable[..., T]) -> Callable[..., T]:
         ),
         click.option("--token-env", metavar="VAR", help="The variable that holds a bearer token."),
         click.option("--header", metavar="'NAME: VALUE'", multiple=True, help="A header for every request."),
-        click.option(
-            "--timeout",
-            type=click.FloatRange(0, 3600, min_open=True),
-            default=15,
-            metavar="S",
-            help="For each call, and for starting.  [default: 15]",
-        ),
+        timeout_option,
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 def as_argument(folder: Path) -> str:

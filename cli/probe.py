@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from troth.cli.check import run_options
+from troth.cli.common import timeout_option
 
 DEFAULT_BUDGET = 120
 
@@ -30,13 +31,7 @@ DEFAULT_BUDGET = 120
     help=f"For the whole run. The most harmful things are tried first.  [default: {DEFAULT_BUDGET}]",
 )
 @click.option("--unconfined", is_flag=True, help="Do without the sandbox. The tools can then do all that you can.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600, min_open=True),
-    default=15,
-    metavar="S",
-    help="For each call, and for starting.  [default: 15]",
-)
+@timeout_option
 @run_options
 def probe(**given: Any) -> None:
     """Find out how the MCP server that CMD starts can lose data, with no contract.

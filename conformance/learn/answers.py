@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.tracers import TRACER
 from troth.conformance.operations.replies import Reply
 from troth.conformance.operations.results import ResultForm
@@ -12,9 +12,6 @@ from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import Json, JsonObject, compact, walk
 from troth.contract.format.loader import NO_ERRORS
 from troth.contract.format.prose import json_within
-
-if TYPE_CHECKING:
-    from troth.conformance.learn.offers import Offer, Slot
 
 _SAYS_NO = re.compile(
     r"\b(error|fail(ed|ure)?|invalid|cannot|can't|could ?n[o']t|unable|not.found|no such|unknown|missing|must"
@@ -27,13 +24,13 @@ _STATUS_WORDS = ("status", "result", "code", "message")
 
 @dataclass(eq=False)
 class Answer:
-    offer: "Offer"
+    offer: Offer
     arguments: JsonObject
     """Without those that choose the offer."""
     response: JsonObject
     """Empty if none came."""
     changed_files: bool = False
-    values: "dict[Slot, Json]" = field(default_factory=dict)
+    values: dict[Slot, Json] = field(default_factory=dict)
 
     @cached_property
     def _reply(self) -> Reply:

@@ -126,7 +126,7 @@ async def _after_a_set(plain: Trial) -> Operation | None:
     """Such as "reopen", which has nothing to do to a new item."""
     if plain.sent_texts or seems_to_read(plain.recipe.offer):
         return None
-    for earlier in [each for each in plain.setting.collection.operations if each.kind == "set"][:3]:
+    for earlier in plain.setting.collection.sets[:3]:
         trial = await plain.setting.trial(plain.recipe, preparation=earlier, tries=0)
         if trial.after and (operation := await as_set(trial)):
             if operation.words["sets"].keys() & earlier.words["sets"].keys():

@@ -128,7 +128,7 @@ async def as_unkept_set(trial: Trial) -> Operation | None:
 async def independent_sets(lab: Lab, collection: Collection) -> list[Operation]:
     """Those that the contract can hold together. Where one status undoes another by design, only the first is kept."""
     kept: list[Operation] = []
-    for operation in (each for each in collection.operations if each.kind == "set"):
+    for operation in collection.sets:
         if len(kept) < _MOST_SETS and all([await _agree(lab, collection, operation, each) for each in kept]):
             kept.append(operation)
     return kept

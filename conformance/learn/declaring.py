@@ -21,7 +21,7 @@ from troth.contract.format.loader import FORMAT
 _LENIENT = ["unknownFields", "types", "input", "form"]
 
 
-def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, str]]:
+def declared(lab: Lab, known: Knowledge) -> tuple[Learned, dict[str, str]]:
     """What to tell the user, and the files by their names."""
     setup: JsonObject = {"fresh": [], "steps": []}
     entries: dict[str, tuple[Collection, Entry]] = {}
@@ -45,7 +45,7 @@ def declared(lab: Lab, known: Knowledge, name: str) -> tuple[Learned, dict[str, 
     codes = CODES | _joined_codes([entry for _, entry in entries.values()])
     manifest = {
         "troth": FORMAT,
-        "name": name,
+        "name": "learned",
         "version": "0.1.0",
         "description": "Learned by experiment. The description of each tool is the evidence for its entry.",
         "durable": known.is_durable,

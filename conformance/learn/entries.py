@@ -11,7 +11,7 @@ from troth.conformance.learn.refusals import opening_of, pattern_of
 from troth.conformance.learn.schemas import input_schema, type_of
 from troth.conformance.learn.specimens import Collection, Operation
 from troth.conformance.learn.survey import Reading, Survey, path_of
-from troth.contract.documents.values import Json, JsonObject, Location, walk
+from troth.contract.documents.values import Json, JsonObject, Location, value_at, walk
 
 CODES: JsonObject = {
     "refused": {"description": "Any refusal"},
@@ -54,9 +54,8 @@ class Entry:
                 self.parts[slot.place] = None if slot.place[:-1] == items else {"const": answer.values[slot]}
                 self.required.add(slot.place)
                 continue
-            value: Json = answer.arguments
-            for step in (place := array or slot.place):
-                value = value[step]
+            place = array or slot.place
+            value = value_at(answer.arguments, place)
             self.parts[place] = type_of(value)
             self.required.add(place)
             self.words.setdefault("pinned", {})[path_of(place)] = value

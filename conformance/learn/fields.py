@@ -5,7 +5,7 @@ import re
 from troth.conformance.learn.coverage import reconcile_views
 from troth.conformance.learn.discovering import is_content
 from troth.conformance.learn.forms import TEXT, constant, first_form, value_in
-from troth.conformance.learn.hints import mentions, suggests
+from troth.conformance.learn.hints import is_meant_for, suggests
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.looking import at, create, look, parent_id, places_of, read, seen_specimen, specimen_from
 from troth.conformance.learn.offers import Slot
@@ -100,7 +100,7 @@ def _is_shown(lab: Lab, collection: Collection, slot: Slot, value: Json, sight: 
         )
         return True
     offer, place = collection.creator.offer, _named_place(sight.entry, slot)
-    is_meant = not offer.shares_its_slots or mentions(offer.description, slot)
+    is_meant = is_meant_for(offer, slot)
     is_lost = place and not at(sight.entry, place) and not lab.is_on_disk(value) and not occurs(sight.text, value)
     if place and is_lost and is_meant and not _CONDITIONAL.search(str(slot.schema.get("description", ""))):
         collection.places[slot.name] = place

@@ -122,6 +122,11 @@ def suggests(slot: Slot | str, meaning: str) -> bool:
     return bool(set(own[-1:] if meaning in ("id", "time", "name") else own) & set(_SLOT_WORDS[meaning].split()))
 
 
+def is_meant_for(offer: Offer, slot: Slot) -> bool:
+    """Where one tool has several actions, an argument belongs to those whose description names it."""
+    return not offer.shares_its_slots or mentions(offer.description, slot)
+
+
 def mentions(text: str, slot: Slot) -> bool:
     spelled = r"[\s_-]?".join(map(re.escape, words(slot.name))) or re.escape(slot.name)
     return re.search(rf"(?<![A-Za-z0-9_]){spelled}(?![A-Za-z0-9_])", text, re.IGNORECASE) is not None

@@ -17,6 +17,6 @@ def learn(server: ConfinedServer, ends: float, say: Callable[[str], None]) -> tu
     async def learning() -> tuple[Learned, dict[str, str]]:
         async with DeploymentClient(server) as client:
             lab = Lab(client, ends)
-            return declared(lab, await experiment(lab, say), "learned")
+            return declared(lab, await experiment(lab, say))
 
     return asyncio.run(learning())

@@ -8,7 +8,7 @@ from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.offers import Slot
 from troth.conformance.learn.recipes import persist, send
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Sight, Specimen, View
-from troth.conformance.learn.tracers import TRACER, shows, tracers_in
+from troth.conformance.learn.tracers import TRACER, shows, texts_in, tracers_in
 from troth.contract.documents.patterns import compiled
 from troth.contract.documents.values import Json, Location, compact, walk
 
@@ -119,7 +119,7 @@ async def read(lab: Lab, view: View, specimen: Specimen, *, by_listing: bool = F
     bound: dict[Slot, Json] = {view.parent: specimen.parent} if view.parent else {}
     if view.query:
         known = (specimen.values[each] for each in view.searched if each in specimen.values)
-        return await send(lab, view.recipe, bound | {view.query: next(iter(_texts(next(known, specimen.name))))})
+        return await send(lab, view.recipe, bound | {view.query: next(iter(texts_in(next(known, specimen.name))))})
     if view.handle and not by_listing:
         return await send(lab, view.recipe, bound | {view.handle: specimen.id})
     return await send(lab, view.recipe.without(*filter(None, [view.handle])), bound)
@@ -148,10 +148,6 @@ async def look(
         return Sight(answer.text if entry is None else compact(entry), entry, answer)
     block = lines_about(answer.text, tracers)
     return Sight(block, None, answer) if block else None
-
-
-def _texts(value: Json) -> list[str]:
-    return [each for _, each in walk(value) if isinstance(each, str)]
 
 
 def _holds(text: str, tracers: list[str]) -> bool:

@@ -104,8 +104,8 @@ async def persist(lab: Lab, recipe: Recipe, bound: Bound, tries: int = _MOST_TRI
 
 
 def _identity(repaired: Recipe, recipe: Recipe) -> str:
-    changed = [[slot.place, form] for slot, form in repaired.forms.items() if recipe.forms.get(slot) != form]
-    return canonical([[list(place), form] for place, form in changed])
+    changed = [[list(slot.place), form] for slot, form in repaired.forms.items() if recipe.forms.get(slot) != form]
+    return canonical(changed)
 
 
 def _repairs(lab: Lab, recipe: Recipe, refusal: Answer, bound: Bound) -> Iterator[Recipe]:

@@ -5,7 +5,14 @@ from itertools import permutations
 
 from troth.conformance.learn.constants import as_set
 from troth.conformance.learn.forms import SLUG, constant, is_free
-from troth.conformance.learn.hints import admits_erasing, is_about, mentions, seems_to_read, suggests, verbs_of
+from troth.conformance.learn.hints import (
+    admits_erasing,
+    is_about,
+    is_meant_for,
+    seems_to_read,
+    suggests,
+    verbs_of,
+)
 from troth.conformance.learn.looking import at, places_of
 from troth.conformance.learn.offers import Slot
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
@@ -164,7 +171,7 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
     trial = plain
     for slot in (each for each in offer.slots if each not in fields and each is not plain.setting.handle):
         name = field_named_by(collection, slot)
-        is_meant = not offer.shares_its_slots or mentions(offer.description, slot)
+        is_meant = is_meant_for(offer, slot)
         is_id = name == collection.name_field and not collection.has_server_ids
         if name and is_meant and not is_id and name not in fields.values() and all(slot not in e.fields for e in found):
             recipe = (patches[0] if patches else plain).recipe.adding({slot: collection.forms[name]})

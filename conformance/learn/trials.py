@@ -132,13 +132,11 @@ def occurs(text: str, value: Json) -> bool:
     return shows(text, value) or (isinstance(value, str) and bool(value) and value in text)
 
 
-async def apply(
-    lab: Lab, collection: Collection, operation: Operation, specimen: Specimen, bound: Bound | None = None
-) -> Sight | None:
+async def apply(lab: Lab, collection: Collection, operation: Operation, specimen: Specimen) -> Sight | None:
     """Use a known operation on an item. What it adds joins the specimen's values."""
     assert operation.handle
     setting, before = Setting(lab, collection, operation.handle), await look(lab, collection.finder, specimen)
-    answer = await send(lab, operation.recipe, {**setting.aim(operation.recipe, specimen, before), **(bound or {})})
+    answer = await send(lab, operation.recipe, setting.aim(operation.recipe, specimen, before))
     if answer.seems_refused:
         lab.refusals.append(answer)
         return None

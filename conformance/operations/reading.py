@@ -125,8 +125,8 @@ class Reader:
         is_all = not pager or (
             pager.starts_at_the_top(arguments) and (following is None or pager.says_more(body) is False)
         )
-        # A wait gives only what is new.
         may_omit = reads.partial_from is not None and len(listed) >= reads.partial_from
+        # A wait gives only what is new.
         is_all = is_all and self._tool.effect == "read" and not reads.search and not may_omit
         shown = {each.name for each in views}
         return Outcome(
