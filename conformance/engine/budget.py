@@ -3,6 +3,8 @@
 import asyncio
 import math
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from troth.conformance.checks.registry import Phase
@@ -12,6 +14,10 @@ from troth.conformance.findings import Undecided
 OUT_OF_TIME = Undecided("the time was up", remedy="raise --budget, or choose checks with --only")
 
 _SHARE_OF_ONE_CHECK = 0.05
+
+
+class BudgetSpent(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,18 @@ class Budget:
         """When a check that starts now begins no further case, so that one with hundreds leaves time for the rest."""
         return time.monotonic() + self.seconds * _SHARE_OF_ONE_CHECK
 
-    def limit(self, planned: Planned) -> asyncio.Timeout:
+    @asynccontextmanager
+    async def limit(self, planned: Planned) -> AsyncIterator[None]:
+        """Raises BudgetSpent at the end of the time. Any other timeout is passed on as it is."""
         is_free = self.ends == math.inf or planned.check.phase is Phase.REVIEW
-        return asyncio.timeout(None if is_free else self.ends - time.monotonic())
+        timeout = asyncio.timeout(None if is_free else self.ends - time.monotonic())
+        try:
+            async with timeout:
+                yield
+        except TimeoutError:
+            if timeout.expired():
+                raise BudgetSpent from None
+            raise
 
 
 UNLIMITED = Budget(math.inf, math.inf)

@@ -9,7 +9,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.checks.registry import Phase
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.run import Run
-from troth.conformance.engine.budget import OUT_OF_TIME, Budget
+from troth.conformance.engine.budget import OUT_OF_TIME, Budget, BudgetSpent
 from troth.conformance.engine.execute import Execution, Found, is_damage
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import SEEN_ONCE
@@ -50,7 +50,7 @@ class Repetition:
                 if planned.check.phase is not Phase.REVIEW and (self._needs_reset or is_after_kills):
                     await self._reset()
                 await self._find(planned, execution, is_known)
-        except TimeoutError:
+        except BudgetSpent:
             self._needs_reset = True
             if any(_NOT_IN_TIME in each.finding.message for each in self._best):
                 self.unfinished = f"During {planned.name}: a violation was seen, and {_NOT_IN_TIME}."

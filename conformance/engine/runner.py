@@ -18,7 +18,7 @@ from troth.conformance.driver.run import Run
 from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
-from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget
+from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget, BudgetSpent
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
@@ -221,7 +221,7 @@ class Runner:
                 await require_one_deployment(run, [planned, *self._plan.checks])
             violations = [each for each in found if isinstance(each.finding, Violation)]
             await _recover(run, planned, _violations(found) if run.stores_left == stores_left else [])
-        except TimeoutError:
+        except BudgetSpent:
             return [Found("", OUT_OF_TIME)]
         except (Unreachable, NoReply) as error:
             self._is_connected, reason = False, str(error)

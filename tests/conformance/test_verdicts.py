@@ -253,6 +253,17 @@ def test_a_fault_of_the_suites_own_is_no_skip_and_no_violation(tmp_path, check, 
     assert re.fullmatch(r"Error: During state/\S+ \[\w+\]: Troth itself failed, with TypeError at .*\n", done.stderr)
 
 
+def test_a_stray_timeout_is_not_taken_for_the_end_of_the_budget(tmp_path, check, monkeypatch):
+    def time_out(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(Lookup, "search", time_out)
+    done = check(*Toy(tmp_path).flags(), "--only", "state")
+
+    assert (done.returncode, failures(done)) == (2, set())
+    assert "Troth itself failed, with TimeoutError" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
