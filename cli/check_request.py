@@ -5,6 +5,7 @@ import json
 import shlex
 import socket
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -31,6 +32,13 @@ def _variable(text: str) -> tuple[str, Json]:
         return name, json.loads(value)
     except ValueError:
         return name, value
+
+
+def flag_words(flags: Iterable[tuple[str, object]]) -> Iterator[str]:
+    """Each flag that has a value, as words of a command. With True, it is a switch."""
+    for flag, value in flags:
+        if value:
+            yield from [flag] if value is True else [flag, str(value)]
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,10 @@ class CheckRequest:
     def is_throwaway(self) -> bool:
         return not self.urls and not self.stdio and not self.launch
 
+    @property
+    def may_write_unasked(self) -> bool:
+        return self.allow_writes or self.is_throwaway or self.confine
+
     def options(self, contract: Contract) -> Options:
         if self.read_only and self.allow_writes:
             raise ValueError("Choose --read-only or --allow-writes, not both.")
@@ -89,7 +101,7 @@ class CheckRequest:
             without=self.without,
             variables=dict(map(_variable, self.var)),
             read_only=self.read_only,
-            allow_writes=(self.allow_writes or self.is_throwaway or self.confine) and not self.read_only,
+            allow_writes=self.may_write_unasked and not self.read_only,
             gentle=self.gentle,
             fuzz_seconds=self.fuzz,
             scenarios=[load_scenario(path, contract.tools) for path in self.scenario_files],
@@ -166,14 +178,13 @@ class CheckRequest:
             *(("--var", each) for each in self.var),
             *selection,
             ("--seed", str(seed)),
+            ("--allow-writes", self.allow_writes),
+            ("--read-only", self.read_only),
+            ("--gentle", self.gentle),
+            ("--confine", self.confine),
+            ("--strict", self.strict),
         ]
-        words = ["troth", "check", *self.urls]
-        words += [word for flag, value in flags if value for word in (flag, str(value))]
-        switches = {"--allow-writes": self.allow_writes, "--read-only": self.read_only, "--gentle": self.gentle}
-        words += [
-            flag for flag, is_on in (switches | {"--confine": self.confine, "--strict": self.strict}).items() if is_on
-        ]
-        return shlex.join(map(target.without_secrets, words))
+        return shlex.join(map(target.without_secrets, ["troth", "check", *self.urls, *flag_words(flags)]))
 
     def _reference_server(self) -> Target:
         with socket.create_server(("127.0.0.1", 0)) as probe:

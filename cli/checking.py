@@ -89,7 +89,7 @@ def _runner(request: CheckRequest, terminal: Terminal) -> Iterator[Runner]:
     planned = plan_for(request)
     with reported(ValueError):
         target = request.target()
-    if not (request.is_throwaway or request.allow_writes or request.confine):
+    if not request.may_write_unasked:
         _ask_before_writing(target, planned)
     with confined(target[0], terminal.say) if request.confine else nullcontext(target) as server:
         yield Runner(planned, server, request.seed, [terminal], partial(request.command, target, planned))

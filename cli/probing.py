@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from troth.cli.check_request import CheckRequest
+from troth.cli.check_request import CheckRequest, flag_words
 from troth.cli.checking import carry_out, plan_for
 from troth.cli.common import CannotDo, as_argument, reported, require_empty, write_files
 from troth.cli.probe import DEFAULT_BUDGET
@@ -23,7 +23,7 @@ from troth.conformance.client.first_start import confined
 from troth.conformance.client.sandbox import NoSandbox
 from troth.conformance.client.target import Target
 from troth.conformance.engine.budget import Budget
-from troth.conformance.engine.events import Progress, RunFinished
+from troth.conformance.engine.events import Listener, Progress, RunFinished
 from troth.conformance.engine.plan import Plan, Planned, require_matches
 from troth.conformance.engine.runner import Runner
 from troth.conformance.learn.learning import learn
@@ -73,10 +73,10 @@ class ProbeRequest(CheckRequest):
             *(("--skip", each) for each in (() if planned else self.skip)),
             ("--baseline", not planned and self.baseline),
             ("--seed", str(seed)),
+            ("--unconfined", self.unconfined),
+            ("--strict", self.strict),
         ]
-        words = ["troth", "probe", *(word for flag, value in flags if value for word in (flag, str(value)))]
-        words += [flag for flag, is_on in (("--unconfined", self.unconfined), ("--strict", self.strict)) if is_on]
-        return shlex.join(map(target.without_secrets, [*words, "--", *target[0].argv]))
+        return shlex.join(map(target.without_secrets, ["troth", "probe", *flag_words(flags), "--", *target[0].argv]))
 
 
 def run_probe(request: ProbeRequest, started: float) -> int:
@@ -113,10 +113,8 @@ def _runner(request: ProbeRequest, started: float, terminal: Terminal) -> Iterat
             )
             planned = plan_for(replace(request, contract_name=as_argument(folder), stdio=(target.label,)))
             command = partial(request.command, Deployment.of(server), planned)
-            saving = [partial(_save_findings, request, target, terminal)] if request.save else []
-            yield Runner(
-                planned, server, request.seed, [*saving, terminal], command, Budget(request.budget, ends), learned
-            )
+            listeners: list[Listener] = [partial(_save_findings, request, target, terminal), terminal]
+            yield Runner(planned, server, request.seed, listeners, command, Budget(request.budget, ends), learned)
     except NoSandbox as error:
         raise CannotDo(f"{error} {_RISKS}") from None
 

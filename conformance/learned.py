@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 from troth.contract.documents.values import JsonObject, compact
 
 
+def operation_label(tool: str, when: JsonObject) -> str:
+    return " ".join([tool, *(f"{name}={compact(each)}" for name, each in when.items())])
+
+
 @dataclass(frozen=True)
 class LearnedCollection:
     name: str
@@ -29,7 +33,7 @@ class LearnedTool:
 
     @property
     def label(self) -> str:
-        return " ".join([self.tool, *(f"{name}={compact(each)}" for name, each in self.when.items())])
+        return operation_label(self.tool, self.when)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Run a server on stdio in throw-away folders, from which it cannot get out."""
 
-import asyncio
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from troth.conformance.client.environment import (
     paths_in,
 )
 from troth.conformance.client.launchers import LAUNCHER, shortcut_script
-from troth.conformance.client.sandbox import Sandbox, SandboxedChild
+from troth.conformance.client.sandbox import Sandbox
 from troth.conformance.client.snapshots import remove, restore
 from troth.conformance.client.target import Target
 
@@ -71,8 +70,8 @@ class Confinement:
         env |= {"PATH": f"{at['packages']}/bin:{env.get('PATH', '')}"} if self._has_shortcut else {}
         return argv, env, at["data"]
 
-    def enter(self, store: Path, argv: list[str], env: Mapping[str, str]) -> None:
-        """Make ready for a process on this store. Raises NoSandbox."""
+    def enter(self, store: Path, argv: list[str], env: Mapping[str, str]) -> Sandbox | None:
+        """Make ready for a process on this store, and give the sandbox to start it in. Raises NoSandbox."""
         if store != self._store:
             self.end_processes()
             restore(self._snapshot / "packages", self.packages)
@@ -81,16 +80,7 @@ class Confinement:
             writable = {_INSIDE[each]: store / each for each in _PARTS}
             writable |= {"/var/tmp": store / "tmp", _INSIDE["packages"]: self.packages}
             self._sandbox = Sandbox(writable, paths_in(argv, env.values()), has_network=self.is_online)
-
-    async def spawn(
-        self, argv: list[str], env: Mapping[str, str], folder: str, stderr: int, limit: int
-    ) -> SandboxedChild | asyncio.subprocess.Process:
-        if self._sandbox:
-            return await self._sandbox.spawn(argv, env, folder, stderr, limit)
-        pipe = asyncio.subprocess.PIPE
-        return await asyncio.create_subprocess_exec(
-            *argv, env=env, cwd=folder, stdin=pipe, stdout=pipe, stderr=stderr, limit=limit, start_new_session=True
-        )
+        return self._sandbox
 
     def end_processes(self) -> None:
         if self._sandbox:

@@ -62,9 +62,10 @@ class Process:
     async def start(cls, target: Target, data: Path, log: Path, *, is_first: bool = True) -> Self:
         argv = [each.replace("{tmp}", str(data)) for each in target.argv]
         env = os.environ | {name: value.replace("{tmp}", str(data)) for name, value in target.env.items()}
+        folder = sandbox = None
         if isinstance(target, ConfinedServer):
             argv, env, folder = target.confinement.command(target, data)
-            target.confinement.enter(data, argv, env)
+            sandbox = target.confinement.enter(data, argv, env)
         if not is_first:
             # A later one may have its writes broken, and Python would keep half of a cached module, outside {tmp}.
             env["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -73,13 +74,14 @@ class Process:
         over_stdio, env, program = target.url is None, env | {_MARK: str(log)}, program_path(argv[0], env)
         try:
             with _piped_to(log) as (output, copying):
-                if isinstance(target, ConfinedServer):
-                    spawning = target.confinement.spawn([program, *argv[1:]], env, folder, output, MAX_REPLY_BYTES)
+                if sandbox:
+                    spawning = sandbox.spawn([program, *argv[1:]], env, folder, output, MAX_REPLY_BYTES)
                     return cls(await spawning, argv, log, copying)
                 child = await asyncio.create_subprocess_exec(
                     program,
                     *argv[1:],
                     env=env,
+                    cwd=folder,
                     stdin=PIPE if over_stdio else DEVNULL,
                     stdout=PIPE if over_stdio else output,
                     stderr=output,

@@ -79,7 +79,7 @@ class Sandbox:
         )
 
     async def spawn(
-        self, argv: Sequence[str], env: Mapping[str, str], folder: str, stderr: int, limit: int
+        self, argv: Sequence[str], env: Mapping[str, str], folder: str | None, stderr: int, limit: int
     ) -> SandboxedChild:
         """Raises OSError if the command does not start. `limit` is the longest line of its output."""
         (their_input, own_input), (own_output, their_output) = os.pipe(), os.pipe()

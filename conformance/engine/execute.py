@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +42,10 @@ class Found:
     """All calls of the attempt, of which `calls` is a selection."""
 
 
+def violations_in(found: Iterable[Found]) -> list[Violation]:
+    return [each.finding for each in found if isinstance(each.finding, Violation)]
+
+
 class Execution:
     def __init__(
         self, run: Run, planned: Planned, reported: Container[Symptom | None], until: float = math.inf
@@ -65,7 +69,7 @@ class Execution:
                 per_case.append([Found(case.label, OUT_OF_TIME)])
                 break
             per_case.append(await self._run_case(case))
-            self.failed_cases += [case] if any(isinstance(e.finding, Violation) for e in per_case[-1]) else []
+            self.failed_cases += [case] if violations_in(per_case[-1]) else []
             violations = [e.finding for found in per_case for e in found if isinstance(e.finding, Violation)]
             if len(violations) >= _MOST_VIOLATIONS or any(map(self._ends_the_check, violations)):
                 break

@@ -10,7 +10,7 @@ from troth.conformance.checks.registry import Phase
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.run import Run
 from troth.conformance.engine.budget import OUT_OF_TIME, Budget, BudgetSpent
-from troth.conformance.engine.execute import Execution, Found, is_damage
+from troth.conformance.engine.execute import Execution, Found, is_damage, violations_in
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import SEEN_ONCE
 from troth.conformance.engine.witness import staged_scenario, working_scenario
@@ -65,7 +65,7 @@ class Repetition:
             self._refused_anyway |= (
                 {planned.tool} if _is_crowded(found) and not planned.check.phase.can_damage else set()
             )
-        violations = [each for each in map(_violation, found) if each]
+        violations = violations_in(found)
         if all(map(is_known, violations)) or planned.check.phase is Phase.REVIEW:
             self._best = found
             return
@@ -99,7 +99,7 @@ class Repetition:
                 )
             finally:
                 self._run.is_repeating = False
-            if any(map(_violation, again)):
+            if violations_in(again):
                 return [_with_first_figures(each, found) for each in again] if racers else again
             if self._needs_reset:
                 await self._reset()
@@ -117,7 +117,7 @@ class Repetition:
             return [Found("", Undecided(str(error).rstrip("."), remedy="look at the server's log, and try again"))]
         # A race leaves its store by itself, and then makes only calls that pass.
         has_left = self._run.stores_left != stores_left and all(
-            each.symptom and each.symptom.sign is Sign.RACE for each in map(_violation, found) if each
+            each.symptom and each.symptom.sign is Sign.RACE for each in violations_in(found)
         )
         self._earlier = [planned] if has_left else [*self._earlier, planned]
         is_down = not all(each.is_up for each in self._run.client.replicas)
@@ -125,7 +125,7 @@ class Repetition:
         is_stuck = planned.check.phase is Phase.PROCESSES and any(
             type(e.finding) in (Undecided, Crowded) for e in found
         )
-        self._needs_reset = is_down or is_stuck or (any(map(_violation, found)) and not has_left)
+        self._needs_reset = is_down or is_stuck or (bool(violations_in(found)) and not has_left)
         return found
 
     async def _reset(self) -> None:
@@ -163,7 +163,7 @@ def _with_scenario(found: Found, scenario: JsonObject) -> Found:
 
 
 def _with_first_figures(fewest: Found, many: list[Found]) -> Found:
-    now, first = _violation(fewest), next(filter(None, map(_violation, many)))
+    now, first = _violation(fewest), violations_in(many)[0]
     if not now or now.message != first.message or now.expected == first.expected or "stored" not in str(first.actual):
         return fewest
     message = f"{now.message} With more at once: {first.expected.replace('stored', 'acknowledged')}, {first.actual}."

@@ -22,7 +22,7 @@ from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget, Budg
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
 from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
-from troth.conformance.engine.execute import Execution, Found, is_damage
+from troth.conformance.engine.execute import Execution, Found, is_damage, violations_in
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.priorities import most_harmful_first
 from troth.conformance.engine.repetition import Repetition
@@ -191,7 +191,7 @@ class Runner:
         started, origin = time.monotonic(), _origin(planned)
         obstacle = planned.obstacle or self._obstacle(run, planned)
         found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
-        open_ones = [each for each in _violations(found) if not self._blame.reported_by(origin, each)]
+        open_ones = [each for each in violations_in(found) if not self._blame.reported_by(origin, each)]
         if open_ones and all(self._may_yet_be_explained(planned, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
         else:
@@ -220,7 +220,7 @@ class Runner:
                 self._compared_replicas = True
                 await require_one_deployment(run, [planned, *self._plan.checks])
             violations = [each for each in found if isinstance(each.finding, Violation)]
-            await _recover(run, planned, _violations(found) if run.stores_left == stores_left else [])
+            await _recover(run, planned, violations_in(found) if run.stores_left == stores_left else [])
         except BudgetSpent:
             return [Found("", OUT_OF_TIME)]
         except (Unreachable, NoReply) as error:
@@ -272,10 +272,10 @@ class Runner:
         }
 
     def _finish(self, run: Run, planned: Planned, found: list[Found], seconds: float) -> None:
-        origin, scenario = _origin(planned), next((each.scenario for each in _violations(found)), None)
+        origin, scenario = _origin(planned), next((each.scenario for each in violations_in(found)), None)
         undecided = next((each.finding for each in found if isinstance(each.finding, Undecided)), None)
         found = self._to_report(origin, found)
-        violations = _violations(found)
+        violations = violations_in(found)
         self._blame.record(origin, violations)
         result = described(run, planned, found) if found else passed(planned)
         if not found and planned.check.across_processes and not run.has_shared_its_store:
@@ -330,10 +330,6 @@ async def _recover(run: Run, planned: Planned, violations: list[Violation]) -> N
 def _origin(planned: Planned) -> Origin:
     scope = frozenset(each.collection.name if each.collection else each.name for each in planned.exercised)
     return Origin(planned.check.id, planned.tool.name, scope, planned.guess is not None)
-
-
-def _violations(found: list[Found]) -> list[Violation]:
-    return [each.finding for each in found if isinstance(each.finding, Violation)]
 
 
 def _why_undecided(planned: Planned, found: list[Found], result: CheckResult) -> Undecided | None:

@@ -6,7 +6,7 @@ from troth.conformance.checks.registry import Phase
 from troth.conformance.checks.scenarios import scenario_check
 from troth.conformance.driver.replay import as_scenario
 from troth.conformance.driver.run import Run
-from troth.conformance.engine.execute import Execution, Found, is_damage
+from troth.conformance.engine.execute import Execution, Found, is_damage, violations_in
 from troth.conformance.engine.plan import Planned
 from troth.conformance.findings import Violation
 from troth.conformance.operations.calls import Call
@@ -51,4 +51,4 @@ async def _fails(run: Run, planned: Planned, declared: JsonObject) -> bool:
     except ContractError:
         return False
     playing = Planned(scenario_check(run.contract, scenario, planned.check.id), planned.subject, planned.options)
-    return any(isinstance(each.finding, Violation) for each in await Execution(run, playing, ()).findings())
+    return bool(violations_in(await Execution(run, playing, ()).findings()))

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from troth.conformance.learn.hints import suggests
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.tracers import TRACER
 from troth.conformance.operations.replies import Reply
 from troth.conformance.operations.results import ResultForm
 from troth.contract.documents.schema import Schema
-from troth.contract.documents.values import Json, JsonObject, compact, walk
+from troth.contract.documents.values import Json, JsonObject, Location, compact, walk
 from troth.contract.format.loader import NO_ERRORS
 from troth.contract.format.prose import json_within
 
@@ -94,6 +95,12 @@ class Answer:
         for each in sorted(sent, key=len, reverse=True):
             text = text.replace(each, "\0")
         return re.sub(r"[0-9]+", "\0", TRACER.sub("\0", text))
+
+    @property
+    def revision_place(self) -> Location | None:
+        """Of the first integer in its JSON that is named like a revision."""
+        numbers = (place for place, each in walk(self.body) if type(each) is int and 0 not in place)
+        return next((place for place in numbers if suggests(str(place[-1]), "revision")), None)
 
     @property
     def summary(self) -> str:

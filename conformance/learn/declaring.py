@@ -187,7 +187,6 @@ def _summary(known: Knowledge, entries: list[tuple[str, Collection, Entry]]) -> 
 
 
 def _described(collection: Collection) -> LearnedCollection:
-    added = [name for each in collection.operations for name in (*each.fields.values(), *each.words.get("sets", ()))]
     ids = () if collection.has_server_ids else tuple(collection.id_parts or [collection.name_field])
     parent = collection.parent.name if collection.parent else None
-    return LearnedCollection(collection.name, tuple(dict.fromkeys([*collection.fields, *added])), ids, parent)
+    return LearnedCollection(collection.name, tuple(collection.written_fields), ids, parent)

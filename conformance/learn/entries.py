@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 
 from troth.conformance.learn.answers import Answer
 from troth.conformance.learn.forms import TEXT
-from troth.conformance.learn.hints import suggests
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.refusals import opening_of, pattern_of
 from troth.conformance.learn.schemas import input_schema, type_of
 from troth.conformance.learn.specimens import Collection, Operation
 from troth.conformance.learn.survey import Reading, Survey, path_of
-from troth.contract.documents.values import Json, JsonObject, Location, value_at, walk
+from troth.contract.documents.values import Json, JsonObject, Location, value_at
 
 CODES: JsonObject = {
     "refused": {"description": "Any refusal"},
@@ -183,12 +182,7 @@ def _guards(entry: Entry, collection: Collection, operation: Operation, answer: 
     if slot := operation.recipe.revision or operation.item_revision:
         entry.take(slot, type_of(answer.values[slot]))
         entry.words["revision"] = {"expected": path_of(slot.place), "error": "stale-revision"}
-        given = (
-            place
-            for place, each in walk(answer.body)
-            if type(each) is int and 0 not in place and suggests(str(place[-1]), "revision")
-        )
-        if operation.recipe.revision and (place := next(given, None)):
+        if operation.recipe.revision and (place := answer.revision_place):
             entry.words["revision"]["result"] = path_of(place)
 
 

@@ -11,7 +11,6 @@ from troth.conformance.learn.hints import (
     names_a_kind,
     seems_to_read,
     seems_to_write,
-    suggests,
     verbs_of,
 )
 from troth.conformance.learn.knowledge import Knowledge
@@ -23,7 +22,6 @@ from troth.conformance.learn.specimens import Collection, NotUnderstood, Operati
 from troth.conformance.learn.trials import Setting
 from troth.conformance.learn.unknown_ids import with_known_ids
 from troth.conformance.learn.viewing import handle_slots, searches
-from troth.contract.documents.values import walk
 
 _MOST_COLLECTIONS, _MOST_READS = 6, 5
 
@@ -50,8 +48,9 @@ class Explorer:
             ):
                 lab.openers.append(answer)
         lab.successes += lab.openers
-        numbers = ((e.offer, place) for e in lab.openers for place, each in walk(e.body) if type(each) is int)
-        lab.revision_source = next((e for e in numbers if 0 not in e[1] and suggests(str(e[1][-1]), "revision")), None)
+        lab.revision_source = next(
+            ((each.offer, place) for each in lab.openers if (place := each.revision_place)), None
+        )
 
         await self._try_all(offers := sorted(self._offers, key=likeliest_first))
         # One such as "reopen" needs a state that a later one has brought about.

@@ -68,14 +68,19 @@ async def provoke_refusals(lab: Lab, collection: Collection) -> None:
 
 
 async def _written(lab: Lab, collection: Collection, name: str, text: str) -> tuple[Specimen, Sight | None]:
-    """A store that the text has damaged is left. The suite sends such texts too, and reports that."""
     specimen = await create(lab, collection, {name: text}, is_full=False)
     sight = await look(lab, collection.finder, specimen)
     if specimen.answer.seems_refused:
         lab.refusals.append(specimen.answer)
-    elif collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
-        await lab.reset()
+    else:
+        await _reset_if_damaged(lab, collection, specimen)
     return specimen, sight
+
+
+async def _reset_if_damaged(lab: Lab, collection: Collection, specimen: Specimen) -> None:
+    """A store that an item's text has damaged is left. The suite sends such texts too, and reports that."""
+    if collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
+        await lab.reset()
 
 
 def _shown(collection: Collection, name: str, sight: Sight) -> Json:
@@ -160,8 +165,7 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
                 elif is_marked or lab.is_on_disk(end):
                     collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
                     lab.note(f"{view.recipe.offer.label} shows only the first {len(shown)} characters of {name}.")
-        if collection.lister and (await read(lab, collection.lister, specimen, by_listing=True)).is_flagged:
-            await lab.reset()
+        await _reset_if_damaged(lab, collection, specimen)
         return
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from troth.conformance.learned import operation_label
 from troth.contract.documents.samples import types_of
 from troth.contract.documents.schema import branches, fields
-from troth.contract.documents.values import Json, JsonObject, Location, compact
+from troth.contract.documents.values import Json, JsonObject, Location
 from troth.contract.draft.offers import words
 from troth.contract.draft.schemas import adopted
 
@@ -69,7 +70,7 @@ class Offer:
 
     @property
     def label(self) -> str:
-        return " ".join([self.tool, *(f"{name}={compact(each)}" for name, each in self.when.items())])
+        return operation_label(self.tool, self.when)
 
     def choosing(self, slot: Slot, value: Json) -> "Offer":
         return replace(

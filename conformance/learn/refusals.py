@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from troth.conformance.learn.answers import Answer
 from troth.conformance.learn.prose import escaped, generalised
@@ -58,12 +59,6 @@ def pattern_of(refusals: Iterable[Answer]) -> str | None:
 def opening_of(successes: list[Answer]) -> str | None:
     """A pattern for how these acknowledgements in prose begin. A reply that begins otherwise acknowledges nothing."""
     firsts = [re.findall(r"[A-Za-z]+|[^A-Za-z]", each.shape.partition("\n")[0]) for each in successes]
-    common = [column[0] for column in _while_equal(zip(*firsts, strict=False))][:8]
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*firsts, strict=False))
+    common = [column[0] for column in alike][:8]
     return generalised("".join(common).rstrip()) if re.search("[A-Za-z]{2}", "".join(common)) else None
-
-
-def _while_equal(columns: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
-    for column in columns:
-        if len(set(column)) > 1:
-            return
-        yield column

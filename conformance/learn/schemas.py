@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from troth.conformance.learn.offers import Offer
+from troth.contract.documents.samples import TYPE_NAMES
 from troth.contract.documents.values import Json, JsonObject, Location, compact
 
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 _TOLD = (
     "format",
     "pattern",
@@ -20,7 +20,7 @@ _TOLD = (
 
 
 def type_of(value: Json) -> JsonObject:
-    return {"type": _TYPES[type(value)]} if type(value) in _TYPES else {}
+    return {"type": TYPE_NAMES[type(value)]} if type(value) in TYPE_NAMES else {}
 
 
 def input_schema(offer: Offer, parts: Mapping[Location, JsonObject | None], required: set[Location]) -> JsonObject:

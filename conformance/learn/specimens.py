@@ -129,6 +129,12 @@ class Collection:
         return {each.recipe.offer.label for each in self.operations} | {each.recipe.offer.label for each in self.views}
 
     @property
+    def written_fields(self) -> list[str]:
+        """Those of a create, and then those that only later writes fill."""
+        later = (name for each in self.operations for name in (*each.fields.values(), *each.words.get("sets", ())))
+        return list(dict.fromkeys([*self.fields, *later]))
+
+    @property
     def sets(self) -> list[Operation]:
         return [each for each in self.operations if each.kind == "set"]
 

@@ -153,10 +153,7 @@ def _in_json(
         return None
     marks = places_of(entry, specimen.name)[:1] if collection.has_server_ids else []
     places = collection.places if is_finder else dict(zip([collection.name_field], marks, strict=False))
-    used = {
-        *collection.fields,
-        *(name for each in collection.operations for name in (*each.fields.values(), *each.words.get("sets", ()))),
-    }
+    used = collection.written_fields
     moved = {
         name: place for name, place in places.items() if place != (name,) and name in used and (name,) != own_place
     }

@@ -95,10 +95,10 @@ async def listers(lab: Lab, collection: Collection, offers: list[Offer]) -> list
 
 async def _as_lister(lab: Lab, collection: Collection, view: View, pair: list[Specimen]) -> View | None:
     bound = {view.parent: pair[0].parent} if view.parent else {}
-    recipe, answer = await persist(lab, view.recipe, bound, 0)
-    if answer.seems_refused and (limits := [each for each in recipe.forms if suggests(each, "limit")]):
+    answer = await send(lab, view.recipe, bound)
+    if answer.seems_refused and (limits := [each for each in view.recipe.forms if suggests(each, "limit")]):
         # It may have a ceiling that its schema does not tell.
-        view.recipe = recipe.adding(dict.fromkeys(limits, constant(100)))
+        view.recipe = view.recipe.adding(dict.fromkeys(limits, constant(100)))
         answer = await send(lab, view.recipe, bound)
     if not (_is_harmless(answer) and all(_shows_any(answer, each) for each in pair)):
         return None

@@ -7,6 +7,7 @@ from troth.contract.documents.schema import Schema, branches, fields
 from troth.contract.documents.values import Json, JsonObject, same
 
 LONGEST = 10_000
+TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 _BY_FORMAT = {
     "date-time": ["2026-01-31T09:30:00Z", "2026-02-01T10:45:00Z"],

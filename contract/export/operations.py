@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from troth.contract.documents.samples import TYPE_NAMES
 from troth.contract.documents.schema import Schema, branches, fields
 from troth.contract.documents.values import Json, JsonObject, canonical, compact
 from troth.contract.format.manifest import Tool
-
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
 def by_listed_name(tools: Iterable[Tool]) -> dict[str, list[Tool]]:
@@ -59,7 +58,7 @@ def _with_constants(schema: Json, when: JsonObject) -> Json:
     # Any of the parts may be closed.
     words = (word for word in ("oneOf", "anyOf", "allOf") if word in schema)
     parts = {word: [_with_constants(each, when) for each in schema[word]] for word in words}
-    constants = {name: {"type": _TYPES.get(type(value), "null"), "const": value} for name, value in when.items()}
+    constants = {name: {"type": TYPE_NAMES.get(type(value), "null"), "const": value} for name, value in when.items()}
     own = {name: part for name, part in fields(schema).items() if name not in when}
     required = list(dict.fromkeys([*when, *schema.get("required", ())]))
     return schema | parts | {"properties": constants | own, "required": required}

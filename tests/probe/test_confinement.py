@@ -8,14 +8,13 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.probe.support import FOLDER, cards, probe, with_status
-from tests.support.processes import PATIENCE, TROTH, troth
+from tests.support.processes import TROTH, troth, until
 from troth.conformance import Target
 from troth.conformance.client.deployment_client import DeploymentClient
 from troth.conformance.client.first_start import confined
@@ -103,23 +102,16 @@ def test_its_surroundings_are_its_own_and_its_processes_share_them(outside, monk
     assert first["pid"] != second["pid"]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
 def test_no_process_is_left_when_the_probe_is_ended(outside, sent, tmp_path):
     command, env = [*TROTH, "probe", "--", *outside.command("lingers")], os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=env) as running:
         next(line for line in running.stdout if line.startswith("Running"))
-        wait_until(lambda: len(outside.processes()) >= 2)
+        until(lambda: len(outside.processes()) >= 2)
         running.send_signal(sent)
         running.communicate()
 
-    wait_until(lambda: not outside.processes())
+    until(lambda: not outside.processes())
     if sent == signal.SIGINT:
         assert (running.returncode, list(tmp_path.iterdir())) == (2, [])
 

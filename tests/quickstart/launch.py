@@ -15,7 +15,6 @@ def serve(name: str, store_class: type, forms: dict[str, Callable]) -> None:
     parser.add_argument("--form", choices=forms, help="how the tools look (default: typed, or the fault's form)")
     parser.add_argument("--fault", help="a name from faults.json")
     parser.add_argument("--renamed", action="store_true", help="name each tool after a bird")
-    parser.add_argument("--undescribed", action="store_true", help="give no tool a description")
     options = parser.parse_args()
 
     form = "typed"
@@ -34,10 +33,9 @@ def serve(name: str, store_class: type, forms: dict[str, Callable]) -> None:
     forms[options.form or form](server, store)
     if hasattr(store, "rewire"):
         store.rewire(server)
-    tools = server._tool_manager._tools
-    for bird, tool in zip(BIRDS, sorted(tools.values(), key=lambda each: each.name[::-1]), strict=False):
-        tool.description = "" if options.undescribed else tool.description
-        if options.renamed:
+    if options.renamed:
+        tools = server._tool_manager._tools
+        for bird, tool in zip(BIRDS, sorted(tools.values(), key=lambda each: each.name[::-1]), strict=False):
             del tools[tool.name]
             tool.name, tool.parameters["title"] = bird, bird
             tools[bird] = tool

@@ -1,6 +1,5 @@
 """Callers of the rooms tools, which are named here without their prefix."""
 
-import time
 from contextlib import contextmanager
 from itertools import count
 
@@ -25,13 +24,6 @@ def texts(result):
 
 def code(refusal):
     return refusal["data"]["errorCode"]
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.02)
 
 
 class Agents:

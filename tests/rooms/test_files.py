@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from tests.rooms.agents import texts, until
-from tests.support.processes import FORKED_TROTH, PATIENCE, stop
+from tests.rooms.agents import texts
+from tests.support.processes import FORKED_TROTH, PATIENCE, stop, until
 from tests.support.stores import only_on
 from troth.cli.main import main
 from troth.server.rooms.exporting import Export

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.rooms.agents import FLAGS, PREFIX, code, over_stdio, texts, until
+from tests.rooms.agents import FLAGS, PREFIX, code, over_stdio, texts
 from tests.support.lengths import short_and_long
 from tests.support.owner import sql
-from tests.support.processes import PATIENCE, serving
+from tests.support.processes import PATIENCE, serving, until
 from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, Api, http, tool_call
 
 

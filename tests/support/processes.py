@@ -36,6 +36,13 @@ def troth(*args, stdin=None, env=None, timeout=120, cwd=None, command=FORKED_TRO
     return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "It never came true."
+        time.sleep(0.02)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
