@@ -1,8 +1,6 @@
 """Writes that a full disk or a kill cuts short. They are made only on a throw-away store."""
 
-import itertools
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from troth.conformance.cases.case import Case
@@ -17,9 +15,8 @@ from troth.conformance.checks.durability import (
 )
 from troth.conformance.checks.registry import Phase, check
 from troth.conformance.checks.state import CREATE
-from troth.conformance.client.file_events import CAN_WATCH_FILES, Step, watching
+from troth.conformance.client.file_events import CAN_WATCH_FILES, FileEvent, watching
 from troth.conformance.client.file_limits import CAN_LIMIT_FILES, file_states, files_limited
-from troth.conformance.client.process import Process
 from troth.conformance.client.replica import Replica
 from troth.conformance.client.target import TimedOut
 from troth.conformance.driver.changes import (
@@ -30,6 +27,7 @@ from troth.conformance.driver.changes import (
     require_that_it_reads_back,
     ways,
 )
+from troth.conformance.driver.crash_points import crash_points
 from troth.conformance.driver.kills import kill, victim_of
 from troth.conformance.driver.recovery import assert_recovered, require_that_it_came_back, restart_after
 from troth.conformance.driver.store import Store
@@ -37,12 +35,9 @@ from troth.conformance.driver.throwaway import require_throwaway
 from troth.conformance.findings import Caution, Undecided
 from troth.conformance.model.events import Kind
 from troth.conformance.operations.calls import Call
-from troth.contract.documents.values import JsonObject, replaced
+from troth.contract.documents.values import JsonObject
 
 _ROOM_BYTES = 8
-# A kill hit a save of 100 bytes in none of 20 tries, and one of 1 MB in all of them.
-_PADDED_BYTES, _PADDING_WRITES = 2**20, 4
-_FEWEST_KILLS, _MOST_KILLS = 2, 6
 _FULL_DISK = "a failed write"
 _ON_LINUX = "run the check on Linux"
 
@@ -164,58 +159,35 @@ async def killed_in_mid_write(store: Store) -> None:
         raise cautions[-1]
 
 
+async def _watched_write(store: Store, victim: Replica, *, is_new: bool) -> list[FileEvent]:
+    change, events = await next_change(store, is_new=is_new), list[FileEvent]()
+    with watching(victim.folders, events.append):
+        await apply(store, change)
+    await require_that_it_reads_back(store, change)
+    return events
+
+
 async def _kill_at_each_step(store: Store, victim: Replica, *, is_new: bool) -> list[Caution]:
     # With an item first, since the write that makes a store's file takes other steps than those after it.
     earlier = await _earlier_item(store)
-    await _pad(store)
-    control, steps = await next_change(store, is_new=is_new), list[Step]()
-    files = file_states(victim.folders)
-    with watching(victim.folders, steps.append):
-        await apply(store, control)
-    largest = _largest_written(victim, since=files)
-    await require_that_it_reads_back(store, control)
-    # Once its last step is taken, a write is over. Only a change to a file goes on for a while.
-    aims = list(dict.fromkeys(steps if Step.CHANGES in steps[-1:] else steps[:-1] or steps)) or [Step.CHANGES]
+    controls = [await _watched_write(store, victim, is_new=is_new) for _ in range(2)]
     # Where there are receipts, the kills by the clock have covered this.
-    needs_a_hit = Step.CHANGES in aims and not store.tool.key_error
-    # A small file is rewritten before most kills arrive, so there are more of them.
-    fewest = _MOST_KILLS if needs_a_hit and largest < _PADDED_BYTES // 2 else _FEWEST_KILLS
-    for number, aim in enumerate(itertools.islice(itertools.cycle(aims), _MOST_KILLS)):
-        if number >= max(len(aims), fewest) and not needs_a_hit:
-            break
+    has_hit = bool(store.tool.key_error)
+    for point in crash_points(*controls):
         store.recording.show_only()
         earlier = {**earlier, **await _earlier_item(store)}
         change = await next_change(store, is_new=is_new)
-        arguments, process = await store.ready(change.request), victim.process
-        assert process
-        with watching(victim.folders, partial(_kill_at, aim, process)):
+        arguments = await store.ready(change.request)
+        with point.armed(victim):
             call = await _call_unguarded(store, victim, arguments)
         await kill(victim)
         if call:
-            store.recording.notes[call] = f"kill -9 as this call {aim.words} a file, then a restart"
+            store.recording.notes[call] = f"kill -9 {point.words}, then a restart"
         await restart_after(store, victim, KILL_IN_A_WRITE)
         if caution := await assert_recovered(store, change, call, earlier, KILL_IN_A_WRITE):
             return [caution]
-        needs_a_hit = needs_a_hit and bool(call and call.ok)
-    if needs_a_hit:
-        remedy = "point TMPDIR at a slower disk"
-        raise Undecided("the writes are so quick that each was answered before the kill arrived", remedy=remedy)
+        has_hit = has_hit or not (call and call.ok)
+    if not has_hit:
+        remedy = "write the files before the reply, and not through a memory map"
+        raise Undecided("each write was answered before the kill, which waits for it to touch a file", remedy=remedy)
     return []
-
-
-def _kill_at(aim: Step, process: Process, step: Step) -> None:
-    if step is aim:
-        process.kill_now()
-
-
-async def _pad(store: Store) -> None:
-    """Make the store large, so that saving it takes long enough for a kill to land inside."""
-    text, remembered = "padding " * (_PADDED_BYTES // _PADDING_WRITES // len("padding ")), store.remembered
-    for _ in range(0 if remembered.is_padded else _PADDING_WRITES):
-        item = store.new_item(store.items.kinds[0])
-        larger = [replaced(item, at, text) for at, _ in store.items.plain_texts(item)]
-        larger += [store.roles.writer.versioned(item, text)] if store.roles.collection.has_server_ids else []
-        padded = next(filter(store.items.accepts, larger), None)
-        if not padded or not (await store.send(store.request(padded))).ok:
-            return
-    remembered.is_padded = True

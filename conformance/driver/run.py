@@ -61,7 +61,6 @@ class Remembered:
     item_revisions: dict[str, Json] = field(default_factory=dict)
     population: list[JsonObject] = field(default_factory=list)
     acknowledged: int = 0
-    is_padded: bool = False
     first_writes: dict[ToolAdapter, tuple[Call, int]] = field(default_factory=dict)
     """Each tool's first write, and how many had been acknowledged by then."""
 

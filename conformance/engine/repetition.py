@@ -44,10 +44,7 @@ class Repetition:
         self._best = [Found("", OUT_OF_TIME)]
         try:
             async with budget.limit(planned):
-                # Kills leave a padded store, on which every later call would be slow.
-                is_after_kills = any(each.check.phase is Phase.RESTARTS for each in self._earlier)
-                is_after_kills = is_after_kills and planned.check.phase < Phase.LOOKING_BACK
-                if planned.check.phase is not Phase.REVIEW and (self._needs_reset or is_after_kills):
+                if planned.check.phase is not Phase.REVIEW and self._needs_reset:
                     await self._reset()
                 await self._find(planned, execution, is_known)
         except BudgetSpent:
@@ -125,7 +122,8 @@ class Repetition:
         is_stuck = planned.check.phase is Phase.PROCESSES and any(
             type(e.finding) in (Undecided, Crowded) for e in found
         )
-        self._needs_reset = is_down or is_stuck or (bool(violations_in(found)) and not has_left)
+        has_remains = planned.check.phase is Phase.RESTARTS and any(type(e.finding) is Caution for e in found)
+        self._needs_reset = is_down or is_stuck or has_remains or (bool(violations_in(found)) and not has_left)
         return found
 
     async def _reset(self) -> None:

@@ -2,13 +2,14 @@
 
 import json
 import resource
+from contextlib import nullcontext
 
 import pytest
 
-from tests.conformance.toy import TEXT, Toy
-from troth.conformance.checks import broken_writes
+from tests.conformance.toy import Toy
 from troth.conformance.client.process import Process
 from troth.conformance.client.stdio import StdioTransport
+from troth.conformance.driver.crash_points import CrashPoint
 
 BROKEN_WRITES = ["durability/failed-write", "durability/killed-in-mid-write"]
 PROCESSES = ["concurrency/processes-in-turn", "concurrency/processes-racing", "concurrency/process-comes-and-goes"]
@@ -16,7 +17,9 @@ PROCESSES = ["concurrency/processes-in-turn", "concurrency/processes-racing", "c
 
 @pytest.fixture
 def kills_in_flight(monkeypatch):
-    """The kills that came while a call was waiting for its reply."""
+    """The kills that came while a call was waiting for its reply, and those that were left to the kernel."""
+    armed = CrashPoint.armed
+    monkeypatch.setattr(CrashPoint, "armed", lambda point, victim: (found.append(point), armed(point, victim))[1])
     waiting, found, request, kill = [], [], StdioTransport.request, Process.kill_now
 
     async def counted(transport, message):
@@ -42,10 +45,14 @@ def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_
     assert kills_in_flight
 
 
-@pytest.mark.parametrize("text", [TEXT, {"type": "string"}], ids=["a small store", "a padded store"])
-def test_kills_that_all_come_too_late_are_no_pass(tmp_path, monkeypatch, text):
-    monkeypatch.setattr("tests.conformance.toy.TEXT", text)
-    monkeypatch.setattr(broken_writes, "_kill_at", lambda *_: None)
+def test_the_save_of_a_small_file_does_not_outrun_the_kill(tmp_path):
+    report = Toy(tmp_path).run("saves-in-place", only=["durability/killed-in-mid-write"])
+
+    assert report.checks[0].status == "fail"
+
+
+def test_kills_that_all_come_too_late_are_no_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(CrashPoint, "armed", lambda *_: nullcontext())
     report = Toy(tmp_path).run("saves-in-place", only=["durability/killed-in-mid-write"])
 
     assert {(each.status, "answered before the kill" in each.message) for each in report.checks} == {("skip", True)}

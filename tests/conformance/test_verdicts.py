@@ -131,7 +131,7 @@ def test_every_kind_of_write_is_killed_by_count_however_slowly_the_server_starts
     assert [(each.tool, each.status) for each in report.checks] == [
         (f"{verb}_notes", "pass") for verb in ("add", "update", "delete")
     ]
-    assert len((tmp_path / "starts").read_text().splitlines()) == 4 + 3 * 2
+    assert len((tmp_path / "starts").read_text().splitlines()) == 4 + 3
 
 
 @pytest.mark.skipif(not shutil.which("setsid"), reason="needs setsid, from util-linux")
