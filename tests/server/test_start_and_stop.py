@@ -10,9 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.rooms.agents import until
 from tests.support.activities import PUBLISH, READ, code, request, task
-from tests.support.processes import FORKED_TROTH, PATIENCE, TROTH, serving, troth
+from tests.support.processes import FORKED_TROTH, PATIENCE, TROTH, serving, troth, until
 from tests.support.wire import MODERN, McpHttp, http, serving_stdio, tool_call
 
 # Run by the server. A write waits for the lock however long the test holds it, and leaves a file when it begins.

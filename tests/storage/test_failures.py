@@ -9,11 +9,11 @@ from threading import Event
 import psycopg
 import pytest
 
-from tests.rooms.agents import PREFIX, InProcess, texts, until
+from tests.rooms.agents import PREFIX, InProcess, texts
 from tests.support.activities import PUBLISH, READ, code, request, task
 from tests.support.owner import calling, holding_the_lock, is_postgres, new_token, signed_in, sql
 from tests.support.postgres import running_cluster
-from tests.support.processes import PATIENCE, TROTH, serving, troth
+from tests.support.processes import PATIENCE, TROTH, serving, troth, until
 from tests.support.wire import Api, McpHttp, http
 from troth.server.failures import StoreError
 from troth.server.storage import database, postgres, tokens
