@@ -70,7 +70,7 @@ class Execution:
                 break
             per_case.append(await self._run_case(case))
             self.failed_cases += [case] if violations_in(per_case[-1]) else []
-            violations = [e.finding for found in per_case for e in found if isinstance(e.finding, Violation)]
+            violations = violations_in(each for of_case in per_case for each in of_case)
             if len(violations) >= _MOST_VIOLATIONS or any(map(self._ends_the_check, violations)):
                 break
             if self._run.stores_left != stores_left:
