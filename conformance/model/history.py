@@ -80,7 +80,10 @@ def _about(name: str, event: Event) -> Event | None:
     items = tuple(each for each in write.items if each[0] == name)
     if _may_be_partly_applied(event):
         unguarded = replace(write.rules, revision_error=None, input_error=lambda _: None)
-        return replace(event, operation=Write(unguarded, items, parent=write.parent), outcome=Outcome("unknown"))
+        # One that got no reply may have left a receipt, by which its resend is answered.
+        key = write.key if outcome.status == "unknown" else None
+        part = replace(write, rules=unguarded, items=items, key=key, expected=None)
+        return replace(event, operation=part, outcome=Outcome("unknown"))
     # The grounds for refusing a batch or a key may lie with another item.
     if outcome.status == "refused" and (len(write.items) > 1 or write.key is not None):
         return None

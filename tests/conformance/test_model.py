@@ -126,6 +126,17 @@ def test_only_a_batch_that_is_not_atomic_may_be_cut_in_half(atomic, verdict):
     assert broken(cut, listing({"a": TITLED})) == "state"
 
 
+@pytest.mark.parametrize("atomic", [True, False])
+def test_a_batch_that_got_no_reply_replays_at_its_old_revision(atomic):
+    def batch(answer, key, **outcome):
+        return write("upsert", {"a": FULL, "b": FULL}, answer, key=key, expected=0, rules={"atomic": atomic}, **outcome)
+
+    stored = batch("unknown", "k"), listing({"a": FULL, "b": FULL}, revision=1)
+
+    assert not broken(*stored, batch("ok", "k", revision=1), model=COUNTED)
+    assert broken(*stored, batch("ok", "another", revision=2), model=COUNTED) == "revision"
+
+
 def test_a_resend_gets_the_first_result_and_changes_nothing():
     first, later = write("upsert", {"a": FULL}, key="k", result=1), write("upsert", {"a": TITLED})
 
