@@ -90,6 +90,10 @@ class Caution(Finding):
     """Lawful or harmless, but an implementer should know."""
 
 
+class Unconfirmed(Caution):
+    """A violation that was seen once, and not again."""
+
+
 @dataclass(eq=False)
 class Undecided(Finding):
     """The check could not run, or could not tell. The message says why."""

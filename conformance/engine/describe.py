@@ -7,7 +7,7 @@ from troth.conformance.engine.execute import Found
 from troth.conformance.engine.harm import harm_of
 from troth.conformance.engine.plan import Planned
 from troth.conformance.engine.results import CheckResult, ShownCall
-from troth.conformance.findings import Caution, Undecided, Violation
+from troth.conformance.findings import Caution, Unconfirmed, Undecided, Violation
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.redaction import visible_arguments, visible_body, whole_reply
 from troth.contract.documents.values import Json
@@ -47,6 +47,7 @@ def described(run: Run, planned: Planned, found: list[Found]) -> CheckResult:
         met_by=met_by,
         stderr=tuple(_cleaned(run, first.stderr)),
         status="warn" if isinstance(finding, Caution) else "fail",
+        unconfirmed=isinstance(finding, Unconfirmed),
         guarantee=(finding.guarantee if isinstance(finding, Violation) else None) or result.guarantee,
         expected=_cleaned(run, finding.expected),
         actual=_cleaned(run, finding.actual),

@@ -12,9 +12,8 @@ from troth.conformance.driver.run import Run
 from troth.conformance.engine.budget import OUT_OF_TIME, Budget, BudgetSpent
 from troth.conformance.engine.execute import Execution, Found, is_damage, violations_in
 from troth.conformance.engine.plan import Planned
-from troth.conformance.engine.results import SEEN_ONCE
 from troth.conformance.engine.witness import staged_scenario, working_scenario
-from troth.conformance.findings import Caution, Crowded, Sign, Undecided, Violation
+from troth.conformance.findings import Caution, Crowded, Sign, Unconfirmed, Undecided, Violation
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import JsonObject
 
@@ -49,7 +48,7 @@ class Repetition:
                 await self._find(planned, execution, is_known)
         except BudgetSpent:
             self._needs_reset = True
-            if any(_NOT_IN_TIME in each.finding.message for each in self._best):
+            if any(isinstance(each.finding, Unconfirmed) for each in self._best):
                 self.unfinished = f"During {planned.name}: a violation was seen, and {_NOT_IN_TIME}."
         return self._best
 
@@ -151,8 +150,8 @@ def _is_crowded(found: list[Found]) -> bool:
 def _unrepeated(found: Found, why: str) -> Found:
     if not (violation := _violation(found)):
         return found
-    message = f"{violation.message} {SEEN_ONCE}: {why}."
-    return replace(found, finding=Caution(message, violation.expected, violation.actual))
+    message = f"{violation.message} This was seen once: {why}."
+    return replace(found, finding=Unconfirmed(message, violation.expected, violation.actual))
 
 
 def _with_scenario(found: Found, scenario: JsonObject) -> Found:

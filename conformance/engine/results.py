@@ -14,8 +14,6 @@ Harm = Literal["data", "answers", "form"]
 """The worst first: lost or changed data; a wrong answer or none; lenient input and the form of replies."""
 Extent = Literal["checked", "in part", "not checked"]
 
-SEEN_ONCE = "This was seen once"
-"""In the warning about a violation that did not come again."""
 _OF_FORM = ("protocol", "errors", "input")
 
 
@@ -56,6 +54,8 @@ class CheckResult:
     known: bool = False
     """The baseline lists this check as failing."""
     flaky: bool = False
+    unconfirmed: bool = False
+    """It warns of a violation that was seen once, and not again."""
     harm: Harm | None = None
     met_by: str = ""
     """What a user must do to meet the failure."""
@@ -201,7 +201,7 @@ class Report:
         holds = "The contract holds, as far as it was checked." if self.coverage.gaps else "The contract holds."
         # What a learned contract promises is Troth's own reading, so there is none to hold.
         holds = "No loss was found, as far as it was checked." if self.learned else holds
-        if any(SEEN_ONCE in each.message for each in self.checks):
+        if any(each.unconfirmed for each in self.checks):
             holds = "No violation was confirmed, but one was seen once: see the warnings."
         strictly = ["--strict fails on a guarantee that was not checked."] if self.strict and self.unchecked else []
         return " ".join(["No new failures." if self.failures else holds, *limits, *strictly])
