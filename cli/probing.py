@@ -19,7 +19,7 @@ from troth.cli.reaching import reach
 from troth.conformance.checks.registry import CHECKS
 from troth.conformance.client.commands import join_command
 from troth.conformance.client.deployment import Deployment
-from troth.conformance.client.first_start import confined
+from troth.conformance.client.first_start import WHERE_IT_RUNS, confined
 from troth.conformance.client.sandbox import NoSandbox
 from troth.conformance.client.target import Target
 from troth.conformance.engine.budget import Budget
@@ -106,6 +106,9 @@ def _runner(request: ProbeRequest, started: float, terminal: Terminal) -> Iterat
             learned, files = learn(server, learning_ends, lambda what: terminal.show_progress(f"Learning: {what}"))
             learned = learned.with_texts(target.without_secrets)
             terminal.show_learned(learned)
+            if learned.denied_write and not learned.is_durable:
+                said = target.without_secrets(learned.denied_write)
+                raise CannotDo(f"The server could not save its data, and said: {said.rstrip('.')}. {WHERE_IT_RUNS}")
             if not learned.collections:
                 raise CannotDo(_NOTHING_LEARNED)
             write_files(

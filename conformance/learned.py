@@ -45,6 +45,8 @@ class Learned:
     calls: int
     fault: str | None = None
     """One of Troth's own, which may have left something unlearned."""
+    denied_write: str | None = None
+    """What the server said when the sandbox kept it from writing."""
 
     def with_texts(self, changed: Callable[[str], str]) -> "Learned":
         """With a change to each text that may quote the server."""

@@ -12,9 +12,10 @@ from troth.conformance.client.sandbox import NoSandbox
 from troth.conformance.client.target import Target, Unreachable
 
 _FETCH_SECONDS = 180
-_WHERE_IT_RUNS = (
+WHERE_IT_RUNS = (
     "A confined server has its own HOME and working folder, few variables, and nowhere else to write. "
-    "Point its data at {tmp}, and give what else it needs with --env."
+    "Point its data at {tmp}, and give what else it needs with --env. If it keeps its data beside its code, "
+    "run a copy: sh -c 'cp -rn /its/folder/. . && exec python server.py'"
 )
 
 
@@ -39,7 +40,7 @@ def _fetch(server: ConfinedServer) -> None:
     try:
         asyncio.run(_start_once(replace(server, timeout=max(server.timeout, _FETCH_SECONDS))))
     except Unreachable as error:
-        raise Unreachable(f"{str(error).rstrip('.')}. {_WHERE_IT_RUNS}") from None
+        raise Unreachable(f"{str(error).rstrip('.')}. {WHERE_IT_RUNS}") from None
     confinement.is_online = False
 
 

@@ -1,7 +1,7 @@
 """What a run checked, what it left out, and why."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from troth.conformance.checks import rank
@@ -56,11 +56,20 @@ def coverage(plan: Plan, obstacles: Mapping[Planned, Undecided], learned: Learne
         if not claim.obstacle or any(tools[t.name].checked or not _is_out_of_reach(t) for t in claim.tools):
             _count(tally, claim)
     extents = ({name: tally.extent for name, tally in each.items()} for each in (guarantees, tools))
-    if not (unknown := tuple(each.label for each in learned.tools if not each.operation) if learned else ()):
-        return Coverage(next(extents), next(extents), _gaps(claims))
-    remedy = "describe them in the contract that --save writes"
-    gap = Gap(reason="they were not understood", remedy=remedy, guarantees=("state",), tools=unknown, checks=())
-    return Coverage(next(extents), next(extents) | dict.fromkeys(unknown, "not checked"), (gap, *_gaps(claims)))
+    found = Coverage(next(extents), next(extents), _gaps(claims))
+    return _with_what_was_not_learned(found, learned) if learned else found
+
+
+def _with_what_was_not_learned(found: Coverage, learned: Learned) -> Coverage:
+    if not learned.is_durable:
+        reason, remedy = "nothing that it stores outlasts it", "if something should, point its data at {tmp}"
+        gap = Gap(reason=reason, remedy=remedy, guarantees=("durability",), tools=tuple(found.tools), checks=())
+        found = replace(found, guarantees=found.guarantees | {"durability": "not checked"}, gaps=(gap, *found.gaps))
+    if unknown := tuple(each.label for each in learned.tools if not each.operation):
+        remedy = "describe them in the contract that --save writes"
+        gap = Gap(reason="they were not understood", remedy=remedy, guarantees=("state",), tools=unknown, checks=())
+        found = replace(found, tools=found.tools | dict.fromkeys(unknown, "not checked"), gaps=(gap, *found.gaps))
+    return found
 
 
 def _count(tally: _Tally, claim: _Claim) -> None:

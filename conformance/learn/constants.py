@@ -102,7 +102,7 @@ async def as_unkept_set(trial: Trial) -> Operation | None:
         flags = {name: each for name, each in known.items() if isinstance(each, bool | str)}
         if constants := _in_json(trial, before, replace(before, entry=before.entry | flags)):
             return _declared(trial, constants, before, "its reply, and no read after it, showed")
-    if not says_finish(trial.recipe.offer) or answer.changed_files:
+    if not says_finish(trial.recipe.offer) or (answer.changed_files and await _changes_a_byte(trial)):
         return None
     if before.entry is None:
         finished = replace(before, text=_UNFINISHED.sub("done", before.text, count=1))
@@ -123,6 +123,15 @@ async def as_unkept_set(trial: Trial) -> Operation | None:
             _in_json(trial, before, replace(before, entry=before.entry | done)) if done else {},
         )
     return _declared(trial, constants, finished, "it acknowledged, and no read then showed") if constants else None
+
+
+async def _changes_a_byte(trial: Trial) -> bool:
+    """A file may be saved again as it was."""
+    setting, lab = trial.setting, trial.setting.lab
+    specimen, sight = await seen_specimen(lab, setting.collection)
+    before = lab.contents()
+    await send(lab, trial.recipe, setting.aim(trial.recipe, specimen, sight))
+    return lab.contents() != before
 
 
 async def independent_sets(lab: Lab, collection: Collection) -> list[Operation]:

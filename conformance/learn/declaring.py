@@ -65,7 +65,9 @@ def declared(lab: Lab, known: Knowledge) -> tuple[Learned, dict[str, str]]:
         "examples/calls.json": list(_examples(entries)),
     }
     stored = tuple(_described(each) for each in known.surveys if each.name in collections)
-    learned = Learned(stored, tuple(summary), tuple(lab.notes), known.is_durable, lab.calls, known.fault)
+    learned = Learned(
+        stored, tuple(summary), tuple(lab.notes), known.is_durable, lab.calls, known.fault, lab.denied_write
+    )
     return learned, {path: as_text(each) for path, each in files.items()}
 
 

@@ -3,9 +3,7 @@
 from contextlib import suppress
 
 from troth.conformance.client.target import Unreachable
-from troth.conformance.learn.hints import (
-    admits_forgetting,
-)
+from troth.conformance.learn.admissions import admits_forgetting
 from troth.conformance.learn.knowledge import Knowledge
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.looking import look, seen_specimen
@@ -31,7 +29,8 @@ async def learn_durability(lab: Lab, known: Knowledge) -> None:
         known.is_durable = True
         return
     kept = {each for each, specimen in specimens.items() if await look(lab, each.finder, specimen)}
-    by_design = {each for each in specimens if each not in kept and admits_forgetting(each.creator.offer)}
+    lost = specimens.keys() - kept
+    by_design = {each for each in lost if admits_forgetting(each.creator.offer, is_on_disk=each in on_disk)}
     known.is_durable = bool((kept | on_disk) - by_design)
     for collection in by_design if known.is_durable else ():
         del known.surveys[collection]

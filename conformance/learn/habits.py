@@ -2,8 +2,8 @@
 
 import re
 
+from troth.conformance.learn.admissions import admits_cutting, admits_normalising
 from troth.conformance.learn.forms import SLUG, is_free
-from troth.conformance.learn.hints import admits_normalising
 from troth.conformance.learn.lab import Lab
 from troth.conformance.learn.looking import at, create, look, places_of, read, seen_specimen
 from troth.conformance.learn.specimens import Collection, Sight, Specimen
@@ -147,7 +147,9 @@ async def _note_empty_text(lab: Lab, collection: Collection, name: str) -> None:
 async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
     """A read may show only the start of a long text. It is lost only if the disk does not have the end either."""
     for length in (min(each, collection.forms[name].get("maxLength", each)) for each in _LONG_TEXTS):
-        start, end = lab.fresh.name(), lab.fresh.name()
+        # Two at the end, since a database's page may end inside one.
+        start, *ends = (lab.fresh.name() for _ in range(3))
+        end = " ".join(ends)
         if (room := length - len(start) - len(end) - 1) < 0:
             return
         text = f"{start}{(' word' * room)[:room]} {end}"
@@ -157,12 +159,16 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
             continue
         for view in collection.views:
             sight = await look(lab, view, specimen)
-            if sight and start in sight.text and end not in sight.text:
+            if sight and start in sight.text and ends[-1] not in sight.text:
                 shown = _common_start(text, sight.text[sight.text.index(start) :])
                 is_marked = re.match(r"\s*(\.\.\.|…|\[|\()", sight.text[sight.text.index(start) + len(shown) :])
                 if view is not collection.finder:
                     view.shows_fields = False
-                elif is_marked or lab.is_on_disk(end):
+                elif (
+                    any(map(lab.is_on_disk, ends))
+                    or (is_marked and not lab.is_on_disk(start))
+                    or admits_cutting(collection.creator.offer)
+                ):
                     collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
                     lab.note(f"{view.recipe.offer.label} shows only the first {len(shown)} characters of {name}.")
         await _reset_if_damaged(lab, collection, specimen)

@@ -1,8 +1,4 @@
-"""What names, descriptions and annotations suggest.
-
-That orders the experiments. It also settles the few cases in which a fault and a design behave alike, such as an
-overwrite: what the server says that it does is no fault.
-"""
+"""What names, descriptions and annotations suggest. That orders the experiments."""
 
 import re
 from typing import Literal
@@ -42,10 +38,9 @@ _SLOT_WORDS = {
     "control": "cursor token offset dry preview force overwrite format sort order encoding",
 }
 _KEY = re.compile("(request|idempotency|dedupe?|operation|mutation)(id|key|token)$")
-_DENIAL = r"(?:\bnot?\b|never|without|n't|\bfails?\b|refus|unless)[^.;]{0,40}"
 
 
-def _own_words(offer: Offer) -> list[str]:
+def own_words(offer: Offer) -> list[str]:
     chosen = [each for value in offer.when.values() if isinstance(value, str) for each in words(value)]
     flags = [each for name, value in offer.when.items() if value is True for each in words(name)]
     return chosen + flags if offer.shares_its_slots else words(offer.tool) + chosen + flags
@@ -65,7 +60,7 @@ def verbs_of(offer: Offer, reply: str = "") -> set[Verb]:
     """By its name, or else by the first words of its description, or else by those of a reply."""
     if not offer.is_taken_at_its_word:
         return set()
-    sources = (_own_words(offer), _opening(offer.description), words(reply)[:2])
+    sources = (own_words(offer), _opening(offer.description), words(reply)[:2])
     return next(filter(None, map(_verbs_among, sources)), set())
 
 
@@ -97,7 +92,7 @@ def likeliest_first(offer: Offer) -> tuple[bool, bool, bool, bool, int, int]:
 
 
 def nouns_of(offer: Offer) -> list[str]:
-    own = _own_words(offer) if not offer.shares_its_slots else words(offer.tool) + _own_words(offer)
+    own = own_words(offer) if not offer.shares_its_slots else words(offer.tool) + own_words(offer)
     return [singular(each) for each in own if each not in _FILLERS and each.isalpha() and not _verbs_among([each])]
 
 
@@ -132,40 +127,5 @@ def mentions(text: str, slot: Slot) -> bool:
     return re.search(rf"(?<![A-Za-z0-9_]){spelled}(?![A-Za-z0-9_])", text, re.IGNORECASE) is not None
 
 
-def _told(offer: Offer) -> str:
-    return " ".join([offer.description, *(str(each.schema.get("description", "")) for each in offer.slots)]).lower()
-
-
-def admits_overwriting(offer: Offer) -> bool:
-    told, overwriting = _told(offer), "overwrit|replac|clobber|upsert"
-    return bool(re.search(overwriting, re.sub(f"{_DENIAL}({overwriting})", "", told)))
-
-
-def forbids_overwriting(offer: Offer) -> bool:
-    promise = rf"not in use|must be unique|{_DENIAL}(overwrit|replac|exist)|error if[^.;]{{0,40}}exist"
-    return bool(re.search(promise, _told(offer))) and not admits_overwriting(offer)
-
-
-def admits_erasing(offer: Offer) -> bool:
-    """Whether it says that an update replaces the whole item."""
-    whole = r"(whole|entire|complete|full)\w*"
-    erasing = rf"(replac|overwrit)\w*[^.;]*{whole}|{whole}[^.;]*(replac|overwrit)"
-    erasing += r"|(omit|left out|not (given|provided|specified))[^.;]*(clear|reset|eras|remov|empt|lost|drop)"
-    return bool(re.search(erasing, _told(offer))) or bool({"replace", "put"} & set(_own_words(offer)))
-
-
-def admits_keeping(offer: Offer) -> bool:
-    """Whether it says that what it removes is only put away."""
-    return bool(re.search("soft|archiv|trash|recover|restor|hide|hidden|history", _told(offer)))
-
-
 def says_finish(offer: Offer) -> bool:
-    return bool({"complete", "done", "finish"} & {*_own_words(offer), *words(offer.description)[:6]})
-
-
-def admits_normalising(offer: Offer) -> bool:
-    return bool(re.search("case.?insensitiv|lower.?case|slug|normali[sz]|saniti[sz]", _told(offer)))
-
-
-def admits_forgetting(offer: Offer) -> bool:
-    return bool(re.search("in.memory|temporar|ephemeral|not (be )?(persist|saved)|session", _told(offer)))
+    return bool({"complete", "done", "finish"} & {*own_words(offer), *words(offer.description)[:6]})

@@ -19,6 +19,7 @@ from troth.contract.documents.values import Json, JsonObject, Location
 _PATIENCE_SHARE = 1 / 3
 _HOLDS_NO_DATA = re.compile(r"(\.log(\.\d+)?|\.lock|\.pid|-shm)$|/(\.?logs?|__pycache__|node-compile-cache)/")
 _LARGEST_FILE_READ = 2**24
+_READ_ONLY = re.compile("read-?only (file system|database)|EROFS|unable to open database file", re.IGNORECASE)
 
 
 class OutOfTime(Exception):
@@ -40,6 +41,8 @@ class Lab:
         self.refusals: list[Answer] = []
         self.successes: list[Answer] = []
         self.notes: list[str] = []
+        self.denied_write: str | None = None
+        """What the server said when it could not write where it wanted to."""
 
     async def call(self, offer: Offer, arguments: JsonObject) -> Answer:
         """Raises OutOfTime, or Unreachable if the server cannot be started again."""
@@ -59,24 +62,36 @@ class Lab:
             await replica.kill()
             await self.client.restart(replica)
             return Answer(offer, arguments, {})
-        return Answer(offer, arguments, response, self.files() != files)
+        answer = Answer(offer, arguments, response, self.files() != files)
+        self._note_denied_write([answer.text] if answer.seems_refused else [])
+        return answer
+
+    def _note_denied_write(self, said: list[str]) -> None:
+        self.denied_write = self.denied_write or next((each[:200] for each in said if _READ_ONLY.search(each)), None)
 
     def files(self) -> dict[Path, tuple[int, int]]:
         states = file_states(self.client.folders)
         return {path: each for path, each in states.items() if not _HOLDS_NO_DATA.search(path.as_posix())}
 
+    def contents(self) -> dict[Path, bytes]:
+        found = {}
+        for path, (_, size) in self.files().items():
+            with suppress(OSError):
+                is_plain = path.is_file() and not path.is_symlink() and size < _LARGEST_FILE_READ
+                found[path] = path.read_bytes() if is_plain else b""
+        return found
+
     def is_on_disk(self, value: Json) -> bool:
         """Whether a file's name or its bytes hold the value's first tracer. Compression hides it."""
-        for tracer in tracers_in(value)[:1]:
-            for path, (_, size) in self.files().items():
-                with suppress(OSError):
-                    is_plain = path.is_file() and not path.is_symlink() and size < _LARGEST_FILE_READ
-                    if tracer in str(path) or (is_plain and tracer.encode() in path.read_bytes()):
-                        return True
-        return False
+        return any(
+            tracer in str(path) or tracer.encode() in content
+            for tracer in tracers_in(value)[:1]
+            for path, content in self.contents().items()
+        )
 
     async def reset(self) -> None:
         self.stores += 1
+        self._note_denied_write(process.last_lines() if (process := self.client.replicas[0].process) else [])
         await self.client.start_on(self.client.new_folder())
 
     def note(self, text: str) -> None:

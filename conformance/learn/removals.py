@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from troth.conformance.learn.admissions import admits_keeping, admits_overwriting
 from troth.conformance.learn.constants import as_set
 from troth.conformance.learn.coverage import widened
-from troth.conformance.learn.hints import admits_keeping, admits_overwriting, is_about, verbs_of
+from troth.conformance.learn.hints import is_about, verbs_of
 from troth.conformance.learn.looking import create, id_of, look, read, stranger
 from troth.conformance.learn.recipes import send
 from troth.conformance.learn.specimens import NotUnderstood, Operation

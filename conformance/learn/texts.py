@@ -3,16 +3,10 @@
 import re
 from itertools import permutations
 
+from troth.conformance.learn.admissions import admits_erasing
 from troth.conformance.learn.constants import as_set
 from troth.conformance.learn.forms import SLUG, constant, is_free
-from troth.conformance.learn.hints import (
-    admits_erasing,
-    is_about,
-    is_meant_for,
-    seems_to_read,
-    suggests,
-    verbs_of,
-)
+from troth.conformance.learn.hints import is_about, is_meant_for, seems_to_read, suggests, verbs_of
 from troth.conformance.learn.looking import at, places_of
 from troth.conformance.learn.offers import Slot
 from troth.conformance.learn.specimens import Collection, NotUnderstood, Operation
@@ -165,21 +159,21 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
     collection, offer = plain.setting.collection, plain.recipe.offer
     patches = [each for each in found if each.kind == "patch"]
     fields = {slot: name for each in patches for slot, name in each.fields.items()}
-    is_unkept = not found and not plain.answer.changed_files and await _presents_itself_as_a_patch(plain)
+    is_unkept = not found and not _may_have_stored(plain) and await _presents_itself_as_a_patch(plain)
     if not (patches or is_unkept) or seems_to_read(offer):
         return None
-    trial = plain
+    trials = [plain]
     for slot in (each for each in offer.slots if each not in fields and each is not plain.setting.handle):
         name = field_named_by(collection, slot)
         is_meant = is_meant_for(offer, slot)
         is_id = name == collection.name_field and not collection.has_server_ids
         if name and is_meant and not is_id and name not in fields.values() and all(slot not in e.fields for e in found):
             recipe = (patches[0] if patches else plain).recipe.adding({slot: collection.forms[name]})
-            trial = await plain.setting.trial(recipe, tries=0)
+            trials.append(trial := await plain.setting.trial(recipe, tries=0))
             fields |= {} if trial.answer.seems_refused else {slot: name}
-    if not fields or (not patches and (trial.answer.changed_files or trial.answer.seems_refused)):
+    if not fields or not (patches or (dropping := _dropping(trials[1:]))):
         return None
-    operation = patches[0] if patches else trial.operation("patch", "")
+    operation = patches[0] if patches else dropping[-1].operation("patch", "")
     shown = [name for each in patches for name in each.fields.values()]
     operation.fields = {slot: name for slot, name in fields.items() if slot.place[:-1] == next(iter(fields)).place[:-1]}
     operation.evidence = (
@@ -191,6 +185,22 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
         operation.kind = "replace"
         plain.setting.lab.note(f"{offer.label} erases the fields that a call leaves out, as its description says.")
     return operation
+
+
+def _may_have_stored(trial: Trial) -> bool:
+    """Somewhere that no read shows. A file that is only saved again has the item's old texts, and none of the new."""
+    lab, sent = trial.setting.lab, (trial.answer.values[each] for each in trial.sent_texts)
+    return trial.answer.changed_files and (not lab.is_on_disk(trial.specimen.name) or any(map(lab.is_on_disk, sent)))
+
+
+def _dropping(trials: list[Trial]) -> list[Trial]:
+    """Those whose change was acknowledged, and is nowhere."""
+    return [
+        each
+        for each in trials
+        if not (each.answer.seems_refused or _may_have_stored(each))
+        and (not each.answer.changed_files or tracers_in([each.answer.values[slot] for slot in each.sent_texts]))
+    ]
 
 
 async def _presents_itself_as_a_patch(plain: Trial) -> bool:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from troth.conformance.learn.hints import admits_overwriting, forbids_overwriting, seems_to_read
+from troth.conformance.learn.admissions import admits_overwriting, forbids_overwriting
+from troth.conformance.learn.hints import seems_to_read
 from troth.conformance.learn.looking import look, seen_specimen, stranger
 from troth.conformance.learn.offers import Offer, Slot
 from troth.conformance.learn.recipes import Recipe, persist, send

@@ -14,14 +14,22 @@ sys.dont_write_bytecode = True
 from wire import FLAG, NUMBER, TEXT, RefusalError, Server  # noqa: E402
 
 DESIGN, *TRAITS = sys.argv[1:]
-FILE = Path.home() / "cards.json" if "at-home" in TRAITS else Path("cards.json")
+FOLDERS = {"at-home": Path.home(), "beside-its-code": Path(__file__).parent}
+FILE = next((FOLDERS[each] for each in TRAITS if each in FOLDERS), Path()) / "cards.json"
 server, memory = Server(), {"next": 1, "cards": {}}
+if "bug-wipes" in TRAITS:
+    FILE.unlink(missing_ok=True)
 
 
 @contextmanager
 def cards(*, saving=False):
     if "in-memory" in TRAITS:
         yield memory
+        if "logs-failed-saves" in TRAITS and saving:
+            try:
+                FILE.write_text(json.dumps(memory))
+            except OSError as error:
+                print(error, file=sys.stderr, flush=True)
         return
     lock = os.open(FILE.parent, os.O_RDONLY)
     try:
@@ -42,10 +50,15 @@ def found(state, key):
     return state["cards"][str(key)]
 
 
+def held(state, key):
+    return dict(found(state, key)) if "bug-changes-a-copy" in TRAITS else found(state, key)
+
+
 def add(title, body=None, **more):
     with cards(saving="bug-never-saves" not in TRAITS) as state:
         if "capped" in TRAITS and len(state["cards"]) >= 30:
             raise RefusalError("The box is full")
+        body = f"{body[:200]}..." if "bug-cuts" in TRAITS and len(body or "") > 200 else body
         card = {"id": state["next"], "title": title, "body": body, "done": False, "labels": [], **more}
         state["cards"][str(card["id"])], state["next"] = card, card["id"] + 1
     return card
@@ -59,7 +72,7 @@ def listed():
 
 def update(number, title=None, body=None):
     with cards(saving="bug-update-unsaved" not in TRAITS) as state:
-        card = found(state, number)
+        card = held(state, number)
         card["title"] = card["title"] if title is None else title
         if "bug-ignores-body" not in TRAITS and (body is not None or {"bug-erases", "replaces"} & {*TRAITS}):
             card["body"] = body
@@ -68,7 +81,7 @@ def update(number, title=None, body=None):
 
 def finish(number):
     with cards(saving="bug-finish-unsaved" not in TRAITS) as state:
-        (card := found(state, number))["done"] = True
+        (card := held(state, number))["done"] = True
     return card
 
 
@@ -83,6 +96,8 @@ def get(number):
     with cards(saving="bug-read-writes" in TRAITS) as state:
         shown = dict(card := found(state, number))
         card["body"] = None if "bug-read-writes" in TRAITS else card["body"]
+    if "previews" in TRAITS and len(shown["body"] or "") > 200:
+        shown["body"] = f"{shown['body'][:200]}..."
     return shown
 
 
@@ -109,7 +124,8 @@ def numbered():
 
 def named():
     """With ordinary names, a create that does not tell the number, and an update whose arguments have other names."""
-    server.tool("add_card", "", {"title": TEXT}, {"body": TEXT})(lambda **given: add(**given) and "Card added")
+    told = "Adds a card to the memory. It persists across sessions."
+    server.tool("add_card", told, {"title": TEXT}, {"body": TEXT})(lambda **given: add(**given) and "Card added")
     server.tool("list_cards")(listed)
     changes = {"new_title": TEXT, "new_body": TEXT}
     server.tool("update_card", "", {"card_id": NUMBER}, changes)(

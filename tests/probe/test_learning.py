@@ -1,11 +1,12 @@
 """What the experiments make of servers of different designs, and that a fault is never learned as a rule."""
 
 import re
+import sys
 
 import pytest
 
 from tests.conformance.second import thorough
-from tests.probe.support import QUICKLY, cards, operations, probe, with_status
+from tests.probe.support import FOLDER, QUICKLY, cards, operations, probe, with_status
 from tests.public.servers import SERVERS
 from tests.support.processes import ROOT
 
@@ -54,6 +55,7 @@ def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
     [
         ("numbered replaces", "medlar erases the fields that a call leaves out"),
         ("keyed admits-overwrite", "move may replace the item that has the new id"),
+        thorough("numbered previews", "rowan shows only the first 200 characters"),
         thorough("numbered lower-labels", "sloe refuses or respells capitals"),
         thorough("numbered hides-done", "elder leaves out some items that quince has written"),
         thorough("named short-list", "list_cards shows no more than about 25 items"),
@@ -79,6 +81,36 @@ def test_a_server_that_keeps_nothing_on_disk_is_not_held_to_durability():
     assert_no_alarm(report)
     assert (operations(report), report["learned"]["durable"]) == (NUMBERED, False)
     assert "durability" not in {each["guarantee"] for each in report["checks"]}
+    assert "Not checked: durability" in report["verdict"]
+
+
+@pytest.mark.parametrize("traits", [[], thorough(["in-memory", "logs-failed-saves"])])
+def test_a_server_that_cannot_save_beside_its_code_is_no_pass(traits):
+    report = probe(cards("named", "beside-its-code", *traits))
+
+    assert report["exitCode"] == 2
+    assert re.search("could not save.*Read-only file system.*run a copy", report["stopped"])
+
+
+@pytest.mark.thorough
+def test_a_copy_of_such_a_server_is_probed():
+    copying = f"cp -rn {FOLDER}/. . && exec {sys.executable} -S cards.py named beside-its-code"
+
+    assert with_status(probe(["sh", "-c", copying], "--only", "durability/restart"), "pass")
+
+
+@pytest.mark.thorough
+def test_a_text_that_is_stored_with_its_end_cut_off_is_no_preview():
+    report = probe(cards("numbered", "bug-cuts"), "--only", "state/significant-text")
+
+    assert with_status(report, "fail") == {"state/significant-text [bullace]"}
+
+
+@pytest.mark.thorough
+def test_a_store_that_each_start_empties_is_a_finding():
+    report = probe(cards("named", "bug-wipes"), "--only", "durability/restart")
+
+    assert with_status(report, "fail") == {"durability/restart [add_card]"}
 
 
 @pytest.mark.parametrize(
@@ -93,6 +125,9 @@ def test_a_server_that_keeps_nothing_on_disk_is_not_held_to_durability():
         thorough("numbered bug-finish-unsaved", "state/set [quince]"),
         thorough("named bug-finish-unsaved", "state/set [complete_card]"),
         thorough("named bug-delete-unsaved", "state/delete [delete_card]"),
+        thorough("named bug-changes-a-copy", "state/update [update_card]"),
+        thorough("named bug-changes-a-copy", "state/set [complete_card]"),
+        thorough("numbered bug-changes-a-copy", "state/update [medlar]"),
         thorough("named bug-never-saves", "state/create [add_card]"),
     ],
 )

@@ -1,0 +1,69 @@
+"""A description excuses only what it says that the tool does."""
+
+from functools import partial
+
+import pytest
+
+from troth.conformance.learn.admissions import (
+    admits_cutting,
+    admits_erasing,
+    admits_forgetting,
+    admits_keeping,
+    admits_overwriting,
+    forbids_overwriting,
+)
+from troth.conformance.learn.offers import offers_of
+
+FIELDS = {"note_id": {"type": "string"}, "title": {"type": "string"}, "body": {"type": "string"}}
+FORGETS_A_FILE = partial(admits_forgetting, is_on_disk=True)
+
+
+def offer(description, **more):
+    [found] = offers_of({"name": "tool", "description": description, "inputSchema": {"properties": FIELDS | more}})
+    return found
+
+
+@pytest.mark.parametrize(
+    ("admits", "description"),
+    [
+        (admits_erasing, "Replaces the whole note."),
+        (admits_erasing, "The entire note is overwritten with the given title and body."),
+        (admits_erasing, "Fields that are omitted are cleared."),
+        (admits_overwriting, "Does not ask, but overwrites what is there."),
+        (admits_keeping, "Moves it to the trash."),
+        (admits_cutting, "Long texts are truncated."),
+        (FORGETS_A_FILE, "A scratch value for this session."),
+        (FORGETS_A_FILE, "It does not survive a restart."),
+        (partial(admits_forgetting, is_on_disk=False), "Kept in memory."),
+    ],
+)
+def test_what_is_admitted(admits, description):
+    assert admits(offer(description))
+
+
+@pytest.mark.parametrize(
+    ("admits", "description"),
+    [
+        (admits_erasing, "Omitted fields are not cleared."),
+        (admits_erasing, "Changes fields without replacing the whole note."),
+        (admits_erasing, "Changes some fields rather than replacing the entire note."),
+        (admits_erasing, "Replace the title, or mark it as completed."),
+        (admits_erasing, "Tags replace the whole list."),
+        (admits_erasing, "The text replaces the entire body."),
+        (admits_overwriting, "It never overwrites a note."),
+        (admits_keeping, "Deletes for good. It cannot be restored."),
+        (admits_cutting, "The text is not truncated."),
+        (FORGETS_A_FILE, "It persists across sessions."),
+        (FORGETS_A_FILE, "Store a fact in memory."),
+    ],
+)
+def test_what_is_not_admitted(admits, description):
+    assert not admits(offer(description))
+
+
+@pytest.mark.parametrize("default", [True, False])
+def test_a_flag_for_overwriting_counts_as_it_stands_by_default(default):
+    flag = {"type": "boolean", "default": default, "description": "Overwrite a note of that name"}
+    flagged = offer("Set overwrite to replace a note.", overwrite=flag)
+
+    assert (admits_overwriting(flagged), forbids_overwriting(flagged)) == (default, not default)
