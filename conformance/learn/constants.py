@@ -129,9 +129,9 @@ async def _changes_a_byte(trial: Trial) -> bool:
     """A file may be saved again as it was."""
     setting, lab = trial.setting, trial.setting.lab
     specimen, sight = await seen_specimen(lab, setting.collection)
-    before = lab.contents()
+    before = dict(lab.contents())
     await send(lab, trial.recipe, setting.aim(trial.recipe, specimen, sight))
-    return lab.contents() != before
+    return dict(lab.contents()) != before
 
 
 async def independent_sets(lab: Lab, collection: Collection) -> list[Operation]:

@@ -4,6 +4,7 @@ import asyncio
 import math
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,20 +74,18 @@ class Lab:
         states = file_states(self.client.folders)
         return {path: each for path, each in states.items() if not _HOLDS_NO_DATA.search(path.as_posix())}
 
-    def contents(self) -> dict[Path, bytes]:
-        found = {}
+    def contents(self) -> Iterator[tuple[Path, bytes]]:
         for path, (_, size) in self.files().items():
             with suppress(OSError):
                 is_plain = path.is_file() and not path.is_symlink() and size < _LARGEST_FILE_READ
-                found[path] = path.read_bytes() if is_plain else b""
-        return found
+                yield path, path.read_bytes() if is_plain else b""
 
     def is_on_disk(self, value: Json) -> bool:
         """Whether a file's name or its bytes hold the value's first tracer. Compression hides it."""
         return any(
             tracer in str(path) or tracer.encode() in content
             for tracer in tracers_in(value)[:1]
-            for path, content in self.contents().items()
+            for path, content in self.contents()
         )
 
     async def reset(self) -> None:
