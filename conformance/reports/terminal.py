@@ -33,7 +33,7 @@ class Terminal:
             case RunStarted(contract, target, seed, total):
                 self._total = total
                 what = (
-                    f"\nRunning {total} checks"
+                    f"\nRunning {total} check{'s' * (total != 1)}"
                     if self._is_brief
                     else printable(f"Checking {target} against {contract}")
                 )

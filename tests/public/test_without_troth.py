@@ -180,3 +180,18 @@ def test_two_excel_processes_both_create_one_workbook(start):
     servers = [start("excel") for _ in range(2)]
 
     assert any(all(at_once(servers, "create_workbook", [{"path": f"{n}.xlsx"}] * 2)) for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("tool", "naming", "more"), [("create_sheet", "new_name", {}), ("set_defined_name", "name", {"refers_to": "=1"})]
+)
+def test_two_excel_processes_lose_changes_to_one_workbook(start, tool, naming, more):
+    servers, lost = [start("excel") for _ in range(2)], []
+    for path in (f"{n}.xlsx" for n in range(20)):
+        servers[0].call("create_workbook", path=path)
+        answers = at_once(servers, tool, [{"path": path, naming: each, **more} for each in ("first", "second")])
+        shown = servers[0].text("describe_workbook", path=path)
+        assert "first" in shown or "second" in shown
+        lost.append(all(answers) and not ("first" in shown and "second" in shown))
+
+    assert any(lost)
