@@ -110,7 +110,9 @@ class ItemRules:
             covered = {name: each for name, each in expected.items() if name in view.covers}
             expected = {name: each for name, each in covered.items() if shown.get(name) or each not in _BLANK}
             shown = {name: each for name, each in shown.items() if name in view.covers and (each or name in expected)}
-        if view.text is not None and (view.extent == "text" or _has_misled_a_pattern(expected, shown)):
+        if view.text is not None and (
+            view.extent == "text" or _has_misled_a_pattern(expected, shown, written, view.text)
+        ):
             # Then no field can be picked out, and only the texts that occur tell anything.
             return _difference_in_prose(_texts(expected), _texts(written), view.text, view.traces)
         if view.extent == "part":
@@ -140,10 +142,13 @@ def _difference_in_prose(wanted: list[str], held: list[str], prose: str, traces:
     return next(missing, None) or next(stale, None)
 
 
-def _has_misled_a_pattern(written: JsonObject, shown: JsonObject) -> bool:
-    """Whether a text that is more than plain words was not picked out as it was written."""
-    unlike = {name: each for name, each in written.items() if not same(each, shown.get(name))}
-    return not all(map(_PLAIN_WORDS.fullmatch, _texts(unlike)))
+def _has_misled_a_pattern(expected: JsonObject, shown: JsonObject, written: JsonObject, prose: str) -> bool:
+    """Whether a field was not picked out as it was written, and its text or one beside it is more than plain words."""
+    unlike = {name: each for name, each in expected.items() if not same(each, shown.get(name))}
+    unpicked = _texts({name: each for name, each in written.items() if name not in expected})
+    # An id is often a file's name or a URL, and without white space it is not taken for the layout.
+    beside = [each for each in unpicked if unlike and each in prose and each.split() != [each]]
+    return not all(map(_PLAIN_WORDS.fullmatch, [*_texts(unlike), *beside]))
 
 
 def _texts(item: JsonObject) -> list[str]:
