@@ -30,7 +30,8 @@ async def learn_durability(lab: Lab, known: Knowledge) -> None:
         return
     kept = {each for each, specimen in specimens.items() if await look(lab, each.finder, specimen)}
     lost = specimens.keys() - kept
-    by_design = {each for each in lost if admits_forgetting(each.creator.offer, is_on_disk=each in on_disk)}
+    admissions = {each: admits_forgetting(each.creator.offer, is_on_disk=each in on_disk) for each in lost}
+    by_design = set(filter(admissions.get, lost))
     known.is_durable = bool((kept | on_disk) - by_design)
     for collection in by_design if known.is_durable else ():
         del known.surveys[collection]
@@ -40,5 +41,7 @@ async def learn_durability(lab: Lab, known: Knowledge) -> None:
     known.surveys = {
         each: found for each, found in known.surveys.items() if not each.parent or each.parent in known.surveys
     }
-    if not known.is_durable:
+    for each in (each for each in specimens if each in by_design & on_disk):
+        lab.note(f"{each.name} are gone after a restart, as {each.creator.offer.label} says: {admissions[each]}")
+    if not (known.is_durable or on_disk):
         lab.note("It keeps nothing on disk, so all is gone after a restart. If it should, point its data at {tmp}.")

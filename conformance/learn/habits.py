@@ -194,9 +194,15 @@ async def _note_escapes(lab: Lab, collection: Collection, name: str) -> None:
             continue
         _, sight = await _written(lab, collection, name, text)
         whole = sight.answer.text[sight.answer.text.find(text[:20]) :] if sight else ""
+        unseen = ""
         for number, sign in enumerate(signs if sight else ""):
             found = re.search(f"q{number}(.*?)z{number}", whole, re.DOTALL)
-            displayed += sign if not found or (found[1] != sign and _AS_DISPLAYED.fullmatch(found[1])) else ""
+            unseen += "" if found else sign
+            displayed += sign if found and found[1] != sign and _AS_DISPLAYED.fullmatch(found[1]) else ""
+        displayed += "" if unseen and await _is_stored_only_up_to(lab, collection, name, unseen[0]) else unseen
+    if displayed:
+        shown = " ".join(ascii(each)[1:-1] for each in displayed)
+        lab.note(f"{collection.finder.recipe.offer.label} may not show these as they are, so {name} gets none: {shown}")
     _, sight = await _written(lab, collection, name, text := f"{lab.fresh.name()}  x")
     folded = (
         r"|\s\s"
@@ -206,3 +212,10 @@ async def _note_escapes(lab: Lab, collection: Collection, name: str) -> None:
     ranges = "".join(_CLASSES.get(each, f"\\u{ord(each):04x}") for each in displayed)
     # Nor can prose tell a blank text from none.
     _exclude(collection, name, rf"^\s*${folded}" + f"|[{ranges}]" * bool(ranges))
+
+
+async def _is_stored_only_up_to(lab: Lab, collection: Collection, name: str, sign: str) -> bool:
+    """Whether the disk has the text before the sign and not the text behind it, which is then lost and not hidden."""
+    start, end = lab.fresh.name(), lab.fresh.name()
+    await _written(lab, collection, name, f"{start}{sign}{end}")
+    return lab.is_on_disk(start) and not lab.is_on_disk(end)

@@ -63,9 +63,9 @@ async def as_rename(trial: Trial) -> Operation | None:
             listed = await look(lab, collection.lister, moved, by_listing=True) if collection.lister else None
             if listed and shows(listed.text, trial.specimen.name):
                 raise NotUnderstood(f"it gives an item another id, while its {collection.name_field} stays")
-            overwrites = {"overwrites": True} if admits_overwriting(offer) else {}
+            overwrites = {"overwrites": True} if (admission := admits_overwriting(offer)) else {}
             if overwrites:
-                lab.note(f"{offer.label} may replace the item that has the new id, as its description says.")
+                lab.note(f"{offer.label} may replace the item that has the new id, as it says: {admission}")
             return trial.operation(
                 "rename", "the item showed under the new id", {slot: collection.name_field}, **overwrites
             )

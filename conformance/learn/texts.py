@@ -181,9 +181,9 @@ async def as_patch(plain: Trial, found: list[Operation]) -> Operation | None:
         if shown
         else "it acknowledged a change of the item's fields"
     )
-    if admits_erasing(offer) and await _erases(plain, operation):
+    if (admission := admits_erasing(offer)) and await _erases(plain, operation):
         operation.kind = "replace"
-        plain.setting.lab.note(f"{offer.label} erases the fields that a call leaves out, as its description says.")
+        plain.setting.lab.note(f"{offer.label} erases the fields that a call leaves out, as it says: {admission}")
     return operation
 
 

@@ -93,7 +93,8 @@ async def with_known_ids(setting: Setting, creator: Operation, update: Operation
             lab.refusals.append(trial.answer)
         if is_alike and admits_overwriting(offer):
             creator.kind = "replace"
-    elif trial.shown_texts and forbids_overwriting(offer):
+    elif trial.shown_texts and (promise := forbids_overwriting(offer)):
+        lab.note(f"{offer.label} is held to refusing an id that is in use, since it says: {promise}")
         creator.words["ifExists"] = REFUSED
     elif update and update.kind in ("patch", "replace") and trial.after:
         sent = {creator.fields.get(each) for each in trial.recipe.forms}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from troth.conformance.learned import Learned, LearnedCollection, LearnedTool
 from troth.conformance.reports.markup import as_code, as_plain
 
-_DOES = {"create": "creates", "replace": "creates or replaces", "patch": "updates", "add": "adds to", "edit": "edits"}
+_DOES = {"create": "creates", "replace": "writes whole", "patch": "updates", "add": "adds to", "edit": "edits"}
 _DOES |= {"set": "sets a field of", "rename": "renames", "delete": "deletes", "get": "gets", "list": "lists"}
 _DOES |= {"search": "searches"}
 

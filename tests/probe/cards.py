@@ -185,10 +185,28 @@ def keyed():
         return {"ok": True}
 
 
+def pages():
+    """Texts under the callers' titles, shown as a page of prose."""
+
+    @server.tool("add_page", "", {"title": TEXT, "text": TEXT})
+    def add_page(title, text):
+        with cards(saving=True) as state:
+            if title in state["cards"]:
+                raise RefusalError("That title is in use")
+            state["cards"][title] = text.partition("\n")[0] if "bug-first-line" in TRAITS else text
+        return "Saved"
+
+    @server.tool("read_page", "", {"title": TEXT})
+    def read_page(title):
+        with cards() as state:
+            text = found(state, title)
+        return f"# {title}\n\n" + (text.partition("\n")[0] if "shows-first-line" in TRAITS else text)
+
+
 def stateless():
     server.tool("create_greeting", "Creates a greeting.", {"name": TEXT})(lambda name: f"Hello, {name}")
     server.tool("list_languages", "Lists the languages.")(lambda: ["en", "fr"])
 
 
-{each.__name__: each for each in (numbered, named, lines, keyed, stateless)}[DESIGN]()
+{each.__name__: each for each in (numbered, named, lines, keyed, pages, stateless)}[DESIGN]()
 server.run()

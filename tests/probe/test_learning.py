@@ -53,7 +53,7 @@ def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
 @pytest.mark.parametrize(
     ("server", "note"),
     [
-        ("numbered replaces", "medlar erases the fields that a call leaves out"),
+        ("numbered replaces", "medlar erases the fields that a call leaves out, as it says: Replaces the whole card."),
         ("keyed admits-overwrite", "move may replace the item that has the new id"),
         thorough("numbered previews", "rowan shows only the first 200 characters"),
         thorough("numbered lower-labels", "sloe refuses or respells capitals"),
@@ -66,6 +66,7 @@ def test_a_design_is_a_note_at_most(server, note):
 
     assert_no_alarm(report)
     assert any(each.startswith(note) for each in report["learned"]["notes"]), report["learned"]["notes"]
+    assert len(report["learned"]["tools"]) == report["learned"]["offered"]
 
 
 def test_json_is_read_inside_other_text():
@@ -104,6 +105,16 @@ def test_a_text_that_is_stored_with_its_end_cut_off_is_no_preview():
     report = probe(cards("numbered", "bug-cuts"), "--only", "state/significant-text")
 
     assert with_status(report, "fail") == {"state/significant-text [bullace]"}
+
+
+@pytest.mark.parametrize(
+    ("traits", "status"), [([], "pass"), thorough(["shows-first-line"], "pass"), (["bug-first-line"], "fail")]
+)
+def test_a_line_that_prose_does_not_show_is_lost_only_if_the_disk_lacks_it(traits, status):
+    report = probe(cards("pages", *traits), "--only", "state/significant-text")
+
+    assert with_status(report, status) == {"state/significant-text [add_page]"}
+    assert any("text gets none: \\n" in each for each in report["learned"]["notes"]) == ("shows-first-line" in traits)
 
 
 @pytest.mark.thorough
