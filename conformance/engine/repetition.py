@@ -70,7 +70,8 @@ class Repetition:
         if self._needs_reset:
             await self._reset()
         for each in earlier if violations[0].needs_whole_run else ():
-            if each.subject.collection is planned.subject.collection and each.check.phase < Phase.ORDERLY_RESTART:
+            only_calls = each.check.phase < Phase.ORDERLY_RESTART or each.check.phase is Phase.RACES
+            if each.subject.collection is planned.subject.collection and only_calls:
                 await Execution(self._run, each, ()).findings()
         if not (again := await self._repeated(planned, execution, found)):
             self._best = [_unrepeated(each, "it did not come again on a new store") for each in found]

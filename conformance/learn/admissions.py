@@ -98,6 +98,10 @@ def admits_cutting(offer: Offer) -> str:
     return _affirming(offer, r"truncat|shortened|\bcut\b|first [0-9,]+ char", unless_about=showing)
 
 
+def admits_evicting(offer: Offer) -> str:
+    return _affirming(offer, r"oldest|evict|ring buffer|(?:keep|kept|retain|hold)[^.;]{0,20}(?:last|latest|recent) ")
+
+
 def admits_forgetting(offer: Offer, *, is_on_disk: bool) -> str:
     """Many a server that says "in memory" means its own, and keeps that on disk."""
     if denial := _saying(offer, rf"{_DIRECT_DENIAL}(?:persist|saved|surviv)"):

@@ -67,13 +67,14 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
     found += await _with_each_optional_text(setting, base, found)
     others = [each for each in found if each.kind != "patch"]
     patch = await as_patch(plain, found)
-    if others:
-        if all(each.kind == "set" for each in others) and not plain.shown_texts and (bare := await as_set(plain)):
+    only_sets = all(each.kind == "set" for each in others)
+    if others and not (patch and only_sets):
+        if only_sets and not plain.shown_texts and (bare := await as_set(plain)):
             return [bare]
         return [*filter(None, [patch]), *others]
     by_choice = await _with_each_choice(setting, base, has_patch=patch is not None)
     if patch:
-        return [patch, *by_choice]
+        return [patch, *others, *by_choice]
     if found := [*filter(None, [await as_set(plain)]), *by_choice]:
         return found
     if operation := await by_whole_item(plain) or await _after_a_set(plain) or await _unkept(plain):
@@ -98,8 +99,10 @@ async def _with_each_optional_text(setting: Setting, base: Recipe, known: list[O
             elif slot in trial.shown_texts:
                 found += [each for each in await as_text_change(trial) if slot in each.fields or each.kind == "set"]
     patches = [each for each in (*known, *found) if each.kind == "patch"]
-    # Beside a patch, a field that no create writes is one more constant, and little is learned from each.
-    return [each for each in found if each.kind != "set" or not patches]
+    # Beside a patch, little is learned from one more constant. An array, though, is what a patch most often erases.
+    return [
+        each for each in found if each.kind != "set" or not patches or list in map(type, each.words["sets"].values())
+    ]
 
 
 async def _with_each_choice(setting: Setting, base: Recipe, *, has_patch: bool) -> list[Operation]:

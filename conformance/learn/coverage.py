@@ -2,6 +2,7 @@
 
 import time
 
+from troth.conformance.learn.admissions import admits_evicting
 from troth.conformance.learn.forms import constant
 from troth.conformance.learn.hints import suggests
 from troth.conformance.learn.lab import Lab
@@ -78,7 +79,9 @@ async def measure_listings(lab: Lab, collection: Collection) -> None:
         view.partial_from = min(limits, default=None)
         if crowd and view.lists:
             answer = await read(lab, view, crowd[0], by_listing=True)
-            if not answer.is_flagged and not all(shows(answer.everything, each.name) for each in crowd):
+            shown = [each for each in crowd if shows(answer.everything, each.name)]
+            missing = next((each for each in crowd if each not in shown), None)
+            if missing and not answer.is_flagged and not (shown and await _is_lost(lab, collection, missing, shown[0])):
                 entries = at(answer.body, view.root[:-1]) if view.root else None
                 view.partial_from = (
                     len(entries)
@@ -86,3 +89,13 @@ async def measure_listings(lab: Lab, collection: Collection) -> None:
                     else sum(shows(answer.everything, e) for e in collection.names)
                 )
                 lab.note(f"{view.recipe.offer.label} shows no more than about {view.partial_from} items.")
+
+
+async def _is_lost(lab: Lab, collection: Collection, missing: Specimen, shown: Specimen) -> bool:
+    """Whether an item that a listing leaves out is also gone from a place that has one which it shows."""
+    if admits_evicting(collection.creator.offer):
+        return False
+    for view in (each for each in collection.views if each.handle or collection.name_field in each.searched):
+        if await look(lab, view, shown):
+            return not await look(lab, view, missing)
+    return lab.is_on_disk(shown.name) and not lab.is_on_disk(missing.name)

@@ -13,7 +13,7 @@ from troth.conformance.learn.specimens import Collection, NotUnderstood, Operati
 from troth.conformance.learn.tracers import shows, tracers_in
 from troth.conformance.learn.trials import Trial, occurs
 from troth.contract.documents.values import Location, compact
-from troth.contract.draft.offers import plural, words
+from troth.contract.draft.offers import plural, singular, words
 
 _SEPARATOR = re.compile(r"[\s,;|-]{0,8}")
 
@@ -37,11 +37,24 @@ async def as_text_change(trial: Trial) -> list[Operation]:
                 return [await _to_later_field(trial, trial.shown_texts[0], says_add=says_add)]
         elif field == collection.name_field and not collection.has_server_ids:
             return [trial.operation("rename", "the item showed under the new id, and not the old", {slot: field})]
-        elif _keeps(trial, field) or says_add or (collection.fields[field].is_many and not slot.is_many):
+        elif _keeps(trial, field) or says_add or (collection.fields[field].is_many and _is_one_more(trial, slot)):
             return [await _as_add(trial, slot, field, is_text=not collection.fields[field].is_many)]
+        elif collection.fields[field].is_many and not slot.is_many:
+            raise NotUnderstood(f"it takes the whole of {field} as one text")
         else:
             replaced[slot] = field
     return [trial.operation("patch", "", replaced)] if replaced else []
+
+
+def _is_one_more(trial: Trial, slot: Slot) -> bool:
+    """Whether a text that has taken the place of an array's elements was meant to join them."""
+    return not (slot.is_many or _holds_several(slot) or "update" in verbs_of(trial.recipe.offer))
+
+
+def _holds_several(slot: Slot) -> bool:
+    """As `tags` may, with commas between them."""
+    is_plural = any(singular(each) != each for each in words(slot.name)[-1:])
+    return not slot.is_many and (is_plural or "separated" in str(slot.schema.get("description")).lower())
 
 
 def _keeps(trial: Trial, field: str) -> bool:
@@ -84,7 +97,7 @@ async def _to_later_field(trial: Trial, slot: Slot, *, says_add: bool) -> Operat
     keeps_first = second.after is not None and occurs(second.after.text, value)
     is_in_array = place is not None and any(isinstance(each, int) for each in place)
     if tracers_in(value) and (
-        keeps_first or (is_in_array and (says_add or not slot.is_many)) or (says_add and not place)
+        keeps_first or (is_in_array and (says_add or _is_one_more(trial, slot))) or (says_add and not place)
     ):
         if place and not is_in_array:
             raise NotUnderstood("it lengthens a text that no create writes")
@@ -143,12 +156,13 @@ async def _as_add(trial: Trial, slot: Slot, field: str, *, is_text: bool) -> Ope
 
 async def _note_habits(trial: Trial, operation: Operation, slot: Slot, field: str) -> None:
     """Tags are often put in lower case, or trimmed."""
-    lab = trial.setting.lab
-    for text in (f"Two Words {lab.fresh.name()}", f" {lab.fresh.name()} "):
+    lab, comma = trial.setting.lab, "," * _holds_several(slot)
+    for text in (f"Two{comma} Words {lab.fresh.name()}", f" {lab.fresh.name()} "):
         tried = await trial.setting.trial(trial.recipe, {slot: text}, tries=0)
         if text.strip() == text and not (tried.after and text in tried.after.text):
             operation.recipe = operation.recipe.adding({slot: SLUG})
-            lab.note(f"{trial.recipe.offer.label} refuses or respells capitals or spaces, so it gets none.")
+            signs = "capitals, commas or spaces" if comma else "capitals or spaces"
+            lab.note(f"{trial.recipe.offer.label} refuses or respells {signs}, so it gets none.")
             return
         if text.strip() != text and tried.after and f'"{text}"' not in tried.after.text:
             trial.setting.collection.trimmed.add(field)

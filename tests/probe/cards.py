@@ -61,6 +61,8 @@ def add(title, body=None, **more):
         body = f"{body[:200]}..." if "bug-cuts" in TRAITS and len(body or "") > 200 else body
         card = {"id": state["next"], "title": title, "body": body, "done": False, "labels": [], **more}
         state["cards"][str(card["id"])], state["next"] = card, card["id"] + 1
+        if {"bug-evicts", "evicts"} & {*TRAITS}:
+            state["cards"].pop(str(card["id"] - 25), None)
     return card
 
 
@@ -70,12 +72,14 @@ def listed():
     return shown[:25] if "short-list" in TRAITS else shown
 
 
-def update(number, title=None, body=None):
+def update(number, title=None, body=None, labels=None):
     with cards(saving="bug-update-unsaved" not in TRAITS) as state:
         card = held(state, number)
         card["title"] = card["title"] if title is None else title
         if "bug-ignores-body" not in TRAITS and (body is not None or {"bug-erases", "replaces"} & {*TRAITS}):
             card["body"] = body
+        if "bug-erases-labels" in TRAITS:
+            card["labels"] = labels.split(",") if labels else []
     return card
 
 
@@ -107,16 +111,27 @@ def label(number, name):
     return card
 
 
+def label_with_commas(number, labels):
+    with cards(saving=True) as state:
+        card = found(state, number)
+        kept = card["labels"] if "adds-with-commas" in TRAITS else []
+        card["labels"] = kept + [each.strip() for each in labels.split(",") if each.strip()]
+    return card
+
+
 def numbered():
     """With names that say nothing, and ids of the server's making."""
     say = (lambda value: f"Here you are:\n{json.dumps(value, indent=2)}") if "chatty" in TRAITS else lambda value: value
     whole = "Replaces the whole card." if "replaces" in TRAITS else ""
     server.tool("quince", "", {"number": NUMBER})(lambda number: say(finish(number)))
-    server.tool("medlar", whole, {"number": NUMBER}, {"title": TEXT, "body": TEXT})(
-        lambda **given: say(update(**given))
-    )
+    changes = {"title": TEXT, "body": TEXT} | ({"labels": TEXT} if "bug-erases-labels" in TRAITS else {})
+    server.tool("medlar", whole, {"number": NUMBER}, changes)(lambda **given: say(update(**given)))
     server.tool("damson", "", {"number": NUMBER})(lambda number: say(remove(number)))
     server.tool("sloe", "", {"number": NUMBER, "name": TEXT})(lambda **given: say(label(**given)))
+    if {"adds-with-commas", "sets-with-commas"} & {*TRAITS}:
+        server.tool("sloe", "", {"number": NUMBER, "labels": TEXT})(label_with_commas)
+    if "bug-erases-labels" in TRAITS:
+        del server.tools["sloe"]
     server.tool("rowan", "", {"number": NUMBER}, readOnlyHint=True)(lambda number: say(get(number)))
     server.tool("elder")(lambda: say({"cards": listed()}))
     server.tool("bullace", "", {"title": TEXT}, {"body": TEXT})(lambda **given: say(add(**given)))
@@ -125,6 +140,7 @@ def numbered():
 def named():
     """With ordinary names, a create that does not tell the number, and an update whose arguments have other names."""
     told = "Adds a card to the memory. It persists across sessions."
+    told += " The oldest of 26 is dropped." * ("evicts" in TRAITS)
     server.tool("add_card", told, {"title": TEXT}, {"body": TEXT})(lambda **given: add(**given) and "Card added")
     server.tool("list_cards")(listed)
     changes = {"new_title": TEXT, "new_body": TEXT}

@@ -58,6 +58,7 @@ def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
         thorough("numbered previews", "rowan shows only the first 200 characters"),
         thorough("numbered lower-labels", "sloe refuses or respells capitals"),
         thorough("numbered hides-done", "elder leaves out some items that quince has written"),
+        thorough("numbered adds-with-commas", "sloe refuses or respells capitals, commas or spaces"),
         thorough("named short-list", "list_cards shows no more than about 25 items"),
     ],
 )
@@ -67,6 +68,21 @@ def test_a_design_is_a_note_at_most(server, note):
     assert_no_alarm(report)
     assert any(each.startswith(note) for each in report["learned"]["notes"]), report["learned"]["notes"]
     assert len(report["learned"]["tools"]) == report["learned"]["offered"]
+
+
+def test_a_text_that_takes_the_place_of_an_array_is_no_add():
+    report = probe(cards("numbered", "sets-with-commas"), *QUICKLY)
+
+    assert_no_alarm(report)
+    assert operations(report)["sloe"] == "set"
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("trait", "is_a_loss"), [("bug-evicts", True), ("evicts", False)])
+def test_items_that_are_dropped_to_make_room_are_lost_unless_the_description_says_so(trait, is_a_loss):
+    report = probe(cards("named", trait), "--only", "state")
+
+    assert ("state/items-stay [add_card]" in with_status(report, "fail"), report["exitCode"]) == (is_a_loss, is_a_loss)
 
 
 def test_json_is_read_inside_other_text():
@@ -139,6 +155,7 @@ def test_a_store_that_each_start_empties_is_a_finding():
         thorough("named bug-changes-a-copy", "state/update [update_card]"),
         thorough("named bug-changes-a-copy", "state/set [complete_card]"),
         thorough("numbered bug-changes-a-copy", "state/update [medlar]"),
+        thorough("numbered bug-erases-labels", "state/nothing-else-changes [medlar]"),
         thorough("named bug-never-saves", "state/create [add_card]"),
     ],
 )
