@@ -148,7 +148,7 @@ def _candidates(sample: Sample, name: str, samples: Sequence[Sample]) -> Iterato
         options = {each for other in samples if (e := other.spans.get(name)) for each in (e.new, e.old) if each}
         choice = "|".join(map(escaped, sorted(options, key=lambda each: (-len(each), each))))
         yield from ((f"{lead}(?<{name}>{choice})", {}) for lead in _leads(text, span.start))
-    elif isinstance(value, list) and value[1:] and all(each in text for each in value):
+    elif isinstance(value, list) and value and all(each in text for each in value):
         yield from _for_array(text, name, sorted(value, key=text.index))
     elif isinstance(value, str):
         inside = ".*?" if tracers_in(value) else "[A-Za-z0-9_-]+" if name == "id" else re.sub("[0-9]", "[0-9]", value)
@@ -159,7 +159,7 @@ def _candidates(sample: Sample, name: str, samples: Sequence[Sample]) -> Iterato
 
 def _for_array(text: str, name: str, elements: list[str]) -> Iterator[tuple[str, JsonObject]]:
     start, end = text.index(elements[0]), text.index(elements[-1]) + len(elements[-1])
-    between = text[start + len(elements[0]) : text.index(elements[1])]
+    between = text[start + len(elements[0]) : text.index(elements[1])] if elements[1:] else ", "
     if "\n" not in between:
         group = {"each": f"(?:^|{escaped(between)})(.+?)(?={escaped(between)}|$)"}
         for lead in _leads(text, start):

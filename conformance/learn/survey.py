@@ -84,6 +84,7 @@ async def _exhibits(lab: Lab, collection: Collection) -> list[_Exhibit]:
     async def furnished(specimen: Specimen) -> Specimen:
         for operation in [each for each in collection.operations if each.words.get("to") in ("set", "list")] * 2:
             await apply(lab, collection, operation, specimen)
+        _forget_lost_elements(lab, specimen)
         return specimen
 
     fullest, _ = await seen_specimen(lab, collection)
@@ -97,6 +98,13 @@ async def _exhibits(lab: Lab, collection: Collection) -> list[_Exhibit]:
             await apply(lab, collection, each, specimen)
         found.append(await exhibit(specimen, operation))
     return found
+
+
+def _forget_lost_elements(lab: Lab, specimen: Specimen) -> None:
+    """An add that loses the earlier texts leaves only its last, by which the array has to be found."""
+    for name, held in specimen.values.items():
+        if isinstance(held, list) and held[1:] and lab.is_on_disk(held[-1]) and not lab.is_on_disk(held[-2]):
+            specimen.values[name] = held[-1:]
 
 
 def _reading(

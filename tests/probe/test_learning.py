@@ -163,6 +163,14 @@ def test_a_fault_is_a_finding_and_no_declaration(server, check):
     assert check in with_status(probe(cards(*server.split()), *QUICKLY), "fail")
 
 
+@pytest.mark.thorough
+def test_an_array_that_never_has_two_elements_is_found_in_prose():
+    todo = [sys.executable, str(ROOT / "tests/quickstart/todo.py"), "{tmp}", "--form", "prose"]
+    report = probe([*todo, "--fault", "tag-replaces-tags"], "--only", "state/add")
+
+    assert with_status(report, "fail") == {"state/add [tag_task]"}
+
+
 def test_the_source_names_no_real_server():
     source = "".join(each.read_text() for each in (ROOT / "conformance/learn").glob("*.py")).lower()
     names = {*SERVERS, "entities", "observations", "workbook", "vault", "oldtext", "due_date"} - {"memory", "todo"}
