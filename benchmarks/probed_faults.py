@@ -22,16 +22,17 @@ def quickstart(server: str, *flags: str) -> list[str]:
     return [sys.executable, str(FOLDER / f"{server}.py"), "{tmp}", *flags]
 
 
-def first_failure(command: list[str]) -> str | None:
-    """A default probe, which is interrupted as soon as it has repeated a failure."""
+def first_failure(command: list[str]) -> tuple[str | None, int]:
+    """A default probe, which is interrupted as soon as it has repeated a failure, and its exit code."""
     with subprocess.Popen(
         [*TROTH, "probe", "--", *command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as probe:
         assert probe.stdout
         found = next((line.removeprefix("FAIL ").strip() for line in probe.stdout if line.startswith("FAIL ")), None)
-        probe.send_signal(signal.SIGINT)
+        if found:
+            probe.send_signal(signal.SIGINT)
         probe.communicate()
-    return found
+    return found, probe.returncode
 
 
 def faults(way: str, names: list[str]) -> None:
@@ -45,8 +46,9 @@ def faults(way: str, names: list[str]) -> None:
 
     def probe(name: str) -> bool:
         started = time.monotonic()
-        found = first_failure(quickstart(FAULTS[name]["server"], "--fault", name, *flags))
-        print(f"{name} ({FAULTS[name]['kind']}): {found or 'MISSED'}, {time.monotonic() - started:.0f} s", flush=True)
+        found, code = first_failure(quickstart(FAULTS[name]["server"], "--fault", name, *flags))
+        outcome = found or f"MISSED with exit code {code}"
+        print(f"{name} ({FAULTS[name]['kind']}): {outcome}, {time.monotonic() - started:.0f} s", flush=True)
         return found is not None
 
     with ThreadPoolExecutor(2) as pool:
