@@ -38,13 +38,11 @@ async def learn_habits(lab: Lab, collection: Collection) -> None:
         await _note_trimming(lab, collection, name)
         if name != collection.name_field and not collection.fields[name].is_many:
             await _note_empty_text(lab, collection, name)
-        if not is_id:
-            await _note_previews(lab, collection, name)
-        if (
-            collection.finder.root is None
-            and not (is_id and collection.finder.handle)
-            and not await _is_bare(lab, collection, name)
-        ):
+        if is_id and collection.finder.handle:
+            # It is asked for, and so need not be shown.
+            continue
+        await _note_previews(lab, collection, name)
+        if collection.finder.root is None and not await _is_bare(lab, collection, name):
             await _note_escapes(lab, collection, name)
 
 

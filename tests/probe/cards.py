@@ -219,10 +219,16 @@ def pages():
         return f"# {title}\n\n" + (text.partition("\n")[0] if "shows-first-line" in TRAITS else text)
 
 
+def log():
+    """Texts with no ids, of which a listing shows the start."""
+    server.tool("add_line", "", {"text": TEXT})(lambda text: add(text) and "Added")
+    server.tool("list_lines")(lambda: [{"text": e["title"][:100] + "..." * bool(e["title"][100:])} for e in listed()])
+
+
 def stateless():
     server.tool("create_greeting", "Creates a greeting.", {"name": TEXT})(lambda name: f"Hello, {name}")
     server.tool("list_languages", "Lists the languages.")(lambda: ["en", "fr"])
 
 
-{each.__name__: each for each in (numbered, named, lines, keyed, pages, stateless)}[DESIGN]()
+{each.__name__: each for each in (numbered, named, lines, keyed, pages, log, stateless)}[DESIGN]()
 server.run()

@@ -55,6 +55,7 @@ def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
     [
         ("numbered replaces", "medlar erases the fields that a call leaves out, as it says: Replaces the whole card."),
         ("keyed admits-overwrite", "move may replace the item that has the new id"),
+        thorough("log", "list_lines shows only the first 100 characters"),
         thorough("numbered previews", "rowan shows only the first 200 characters"),
         thorough("numbered lower-labels", "sloe refuses or respells capitals"),
         thorough("numbered hides-done", "elder leaves out some items that quince has written"),
