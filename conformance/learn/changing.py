@@ -65,6 +65,7 @@ async def _of_variant(setting: Setting, offer: Offer) -> list[Operation]:
     base = plain.recipe.without(*(each for each in plain.recipe.forms if not each.is_required and each.kind == "text"))
     found = await as_text_change(plain) if plain.shown_texts and plain.recipe.forms == base.forms else []
     found += await _with_each_optional_text(setting, base, found)
+    # Before as_patch, which may turn a patch into a replace.
     others = [each for each in found if each.kind != "patch"]
     patch = await as_patch(plain, found)
     only_sets = all(each.kind == "set" for each in others)

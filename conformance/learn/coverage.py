@@ -98,4 +98,4 @@ async def _is_lost(lab: Lab, collection: Collection, missing: Specimen, shown: S
     for view in (each for each in collection.views if each.handle or collection.name_field in each.searched):
         if await look(lab, view, shown):
             return not await look(lab, view, missing)
-    return lab.is_on_disk(shown.name) and not lab.is_on_disk(missing.name)
+    return lab.is_lost_from_disk(missing.name, beside=shown.name)

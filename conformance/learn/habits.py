@@ -216,4 +216,4 @@ async def _is_stored_only_up_to(lab: Lab, collection: Collection, name: str, sig
     """Whether the disk has the text before the sign and not the text behind it, which is then lost and not hidden."""
     start, end = lab.fresh.name(), lab.fresh.name()
     await _written(lab, collection, name, f"{start}{sign}{end}")
-    return lab.is_on_disk(start) and not lab.is_on_disk(end)
+    return lab.is_lost_from_disk(end, beside=start)

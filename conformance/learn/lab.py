@@ -88,6 +88,10 @@ class Lab:
             for path, content in self.contents()
         )
 
+    def is_lost_from_disk(self, value: Json, *, beside: Json) -> bool:
+        """Its absence counts only where the disk is seen to hold another value that was written in the same way."""
+        return self.is_on_disk(beside) and not self.is_on_disk(value)
+
     async def reset(self) -> None:
         self.stores += 1
         self._note_denied_write(process.last_lines() if (process := self.client.replicas[0].process) else [])

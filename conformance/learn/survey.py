@@ -103,7 +103,7 @@ async def _exhibits(lab: Lab, collection: Collection) -> list[_Exhibit]:
 def _forget_lost_elements(lab: Lab, specimen: Specimen) -> None:
     """An add that loses the earlier texts leaves only its last, by which the array has to be found."""
     for name, held in specimen.values.items():
-        if isinstance(held, list) and held[1:] and lab.is_on_disk(held[-1]) and not lab.is_on_disk(held[-2]):
+        if isinstance(held, list) and held[1:] and lab.is_lost_from_disk(held[-2], beside=held[-1]):
             specimen.values[name] = held[-1:]
 
 
