@@ -90,6 +90,7 @@ class Lookup:
             message, blamed = "A listing gave an item twice.", ["state", "cursor"]
             raise Violation(message, "each item once", "a repeat", explained_by=blamed, may_be_interference=True)
         absent = tuple(each for each in names if each not in found)
+        self._require_room_for(absent)
         if self.outcome(pages[-1]).may_omit:
             has_no_id = any(each.creates and each.writer and not each.writer.gives_ids for each in self._roles.writers)
             if any(each in self._owned.stored or (has_no_id and self._owned.id_of(each) is None) for each in absent):
@@ -131,9 +132,16 @@ class Lookup:
                 message = "A read by id gave an item twice, or one that was not asked for."
                 expected, actual = f"{len(page)} of the items", f"{len(outcome.listed)} items"
                 raise Violation(message, expected, actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
+            self._require_room_for(outcome.absent)
             found |= page
             names = [each for each in names if each not in (page or asked)]
         return found
+
+    def _require_room_for(self, absent: Iterable[str]) -> None:
+        if any(map(self._owned.may_be_dropped, absent)):
+            kept = self._roles.collection.keeps_latest
+            message = f"the server keeps only its latest {kept} items, so one that is gone may have been dropped"
+            raise Crowded(message, remedy="let the server keep more, and raise `keepsLatest`")
 
     def _worked(self, call: Call) -> Call:
         self._caller.run.good_reads[call.tool] = assert_succeeded(call)

@@ -55,9 +55,11 @@ class Repetition:
     async def _find(self, planned: Planned, execution: Execution, is_known: Callable[[Violation], object]) -> None:
         earlier, fatal_before = self._earlier, set(self._run.fatal_events)
         found = await self._attempt(planned, execution, [])
-        if earlier and planned.tool not in self._refused_anyway and _is_crowded(found):
+        # On a new store, there would be nothing to look back on.
+        can_start_afresh = planned.check.phase is not Phase.LOOKING_BACK and planned.tool not in self._refused_anyway
+        if earlier and can_start_afresh and _is_crowded(found):
             await self._reset()
-            earlier, found = [], await self._attempt(planned, execution, [], _room_in_a_listing(planned))
+            earlier, found = [], await self._attempt(planned, execution, [], _room_for_racers(planned))
             self._refused_anyway |= (
                 {planned.tool} if _is_crowded(found) and not planned.check.phase.can_damage else set()
             )
@@ -92,7 +94,7 @@ class Repetition:
             self._run.is_repeating = True
             try:
                 again = await self._attempt(
-                    planned, Execution(self._run, planned, ()), cases, racers or _room_in_a_listing(planned)
+                    planned, Execution(self._run, planned, ()), cases, racers or _room_for_racers(planned)
                 )
             finally:
                 self._run.is_repeating = False
@@ -137,10 +139,12 @@ def _violation(found: Found) -> Violation | None:
     return found.finding if isinstance(found.finding, Violation) else None
 
 
-def _room_in_a_listing(planned: Planned) -> int | None:
-    """How many racing items can be read back, where only a listing shows them and that has a ceiling."""
-    finder = planned.subject.roles.any_finder if planned.subject.collection else None
-    ceiling = planned.subject.roles.reader(finder).partial_from if finder else None
+def _room_for_racers(planned: Planned) -> int | None:
+    """How many racing items can be read back, where the store has a ceiling, or the only read that shows them."""
+    if not (planned.subject.collection and (finder := planned.subject.roles.any_finder)):
+        return None
+    ceilings = (planned.subject.roles.reader(finder).partial_from, planned.subject.collection.keeps_latest)
+    ceiling = min(filter(None, ceilings), default=None)
     return max(ceiling - _OTHER_ITEMS, _FEWEST_RACERS) if ceiling else None
 
 

@@ -99,7 +99,10 @@ def admits_cutting(offer: Offer) -> str:
 
 
 def admits_evicting(offer: Offer) -> str:
-    return _affirming(offer, r"oldest|evict|ring buffer|(?:keep|kept|retain|hold)[^.;]{0,20}(?:last|latest|recent) ")
+    dropping = r"(?:drop|remov|delet|discard|prun|trim|purg|forg[eo]t|overwrit|replac)"
+    oldest = rf"{dropping}[^.;]{{0,20}}oldest|oldest(?:(?!{_NO})[^.;]){{0,40}}{dropping}"
+    latest = r"(?:keep|kept|retain|hold)[^.;]{0,20}(?:last|latest|recent) "
+    return _affirming(offer, rf"{oldest}|evict|ring buffer|{latest}")
 
 
 def admits_forgetting(offer: Offer, *, is_on_disk: bool) -> str:

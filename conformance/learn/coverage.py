@@ -1,4 +1,4 @@
-"""Which items a listing leaves out: those that are done, or all past a number."""
+"""Which items the reads leave out: those that are done, or all past a number."""
 
 import time
 
@@ -58,18 +58,24 @@ async def drop_listings_that_need_items(lab: Lab, collection: Collection) -> Non
             collection.views.remove(view)
 
 
-async def measure_listings(lab: Lab, collection: Collection) -> None:
-    """Store a crowd of items, and see how many of them each listing shows."""
+async def measure_ceilings(lab: Lab, collection: Collection) -> None:
+    """Store a crowd of items, and see how many of them are kept, and how many each listing shows."""
+    admission = admits_evicting(collection.creator.offer)
     listings = [
         each
         for each in collection.views
         if (each.lists or (each.handle and each.handle.is_many)) and each.partial_from != 0
     ]
     crowd, ends = list[Specimen](), time.monotonic() + _CROWD_SECONDS
-    while listings and len(crowd) < _CROWD and time.monotonic() < ends:
+    while (listings or admission) and len(crowd) < _CROWD and time.monotonic() < ends:
         if (specimen := await create(lab, collection, is_full=False)).answer.seems_refused:
             break
         crowd.append(specimen)
+    if admission and crowd:
+        # Where all of them stay, more might not.
+        collection.keeps_latest = max(await _count_latest(lab, collection, crowd), 1)
+        label, kept = collection.creator.offer.label, collection.keeps_latest
+        lab.note(f"{label} may drop all but the latest {kept} items, as it says: {admission}")
     for view in listings:
         limits = [
             form["const"]
@@ -91,9 +97,18 @@ async def measure_listings(lab: Lab, collection: Collection) -> None:
                 lab.note(f"{view.recipe.offer.label} shows no more than about {view.partial_from} items.")
 
 
+async def _count_latest(lab: Lab, collection: Collection, crowd: list[Specimen]) -> int:
+    """How many of the crowd the finder still shows, by bisection from its oldest."""
+    gone, kept = 0, len(crowd)
+    while gone < kept:
+        middle = (gone + kept) // 2
+        gone, kept = (gone, middle) if await look(lab, collection.finder, crowd[middle]) else (middle + 1, kept)
+    return len(crowd) - gone
+
+
 async def _is_lost(lab: Lab, collection: Collection, missing: Specimen, shown: Specimen) -> bool:
     """Whether an item that a listing leaves out is also gone from a place that has one which it shows."""
-    if admits_evicting(collection.creator.offer):
+    if collection.keeps_latest:
         return False
     for view in (each for each in collection.views if each.handle or collection.name_field in each.searched):
         if await look(lab, view, shown):

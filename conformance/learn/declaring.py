@@ -80,6 +80,7 @@ def _collection(collection: Collection, survey: Survey) -> JsonObject:
     lists = {name for each in collection.operations if each.words.get("to") == "list" for name in each.fields.values()}
     arrays = [path_of((name,)) for name, slot in collection.fields.items() if slot.is_many and name not in lists]
     words |= {"unordered": arrays} if arrays else {}
+    words |= {"keepsLatest": collection.keeps_latest} if collection.keeps_latest else {}
     if collection.creator.revision:
         words["revision"] = {"per": "collection", "type": "counter"}
     elif any(each.item_revision for each in collection.operations):

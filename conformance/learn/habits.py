@@ -110,7 +110,10 @@ async def _takes_any_id(lab: Lab, collection: Collection) -> bool:
         return True
     creators = [each for each in collection.operations if not each.handle]
     can_overwrite = any(not each.words.get("ifExists") or each.words["ifExists"] == "skip" for each in creators)
-    return can_overwrite and not any(admits_normalising(each.recipe.offer) for each in creators)
+    admitting = next((each.recipe.offer for each in creators if admits_normalising(each.recipe.offer)), None)
+    if can_overwrite and admitting:
+        lab.note(f"{admitting.label} respells {name}, as it says: {admits_normalising(admitting)}")
+    return can_overwrite and not admitting
 
 
 async def _note_trimming(lab: Lab, collection: Collection, name: str) -> None:
@@ -162,13 +165,14 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
                 is_marked = re.match(r"\s*(\.\.\.|…|\[|\()", sight.text[sight.text.index(start) + len(shown) :])
                 if view is not collection.finder:
                     view.shows_fields = False
-                elif (
-                    any(map(lab.is_on_disk, ends))
-                    or (is_marked and not lab.is_on_disk(start))
-                    or admits_cutting(collection.creator.offer)
-                ):
-                    collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
+                    continue
+                if any(map(lab.is_on_disk, ends)) or (is_marked and not lab.is_on_disk(start)):
                     lab.note(f"{view.recipe.offer.label} shows only the first {len(shown)} characters of {name}.")
+                elif admission := admits_cutting(creator := collection.creator.offer):
+                    lab.note(f"{creator.label} cuts {name} at {len(shown)} characters, as it says: {admission}")
+                else:
+                    continue
+                collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
         await _reset_if_damaged(lab, collection, specimen)
         return
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from troth.conformance.learn.constants import independent_sets
-from troth.conformance.learn.coverage import drop_listings_that_need_items, measure_listings
+from troth.conformance.learn.coverage import drop_listings_that_need_items, measure_ceilings
 from troth.conformance.learn.durability import learn_durability
 from troth.conformance.learn.exploring import Explorer
 from troth.conformance.learn.habits import learn_habits, note_kept_revisions, provoke_refusals
@@ -72,7 +72,7 @@ async def _finish(lab: Lab, known: Knowledge, collection: Collection) -> None:
     await note_kept_revisions(lab, collection)
     await learn_habits(lab, collection)
     found = await survey(lab, collection)
-    await measure_listings(lab, collection)
+    await measure_ceilings(lab, collection)
     await provoke_refusals(lab, collection)
     known.surveys[collection] = found
     for label in before:

@@ -104,6 +104,7 @@ class Collection:
     trimmed: set[str] = field(default_factory=set)
     never_empty: set[str] = field(default_factory=set)
     """The arrays that do not read back empty when they are written so."""
+    keeps_latest: int | None = None
     item_revision: Location | None = None
     handle_names: set[str] = field(default_factory=set)
     present_parent: tuple[int, Json] | None = None

@@ -18,6 +18,7 @@ class CollectionAdapter:
         self.immutable_error = declared.immutable.error if declared.immutable else None
         self.trimmed = frozenset(str(each.location[0]) for each in declared.trimmed)
         self.unordered = frozenset(str(each.location[0]) for each in declared.unordered)
+        self.keeps_latest = declared.keeps_latest
         self.name_field = str(next(iter((declared.marker or declared.id).location), ""))
         """The top field that holds the marker, or else the id."""
         self.has_composite_ids = isinstance(declared.id, CompositeField)

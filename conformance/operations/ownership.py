@@ -1,5 +1,6 @@
 """Which items are the run's own. Nothing else decides that."""
 
+import math
 import re
 
 from troth.conformance.model.events import Kind, Outcome, Write
@@ -20,6 +21,8 @@ class OwnedItems:
         self._ids: dict[str, Json] = {}
         self._names: dict[str, str] = {}
         self._confirmed: set[str] = set()
+        self._made: set[str] = set()
+        """Every item whose create was not refused."""
         self._maybe_deleted: set[str] = set()
         """Their delete got no reply, or failed part-way."""
         self._marks: dict[str, str] = {}
@@ -44,6 +47,14 @@ class OwnedItems:
         else's. A read must have shown the run's mark on it.
         """
         return not self.collection.has_server_ids or name in self._confirmed
+
+    def may_be_dropped(self, name: str) -> bool:
+        """Whether an item that should be there may have had to make room for newer ones.
+
+        Calls that overlap land in any order, so once there are too many, any of them may be the oldest.
+        """
+        is_expected = name in self.stored or (name in self._made and self.id_of(name) is None)
+        return is_expected and len(self._made) > (self.collection.keeps_latest or math.inf)
 
     def recognise(self, item: Json, parent: Json = None) -> str | None:
         """The name of an item that was read, if it is the run's."""
@@ -79,6 +90,7 @@ class OwnedItems:
         for name, given in write.items:
             for text in self._fresh.texts_in(str(given)):
                 self._sent_for.setdefault(text, set()).add(name)
+        self._made.update(write.names if kind.creates and outcome.status != "refused" else ())
         if outcome.status != "ok":
             self._maybe_deleted.update(write.names if kind is Kind.DELETE else ())
             return

@@ -20,7 +20,7 @@ _NOT_PATHS = {"pattern", "each", "readId", "separator"}
 _RULES = {
     *("maxBytes", "requiresConfirmation", "ownerOnly", "agentVisible", "guessed", "free", "errors", "unique"),
     *("singleProcess", "trimmed", "unordered", "inSuccess", "partialFrom", "overwrites"),
-    "keepsRevision",
+    *("keepsRevision", "keepsLatest"),
 }
 """These ask more of a client or tell it less, so they may be removed but not added."""
 _BOTH = {
@@ -161,6 +161,6 @@ def _verdict(at: tuple[str, ...], *, added: bool) -> Verdict:
 def _replaced(at: tuple[str, ...], before: Json, after: Json) -> Verdict:
     if at[-1] in ("pattern", "readId") or _is_within_text(at):
         return "unknown"
-    raised = at[-2:] == ("maxBytes", "limit") and after > before
+    raised = (at[-2:] == ("maxBytes", "limit") or at[-1] == "keepsLatest") and after > before
     stronger = (at[-1], after) in (("effect", "read"), ("type", "counter"))
     return "compatible" if raised or stronger else "breaking"

@@ -58,6 +58,8 @@ def of_collection(collection: Collection) -> Iterator[Phrase]:
         yield "The order and the repeats of these arrays may change: ", collection.unordered
     if collection.trimmed:
         yield "White space at the ends may come or go in ", collection.trimmed
+    if collection.keeps_latest:
+        yield (f"An item may be dropped once {collection.keeps_latest} newer ones have been made",)
     if collection.is_log:
         yield ("It is a log: its entries keep the order in which they were acknowledged",)
     if parent := collection.parent:

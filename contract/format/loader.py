@@ -161,6 +161,7 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
         read_id=_optional(compiled, declared, "readId"),
         trimmed=tuple(map(top_field, declared.get("trimmed", ()))),
         unordered=tuple(map(top_field, declared.get("unordered", ()))),
+        keeps_latest=declared.get("keepsLatest"),
     )
 
 

@@ -104,6 +104,8 @@ class Collection:
     read_id: re.Pattern[str] | None = None
     trimmed: tuple[Field, ...] = ()
     unordered: tuple[Field, ...] = ()
+    keeps_latest: int | None = None
+    """The server may drop an item once this many newer ones have been made."""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ MANIFEST = {
     },
     "collections": {
         "tasks": {"id": "$.id", "marker": "$.title", "trimmed": ["$.title"], "unique": ["$.tags[*]"]},
-        "notes": {"id": "$.path", "readId": r"^(.*)\.md$"},
+        "notes": {"id": "$.path", "readId": r"^(.*)\.md$", "keepsLatest": 50},
         "links": {"id": ["$.from", "$.to"]},
     },
     "tools": {

@@ -27,6 +27,8 @@ def verdict(old, new):
         ((*LINKS, "id"), ["$.from", "$.to", "$.kind"], BREAKS, BREAKS),
         ((*NOTES, "readId"), GONE, BREAKS, BREAKS),
         ((*NOTES, "readId"), r"^(.+)\.md$", UNKNOWN, UNKNOWN),
+        ((*NOTES, "keepsLatest"), GONE, FITS, BREAKS),
+        ((*NOTES, "keepsLatest"), 100, FITS, BREAKS),
         ((*TASKS, "trimmed"), GONE, FITS, BREAKS),
         (tool("complete", "operation"), GONE, BREAKS, BREAKS),
         (tool("complete", "operation", "of"), "task", BREAKS, BREAKS),

@@ -58,7 +58,7 @@ def add(title, body=None, **more):
     with cards(saving="bug-never-saves" not in TRAITS) as state:
         if "capped" in TRAITS and len(state["cards"]) >= 30:
             raise RefusalError("The box is full")
-        body = f"{body[:200]}..." if "bug-cuts" in TRAITS and len(body or "") > 200 else body
+        body = f"{body[:200]}..." if {"bug-cuts", "cuts"} & {*TRAITS} and len(body or "") > 200 else body
         card = {"id": state["next"], "title": title, "body": body, "done": False, "labels": [], **more}
         state["cards"][str(card["id"])], state["next"] = card, card["id"] + 1
         if {"bug-evicts", "evicts"} & {*TRAITS}:
@@ -134,7 +134,8 @@ def numbered():
         del server.tools["sloe"]
     server.tool("rowan", "", {"number": NUMBER}, readOnlyHint=True)(lambda number: say(get(number)))
     server.tool("elder")(lambda: say({"cards": listed()}))
-    server.tool("bullace", "", {"title": TEXT}, {"body": TEXT})(lambda **given: say(add(**given)))
+    told = "Drops the oldest of 26." * ("evicts" in TRAITS) + "A long body is truncated." * ("cuts" in TRAITS)
+    server.tool("bullace", told, {"title": TEXT}, {"body": TEXT})(lambda **given: say(add(**given)))
 
 
 def named():

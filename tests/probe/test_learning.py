@@ -57,6 +57,7 @@ def test_a_whole_run_on_a_correct_server_tries_races_and_crashes(server):
         ("keyed admits-overwrite", "move may replace the item that has the new id"),
         thorough("log", "list_lines shows only the first 100 characters"),
         thorough("numbered previews", "rowan shows only the first 200 characters"),
+        thorough("numbered cuts", "bullace cuts body at 200 characters, as it says: A long body is truncated."),
         thorough("numbered lower-labels", "sloe refuses or respells capitals"),
         thorough("numbered hides-done", "elder leaves out some items that quince has written"),
         thorough("numbered adds-with-commas", "sloe refuses or respells capitals, commas or spaces"),
@@ -79,11 +80,30 @@ def test_a_text_that_takes_the_place_of_an_array_is_no_add():
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("trait", "is_a_loss"), [("bug-evicts", True), ("evicts", False)])
-def test_items_that_are_dropped_to_make_room_are_lost_unless_the_description_says_so(trait, is_a_loss):
-    report = probe(cards("named", trait), "--only", "state")
+def test_items_that_are_silently_dropped_to_make_room_are_lost():
+    report = probe(cards("named", "bug-evicts"), "--only", "state")
 
-    assert ("state/items-stay [add_card]" in with_status(report, "fail"), report["exitCode"]) == (is_a_loss, is_a_loss)
+    assert "state/items-stay [add_card]" in with_status(report, "fail")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("design", ["named", "numbered"])
+def test_dropping_old_items_is_a_design_where_the_description_says_so(design):
+    report = probe(cards(design, "evicts"))
+
+    assert_no_alarm(report)
+    assert any("may drop all but the latest 25 items, as it says" in each for each in report["learned"]["notes"])
+    assert "concurrency/processes-racing" in {each.partition(" ")[0] for each in with_status(report, "pass")}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("fault", "guarantee"), [("bug-no-lock", "concurrency"), ("bug-truncates", "durability"), ("bug-erases", "state")]
+)
+def test_a_store_that_drops_old_items_is_not_excused_for_other_losses(fault, guarantee):
+    report = probe(cards("numbered", "evicts", fault))
+
+    assert guarantee in {each.partition("/")[0] for each in with_status(report, "fail")}
 
 
 def test_json_is_read_inside_other_text():
