@@ -15,8 +15,8 @@ def _world():
 
 @pytest.fixture
 def world(_world):
-    with _world.for_one_test():
-        yield _world
+    with _world.for_one_test() as world:
+        yield world
 
 
 @pytest.fixture

@@ -91,10 +91,10 @@ class Dovecot:
     """Self-signed for 127.0.0.1, with its key."""
 
     @contextmanager
-    def mailbox(self):
+    def mailbox(self, user=None):
         with IMAPClient("127.0.0.1", self.port, ssl=False, timeout=PATIENCE) as client:
             client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            client.login(user := f"{fresh()}@example.org", PASSWORD)
+            client.login(user := user or f"{fresh()}@example.org", PASSWORD)
             yield Mailbox(client, user, self.port)
 
 

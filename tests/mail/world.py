@@ -2,7 +2,7 @@
 
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -36,10 +36,12 @@ class World:
 
     @contextmanager
     def for_one_test(self):
-        self.mailbox.empty()
-        self.smtp.reset()
-        self.model.reset()
-        yield self
+        # Dovecot ends a connection that is idle for 30 minutes, as one would be between the tests of a long run.
+        with self.dovecot.mailbox(self.mailbox.user) as mailbox:
+            mailbox.empty()
+            self.smtp.reset()
+            self.model.reset()
+            yield replace(self, mailbox=mailbox)
         self.smtp.released.set()
         assert self.model.faults == []
 
@@ -54,5 +56,8 @@ def eventually(find):
 
 @contextmanager
 def running_world():
-    with running_dovecot() as dovecot, dovecot.mailbox() as mailbox, running_smtp() as smtp, running_model() as model:
-        yield World(dovecot, mailbox, smtp, model)
+    """Its mailbox is not connected, except within `for_one_test`."""
+    with running_dovecot() as dovecot, running_smtp() as smtp, running_model() as model:
+        with dovecot.mailbox() as mailbox:
+            world = World(dovecot, mailbox, smtp, model)
+        yield world

@@ -30,8 +30,8 @@ def _mail(tab, tmp_path_factory):
 
 @pytest.fixture
 def world(_mail):
-    with _mail[0].for_one_test():
-        yield _mail[0]
+    with _mail[0].for_one_test() as world:
+        yield world
 
 
 @pytest.fixture
