@@ -110,10 +110,13 @@ async def _takes_any_id(lab: Lab, collection: Collection) -> bool:
         return True
     creators = [each for each in collection.operations if not each.handle]
     can_overwrite = any(not each.words.get("ifExists") or each.words["ifExists"] == "skip" for each in creators)
-    admitting = next((each.recipe.offer for each in creators if admits_normalising(each.recipe.offer)), None)
-    if can_overwrite and admitting:
-        lab.note(f"{admitting.label} respells {name}, as it says: {admits_normalising(admitting)}")
-    return can_overwrite and not admitting
+    if not can_overwrite:
+        return False
+    for offer in (each.recipe.offer for each in creators):
+        if admission := admits_normalising(offer):
+            lab.note(f"{offer.label} respells {name}, as it says: {admission}")
+            return False
+    return True
 
 
 async def _note_trimming(lab: Lab, collection: Collection, name: str) -> None:
@@ -165,16 +168,18 @@ async def _note_previews(lab: Lab, collection: Collection, name: str) -> None:
                 is_marked = re.match(r"\s*(\.\.\.|…|\[|\()", sight.text[sight.text.index(start) + len(shown) :])
                 if view is not collection.finder:
                     view.shows_fields = False
-                    continue
-                if any(map(lab.is_on_disk, ends)) or (is_marked and not lab.is_on_disk(start)):
+                elif any(map(lab.is_on_disk, ends)) or (is_marked and not lab.is_on_disk(start)):
+                    _limit_to(collection, name, shown)
                     lab.note(f"{view.recipe.offer.label} shows only the first {len(shown)} characters of {name}.")
                 elif admission := admits_cutting(creator := collection.creator.offer):
+                    _limit_to(collection, name, shown)
                     lab.note(f"{creator.label} cuts {name} at {len(shown)} characters, as it says: {admission}")
-                else:
-                    continue
-                collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
         await _reset_if_damaged(lab, collection, specimen)
         return
+
+
+def _limit_to(collection: Collection, name: str, shown: str) -> None:
+    collection.forms[name] = collection.forms[name] | {"maxLength": len(shown.rstrip())}
 
 
 def _common_start(one: str, other: str) -> str:

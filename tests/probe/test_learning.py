@@ -84,6 +84,7 @@ def test_items_that_are_silently_dropped_to_make_room_are_lost():
     report = probe(cards("named", "bug-evicts"), "--only", "state")
 
     assert "state/items-stay [add_card]" in with_status(report, "fail")
+    assert report["exitCode"] == 1
 
 
 @pytest.mark.thorough
