@@ -11,7 +11,7 @@ from troth.contract.documents.values import Json, JsonObject, canonical, compact
 _PROSE_AND_FILES = {"$schema", "troth", "version", "description", "instructions", "input", "output", "schema", "audit"}
 _FOR_THE_SUITE = {"setup", "pinned", "scenarioOnly", "tidy", "variable", "advertised"}
 _UNCOMPARED = _PROSE_AND_FILES | _FOR_THE_SUITE
-_NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads", "features", "covers"}
+_NAMED = {"tools", "collections", "scopes", "codes", "fields", "reads", "features", "covers", "filters"}
 _DEFAULTS: JsonObject = {"agentVisible": True, "echoesInput": True, "unknownFields": "refused", "value": "$"}
 _DEFAULTS |= {"separator": "", "edits": "$", "when": {}, "groups": {}, "names": {}}
 _NOT_PATHS = {"pattern", "each", "readId", "separator"}
@@ -26,7 +26,7 @@ _RULES = {
 _BOTH = {
     *("immutable", "paths", "writeOnce", "parent", "references", "paging", "ifExists", "ifMissing", "marker", "value"),
     *("id", "readId", "fields", "search", "operation", "when", "text", "sets", "separator", "edits"),
-    *("names", "jsonInText"),
+    *("names", "jsonInText", "onDelete"),
 }
 """One client relies on these, and another runs into them."""
 

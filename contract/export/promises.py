@@ -64,6 +64,10 @@ def of_collection(collection: Collection) -> Iterator[Phrase]:
         yield ("It is a log: its entries keep the order in which they were acknowledged",)
     if parent := collection.parent:
         yield "Each item lives in one of ", [parent.collection], ". A parent that is missing gives ", [parent.error]
+        if parent.delete_error:
+            yield "While a parent has any, its delete gives ", [parent.delete_error]
+        elif parent.on_delete:
+            yield (f"When their parent is deleted, they {'stay' if parent.on_delete == 'keep' else 'go with it'}",)
     if collection.revision_per:
         whose = "Each item" if collection.revision_per == "item" else "The collection"
         yield (f"{whose} has {'a rising' if collection.counts_revisions else 'an opaque'} revision",)
@@ -192,6 +196,8 @@ def _of_reads(reads: Reads) -> Iterator[Phrase]:
         yield "Each holds its id at ", [reads.id]
     for field, parts in reads.gathered:
         yield "The array ", [field], " is gathered from ", [parts]
+    for each in reads.filters:
+        yield "With ", [each.argument], ", it gives only the items that have that value in ", [each.field]
     if search := reads.search:
         yield "It finds the items that have the word at ", [search.query], " in any of ", search.fields
 

@@ -108,8 +108,12 @@ def _of_ids(tool: Tool) -> Iterator[str]:
 
 def _of_reads(tool: Tool) -> Iterator[str]:
     for reads in tool.reads:
-        if reads.search and (reads.by_id or reads.by_ids or tool.paging):
-            yield "searches, so it can declare neither byId, byIds nor paging"
+        if reads.search and (reads.by_id or reads.by_ids):
+            yield "searches, so it can declare neither byId nor byIds"
+        if reads.filters and (reads.by_id or reads.by_ids or reads.occurs is not None or tool.effect != "read"):
+            yield "has filters, so its effect must be read, and it can declare neither byId, byIds nor occurs"
+        if (reads.filters or (reads.search and tool.paging)) and not reads.items.many:
+            yield "selects any number of items, so reads.items must end in [*]"
         if reads.occurs is not None and (tool.paging or tool.waits or reads.revision or reads.item_revision):
             yield "only shows that texts occur, so it can declare neither paging, waits nor revisions"
 

@@ -40,6 +40,7 @@ def refusals(contract: Contract, tool: Tool) -> dict[str, str | None]:
     writes, errors = tool.writes, contract.errors
     immutable = writes.collection.immutable if writes else None
     parents = filter(None, (contract.collections[name].parent for name in tool.parents))
+    orphaned = contract.descendants(writes.collection.name) if writes and writes.mode == "delete" else []
     pairs: list[tuple[str | None, str | None]] = [
         (errors.invalid, "input"),
         (tool.max_bytes.error if tool.max_bytes else None, "input"),
@@ -51,6 +52,7 @@ def refusals(contract: Contract, tool: Tool) -> dict[str, str | None]:
         *((code, "state") for code in ((writes.if_exists, writes.if_missing) if writes else ())),
         *((reads.if_missing, "state") for reads in tool.reads),
         *((parent.error, "state") for parent in parents),
+        *((child.parent.delete_error, "state") for child in orphaned if child.parent),
         (CONFIRMATION_REQUIRED if tool.requires_confirmation else None, None),
         (errors.unavailable, None),
         (errors.internal, None),

@@ -155,7 +155,7 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
             m.Reference(Query(each["from"]), Query(each["to"])) for each in declared.get("references", ())
         ),
         immutable=fixed and m.Immutable(fixed["error"], *(_queries(fixed, w) for w in ("paths", "writeOnce", "free"))),
-        parent=m.Parent(**declared["parent"]) if "parent" in declared else None,
+        parent=_parent(declared["parent"]) if "parent" in declared else None,
         is_log=is_log,
         tidy=parse_step(declared["tidy"]) if "tidy" in declared else None,
         read_id=_optional(compiled, declared, "readId"),
@@ -163,6 +163,12 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
         unordered=tuple(map(top_field, declared.get("unordered", ()))),
         keeps_latest=declared.get("keepsLatest"),
     )
+
+
+def _parent(declared: JsonObject) -> m.Parent:
+    code = _code(declared, "onDelete")
+    on_delete = "refuse" if code else declared.get("onDelete")
+    return m.Parent(declared["collection"], declared["variable"], declared["error"], on_delete, code)
 
 
 def _tool(
@@ -255,6 +261,7 @@ def _reads(tool: str, declared: JsonObject, collection: m.Collection) -> m.Reads
         occurs=tuple(map(top_field, declared["occurs"])) if "occurs" in declared else None,
         revision=_optional(Field, declared, "revision"),
         partial_from=declared.get("partialFrom"),
+        filters=tuple(m.Filter(Field(given), top_field(field)) for given, field in declared.get("filters", {}).items()),
     )
 
 

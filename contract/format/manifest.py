@@ -83,6 +83,10 @@ class Parent:
     collection: str
     variable: str
     error: str
+    on_delete: Literal["cascade", "keep", "refuse"] | None = None
+    """None leaves it free whether the delete is refused, but no child shows in a parent that is made again."""
+    delete_error: str | None = None
+    """The code with which a parent that has children refuses its delete."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +181,12 @@ class Search:
 
 
 @dataclass(frozen=True)
+class Filter:
+    argument: Field
+    field: Field
+
+
+@dataclass(frozen=True)
 class Reads:
     collection: Collection
     items: Items
@@ -198,6 +208,7 @@ class Reads:
     """For a result that is any text: the fields whose texts occur in it. Then `items` only says how many it shows."""
     partial_from: int | None = None
     """A result with this many items or more may have left others out."""
+    filters: tuple[Filter, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -375,6 +386,18 @@ class Contract:
     @property
     def is_bundled(self) -> bool:
         return self.folder.resolve() == (BUNDLED / self.name).resolve()
+
+    def children(self, name: str) -> list[Collection]:
+        """The collections whose items live inside those of the named one."""
+        return [each for each in self.collections.values() if each.parent and each.parent.collection == name]
+
+    def descendants(self, name: str) -> list[Collection]:
+        """Its children, and those further down that a delete reaches through them."""
+        found = self.children(name)
+        for each in found:
+            if each.parent and each.parent.on_delete in ("cascade", None):
+                found += [child for child in self.children(each.name) if child not in found]
+        return found
 
     def tool(self, name: str) -> Tool:
         if name not in self.tools:

@@ -87,7 +87,7 @@ class _Uses:
     renamed: list[tuple[str, Place]] = field(default_factory=list)
     """The fields that are read from another place."""
     shown: list[tuple[str, Place]] = field(default_factory=list)
-    """The fields that are searched, or that occur in a text."""
+    """The fields that are searched or filtered, or that occur in a text."""
     is_read_as_prose: bool = False
     needs_id: bool = False
     """Whether a tool holds the id where the collection says."""
@@ -125,6 +125,9 @@ class _Paths:
             uses.is_read_as_prose |= tool.text is not None or reads.occurs is not None
             named = (each for each in _texts(words_of_read) if each[1] in (("occurs",), ("search", "in")))
             uses.shown += [(path, here(*at)) for at, _, path in named]
+            for each in reads.filters:
+                self.check(each.argument.text, *arguments, here("filters", each.argument.text))
+                uses.shown.append((each.field.text, here("filters", each.argument.text)))
             if reads.occurs is None:
                 self._of_reads(tool, reads, self.check(words_of_read["items"], [shape], called, here("items")), here)
 
