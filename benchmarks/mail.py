@@ -13,9 +13,9 @@ from functools import partial
 from tests.mail.dovecot import running_dovecot
 from tests.mail.letters import in_threads
 from tests.support.processes import free_port
-from troth.server.mail.account import Account, configured_account
-from troth.server.mail.imap import Imap, connected
-from troth.server.mail.threads import Filter, list_threads, read_thread
+from troth.server.apps.mail.account import Account, configured_account
+from troth.server.apps.mail.imap import Imap, connected
+from troth.server.apps.mail.threads import Filter, list_threads, read_thread
 
 SIZES, STORAGES, PAGE = (200, 20_000), ("mdbox", "maildir"), 20
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tests.rooms.agents import over_stdio
 from tests.support.wire import LEGACY, MODERN
+from troth.server.apps.rooms import room
 from troth.server.clock import timestamp
-from troth.server.rooms import room
 from troth.server.storage.store import Store
 
 TEXT = "The build is green on every target, and the packages are signed. Please try the installer."

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from troth.server import guarantees, handlers, pipeline
-from troth.server.activities import handlers as activities
+from troth.server.apps.activities import handlers as activities
 from troth.server.call import Call
 from troth.server.storage.database import Database
 from troth.server.storage.sqlite import SqliteFile

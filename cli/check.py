@@ -16,7 +16,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 def server_modules(contract_name: str) -> list[str]:
     """What a throw-away server imports. A contract of the user's own has no bundled handlers."""
-    handlers = [f"troth.server.{contract_name}.handlers"] if contract_name.isidentifier() else []
+    handlers = [f"troth.server.apps.{contract_name}.handlers"] if contract_name.isidentifier() else []
     return ["troth.cli.preload", *handlers]
 
 

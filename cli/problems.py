@@ -22,7 +22,7 @@ from troth.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from troth.server.problems.notebook import Notebook
+    from troth.server.apps.problems.notebook import Notebook
 
 _HOOK_SECONDS = 30
 
@@ -41,8 +41,8 @@ def digest(print_hook: bool, allow_read: tuple[Path, ...], db: str | None) -> No
     if print_hook:
         click.echo(json.dumps(_hook(allow_read, db), indent=2))
     elif not missing_store(db):
-        from troth.server.problems.digest import digest
-        from troth.server.problems.wake import parked
+        from troth.server.apps.problems.digest import digest
+        from troth.server.apps.problems.wake import parked
 
         notebook = _stored(db)
         for line in digest(notebook, parked(notebook, allow_read)):
@@ -54,8 +54,8 @@ def digest(print_hook: bool, allow_read: tuple[Path, ...], db: str | None) -> No
 @db_option
 def wake(allow_read: tuple[Path, ...], db: str | None) -> None:
     """Measure every wake condition, and list the ripe ones first."""
-    from troth.server.problems.digest import listing
-    from troth.server.problems.wake import parked
+    from troth.server.apps.problems.digest import listing
+    from troth.server.apps.problems.wake import parked
 
     require_store(db)
     click.echo("\n".join(listing(parked(_stored(db), allow_read))) or "Nothing has a wake condition.")
@@ -71,9 +71,9 @@ def import_(file: Path, db: str | None) -> None:
     """
     from troth.contract import ContractError
     from troth.contract.terminal import printable
-    from troth.server.problems.notebook import CONTRACT
-    from troth.server.problems.storefile import read_store_file
-    from troth.server.problems.transfer import Clash, add_all
+    from troth.server.apps.problems.notebook import CONTRACT
+    from troth.server.apps.problems.storefile import read_store_file
+    from troth.server.apps.problems.transfer import Clash, add_all
 
     with reported(ContractError):
         document, contract = read_store_file(file), load_contract(CONTRACT)
@@ -90,8 +90,8 @@ def import_(file: Path, db: str | None) -> None:
 @db_option
 def export(db: str | None) -> None:
     """Print all problems and sparks as a store.json."""
-    from troth.server.problems.notebook import CONTRACT
-    from troth.server.problems.transfer import exported
+    from troth.server.apps.problems.notebook import CONTRACT
+    from troth.server.apps.problems.transfer import exported
 
     require_store(db)
     contract = load_contract(CONTRACT)
@@ -102,7 +102,7 @@ def export(db: str | None) -> None:
 
 
 def _stored(db: str | None) -> "Notebook":
-    from troth.server.problems.notebook import Notebook
+    from troth.server.apps.problems.notebook import Notebook
 
     return in_store(db, Notebook.read, write=False)
 

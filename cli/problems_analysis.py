@@ -14,9 +14,9 @@ from troth.cli.common import CannotDo, data_folder, db_option, in_store, missing
 
 if TYPE_CHECKING:
     from troth.contract.documents.values import JsonObject
-    from troth.server.problems.analysis.ledger import Ledger
-    from troth.server.problems.analysis.noise import NoiseModel
-    from troth.server.problems.notebook import Notebook
+    from troth.server.apps.problems.analysis.ledger import Ledger
+    from troth.server.apps.problems.analysis.noise import NoiseModel
+    from troth.server.apps.problems.notebook import Notebook
 
 _BAD_LINES_SHOWN = 20
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -30,7 +30,7 @@ _ledger_argument = click.argument(
 @db_option
 def priors(db: str | None) -> None:
     """List each resolved spark's prior beside what happened."""
-    from troth.server.problems.analysis.priors import priors_lines
+    from troth.server.apps.problems.analysis.priors import priors_lines
 
     _show(priors_lines(_notebook(db)))
 
@@ -39,7 +39,7 @@ def priors(db: str | None) -> None:
 @db_option
 def rank(db: str | None) -> None:
     """Rank the open problems by what their past sparks cost and gave."""
-    from troth.server.problems.analysis.reservation import ranking_lines
+    from troth.server.apps.problems.analysis.reservation import ranking_lines
 
     _show(ranking_lines(_notebook(db)))
 
@@ -58,9 +58,9 @@ def calibrate(path: Path | None, split: datetime | None, as_json: bool) -> None:
     if path is None:
         raise CannotDo("Name a ledger, or set ARC_PRIOR_LEDGER.")
 
-    from troth.server.problems.analysis.bets import bets_of
-    from troth.server.problems.analysis.calibration import calibration_of
-    from troth.server.problems.analysis.calibration_report import calibration_json, calibration_lines
+    from troth.server.apps.problems.analysis.bets import bets_of
+    from troth.server.apps.problems.analysis.calibration import calibration_of
+    from troth.server.apps.problems.analysis.calibration_report import calibration_json, calibration_lines
 
     bins = _count("BINS", default=4)
     ledger = _ledger(path)
@@ -81,8 +81,8 @@ def invariants(path: Path | None, asof: datetime | None, as_json: bool, db: str 
     LEDGER is $ARC_PRIOR_LEDGER by default. The noise model is $NOISE_JSON, or $NOISE_MDE with $NOISE_UNIT.
     $STREAK_K is the length of a streak. $CHANNEL_STRICT and $STORE_STRICT each make a warning an alert.
     """
-    from troth.server.problems.analysis.invariants import Rules, review
-    from troth.server.problems.analysis.ledger import Ledger
+    from troth.server.apps.problems.analysis.invariants import Rules, review
+    from troth.server.apps.problems.analysis.ledger import Ledger
 
     rules = Rules(
         streak=_count("STREAK_K", default=6),
@@ -108,7 +108,7 @@ COMMANDS = (priors, rank, calibrate, invariants)
 
 def _notebook(db: str | None) -> "Notebook":
     """Opening a store would create it, so one that is not there reads as empty."""
-    from troth.server.problems.notebook import Notebook
+    from troth.server.apps.problems.notebook import Notebook
 
     if name := missing_store(db):
         _show([f"There is no store at {name}."], err=True)
@@ -118,7 +118,7 @@ def _notebook(db: str | None) -> "Notebook":
 
 def _ledger(path: Path) -> "Ledger":
     from troth.contract.terminal import printable
-    from troth.server.problems.analysis.ledger import LedgerError, read_ledger
+    from troth.server.apps.problems.analysis.ledger import LedgerError, read_ledger
 
     try:
         ledger = read_ledger(path)
@@ -131,7 +131,7 @@ def _ledger(path: Path) -> "Ledger":
 
 
 def _noise_models() -> list["NoiseModel"]:
-    from troth.server.problems.analysis.noise import BadNoiseModel, models_from_environment
+    from troth.server.apps.problems.analysis.noise import BadNoiseModel, models_from_environment
 
     with reported(BadNoiseModel):
         return models_from_environment(os.environ)

@@ -30,8 +30,8 @@ def import_(directory: Path, db: str | None) -> None:
 
     Exits 1 if something could not be read. The rest is imported all the same.
     """
+    from troth.server.apps.rooms.importing import Import, require_data_directory
     from troth.server.failures import SetupError
-    from troth.server.rooms.importing import Import, require_data_directory
 
     with reported(SetupError):
         require_data_directory(directory)
@@ -50,7 +50,7 @@ def export(directory: Path, follow: bool, db: str | None) -> None:
 
     Exits 1 if a room could not be written. The others are exported all the same.
     """
-    from troth.server.rooms.exporting import Export
+    from troth.server.apps.rooms.exporting import Export
 
     require_store(db)
     signals: list[int] = []

@@ -105,7 +105,7 @@ def prepare_store(store: Store, contract: Contract) -> None:
 
 
 def _bundled_handlers(contract: Contract) -> ModuleType:
-    return importlib.import_module(f"troth.server.{module_name(contract)}.handlers")
+    return importlib.import_module(f"troth.server.apps.{module_name(contract)}.handlers")
 
 
 def run_file(path: Path) -> ModuleType:

@@ -11,6 +11,8 @@ from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Contract, Tool
 from troth.contract.validation.verdict import Judgement, judge
 from troth.server import guarantees, logs
+from troth.server.apps.workspace import NAME as WORKSPACE
+from troth.server.apps.workspace import approvals, scopes
 from troth.server.audit import AuditLog, Entry, record_with
 from troth.server.call import Call
 from troth.server.callers import Caller
@@ -22,8 +24,6 @@ from troth.server.revisions import with_revisions
 from troth.server.settings import Settings
 from troth.server.storage.store import Store
 from troth.server.waiting import CallerGone, Line, Waiting, Waits
-from troth.server.workspace import NAME as WORKSPACE
-from troth.server.workspace import approvals, scopes
 
 _PROBLEMS_SHOWN = 10
 

@@ -85,7 +85,7 @@ def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, 
         item = task()
         assert code(McpHttp(client).publish(item)) is None
         assert McpHttp(client).stored() == [item]
-        for file in (ROOT / "server/pages/static").glob("*.*"):
+        for file in (ROOT / "server/surfaces/pages/static").glob("*.*"):
             assert client.get(f"/static/{file.name}").content == (site / "troth" / file.relative_to(ROOT)).read_bytes()
         assert "javascript" in client.get("/static/main.js").headers["content-type"]
 

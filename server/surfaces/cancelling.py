@@ -17,11 +17,11 @@ from mcp_types import JSONRPCNotification
 from starlette.requests import Request
 from starlette.responses import Response
 
+from troth.server.apps.workspace.notices import Notice
 from troth.server.failures import StoreError
 from troth.server.pipeline import Pipeline, log_failure
 from troth.server.surfaces.api import hangup_of
 from troth.server.waiting import Line
-from troth.server.workspace.notices import Notice
 
 _CANCELLED = "notifications/cancelled"
 

@@ -18,13 +18,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from troth.server.failures import SetupError, StoreError
-from troth.server.pages.routes import page_routes
 from troth.server.pipeline import Pipeline
 from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal, store_failed
 from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
 from troth.server.surfaces.cancelling import Cancellations
 from troth.server.surfaces.exchange import Exchanges
 from troth.server.surfaces.mcp import mcp_server
+from troth.server.surfaces.pages.routes import page_routes
 from troth.server.surfaces.splicing import Splicing
 
 _STOP_WAIT_SECONDS = 10

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from troth.generated.activities import Create, Update
 from troth.server import Refusal, guarantees
-from troth.server.activities import handlers, inbox
+from troth.server.apps.activities import handlers, inbox
+from troth.server.apps.workspace import scopes
 from troth.server.pipeline import Pipeline
-from troth.server.workspace import scopes
 
 _listed_for, _allows, _require_current = Pipeline.listed_for, scopes.allows, guarantees.require_current_revision
 

@@ -19,9 +19,9 @@ from tests.support.processes import PATIENCE, stop
 from tests.support.stores import usually_on
 from tests.support.wire import http
 from troth.contract import load
-from troth.server.assistant import AGENT, usage
-from troth.server.assistant.chat import Chat
-from troth.server.assistant.preferences import DEFAULT_PROMPT
+from troth.server.apps.assistant import AGENT, usage
+from troth.server.apps.assistant.chat import Chat
+from troth.server.apps.assistant.preferences import DEFAULT_PROMPT
 from troth.server.clock import timestamp
 from troth.server.handlers import handlers_for
 from troth.server.pipeline import Pipeline
@@ -235,7 +235,7 @@ def test_an_approval_that_was_never_used_ends_with_its_turn(served, panel, owner
 
 def test_a_request_is_withdrawn_when_nobody_decides_in_time(world, tmp_path):
     db, hurry = tmp_path / "troth.db", tmp_path / "hurry.py"
-    hurry.write_text("from troth.server.assistant import turn\nturn.APPROVAL_WAIT_SECONDS = 0.2")
+    hurry.write_text("from troth.server.apps.assistant import turn\nturn.APPROVAL_WAIT_SECONDS = 0.2")
     world.model.script += [[use(REPLY, **answer())], [say("Nobody came.")]]
     with world.serving(db, "--handlers", hurry) as served, signed_in(served) as client:
         assert Panel(client).ask() == [f"{REPLY}: withdrawn", "Nobody came."]

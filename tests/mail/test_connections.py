@@ -11,13 +11,13 @@ from tests.mail.relay import relaying
 from tests.mail.smtp import running_smtp
 from tests.support.processes import free_port
 from tests.support.stores import only_on
-from troth.server.mail import outbox
-from troth.server.mail.account import NoAccount, Server, Unavailable, configured_account
-from troth.server.mail.addresses import Address
-from troth.server.mail.composing import Letter
-from troth.server.mail.imap import connected
-from troth.server.mail.smtp import InDoubt, submit
-from troth.server.mail.threads import Filter, list_threads
+from troth.server.apps.mail import outbox
+from troth.server.apps.mail.account import NoAccount, Server, Unavailable, configured_account
+from troth.server.apps.mail.addresses import Address
+from troth.server.apps.mail.composing import Letter
+from troth.server.apps.mail.imap import connected
+from troth.server.apps.mail.smtp import InDoubt, submit
+from troth.server.apps.mail.threads import Filter, list_threads
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")
@@ -45,7 +45,7 @@ def failure_of(work):
 @pytest.fixture
 def far_away(monkeypatch):
     """The servers stay on loopback, and Troth takes them for remote ones."""
-    monkeypatch.setattr("troth.server.mail.account.is_loopback", lambda _: False)
+    monkeypatch.setattr("troth.server.apps.mail.account.is_loopback", lambda _: False)
 
 
 def test_the_defaults_are_gmails(setting):
@@ -127,7 +127,7 @@ def test_a_server_that_is_down_or_silent_is_named(setting, monkeypatch):
     setting(IMAP=f"imap://127.0.0.1:{port}", SMTP=f"smtp://127.0.0.1:{port}")
     assert all(f"127.0.0.1:{port} cannot be reached" in failure_of(each) for each in (listed, send))
     for module in ("imap", "smtp"):
-        monkeypatch.setattr(f"troth.server.mail.{module}.TIMEOUT_SECONDS", 0.1)
+        monkeypatch.setattr(f"troth.server.apps.mail.{module}.TIMEOUT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", port)):
         assert all("was silent" in failure_of(each) for each in (listed, send))
 

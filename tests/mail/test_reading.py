@@ -11,8 +11,8 @@ from tests.mail.dovecot import INBOX, SENT
 from tests.mail.letters import READ, SEARCH, letter, multipart, part
 from tests.support.activities import code
 from tests.support.stores import only_on
-from troth.server.mail.markup import as_text, sanitised
-from troth.server.mail.parsing import read_body, read_headers
+from troth.server.apps.mail.markup import as_text, sanitised
+from troth.server.apps.mail.parsing import read_body, read_headers
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")

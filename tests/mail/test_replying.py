@@ -11,8 +11,8 @@ from tests.mail.letters import READ, REPLY, SEARCH, answer, letter
 from tests.mail.smtp import REFUSED
 from tests.support.activities import code
 from tests.support.stores import only_on
-from troth.server.mail.addresses import Address, parse_addresses
-from troth.server.mail.composing import Letter, composed
+from troth.server.apps.mail.addresses import Address, parse_addresses
+from troth.server.apps.mail.composing import Letter, composed
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")

@@ -9,9 +9,9 @@ from tests.mail.letters import SEARCH, in_threads, letter
 from tests.mail.relay import relaying
 from tests.support.activities import code
 from tests.support.stores import only_on
-from troth.server.mail.account import configured_account
-from troth.server.mail.imap import connected
-from troth.server.mail.threads import Filter, list_threads
+from troth.server.apps.mail.account import configured_account
+from troth.server.apps.mail.imap import connected
+from troth.server.apps.mail.threads import Filter, list_threads
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")

@@ -9,7 +9,7 @@ from tests.support.activities import code, task
 from tests.support.owner import signed_in
 from tests.support.processes import serving
 from tests.support.wire import Api
-from troth.server.assistant.provider import setup_advice
+from troth.server.apps.assistant.provider import setup_advice
 
 # With None in their place, Python finds none of these packages, and importing one fails.
 WITHOUT = """
@@ -48,7 +48,7 @@ def test_asking_for_mail_without_the_extra_says_how_to_install_it():
     ],
 )
 def test_the_advice_names_what_is_missing(monkeypatch, environment, advice):
-    monkeypatch.setattr("troth.server.assistant.provider._is_installed", lambda package: package != "boto3")
+    monkeypatch.setattr("troth.server.apps.assistant.provider._is_installed", lambda package: package != "boto3")
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert advice in setup_advice()

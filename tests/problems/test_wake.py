@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tests.problems.support import FORBIDDEN, FUTURE, MANUAL, PAST, lines_in, parked, problem, spark, sparks, waits
-from troth.server.problems import sources, wake
-from troth.server.problems.notebook import Notebook
+from troth.server.apps.problems import sources, wake
+from troth.server.apps.problems.notebook import Notebook
 
 HALF, QUARTER = sparks(4), sparks(8)
 

@@ -11,7 +11,7 @@ from tests.rooms.agents import texts
 from tests.support.processes import FORKED_TROTH, PATIENCE, stop, until
 from tests.support.stores import only_on
 from troth.cli.main import main
-from troth.server.rooms.exporting import Export
+from troth.server.apps.rooms.exporting import Export
 from troth.server.storage.database import Database
 
 # These are about files and wording, which no engine changes.

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 from tests.support.owner import in_store
 from troth.cli.problems_analysis import COMMANDS
 from troth.contract import load
+from troth.server.apps.problems.shelves import Shelves
 from troth.server.collection import Collection
-from troth.server.problems.shelves import Shelves
 
 NOW = "2026-01-01T00:00:00.000Z"
 VARIABLES = ("ARC_PRIOR_LEDGER", "BINS", "CALIBRATION_JSON", "INVARIANTS_JSON", "STREAK_K")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from troth.server.problems.analysis.ledger import read_ledger
-from troth.server.problems.analysis.notes import Finding, finding_of
+from troth.server.apps.problems.analysis.ledger import read_ledger
+from troth.server.apps.problems.analysis.notes import Finding, finding_of
 
 MODEL = {"NOISE_MDE": 2, "NOISE_UNIT": "pp"}
 WAITING = {"wakeCondition": {"summary": "later", "all": [{"signal": "manual", "note": "ask"}]}}

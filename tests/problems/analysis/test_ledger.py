@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.processes import ROOT
-from troth.server.problems.analysis.bets import bets_of
-from troth.server.problems.analysis.ledger import read_ledger
+from troth.server.apps.problems.analysis.bets import bets_of
+from troth.server.apps.problems.analysis.ledger import read_ledger
 
 EXAMPLE = ROOT / "examples/ledger.jsonl"
 GOOD = {"id": "good", "prior": 0.5, "channel": "replay"}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from troth.server.problems.analysis import reliability
+from troth.server.apps.problems.analysis import reliability
 
 
 def tries(problem, values, cost):

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from troth.server.problems.analysis import fits
-from troth.server.problems.analysis.calibration import scores_of
-from troth.server.problems.analysis.reliability import reliability, wilson
-from troth.server.problems.analysis.reservation import reservation_value
-from troth.server.problems.analysis.scores import Undefined, brier, log_loss
+from troth.server.apps.problems.analysis import fits
+from troth.server.apps.problems.analysis.calibration import scores_of
+from troth.server.apps.problems.analysis.reliability import reliability, wilson
+from troth.server.apps.problems.analysis.reservation import reservation_value
+from troth.server.apps.problems.analysis.scores import Undefined, brier, log_loss
 
 TENTHS = st.integers(0, 10).map(lambda tenths: tenths / 10)
 PAIRS = st.lists(st.tuples(TENTHS, st.integers(0, 1)), min_size=1, max_size=25)

@@ -21,7 +21,7 @@ from contextlib import suppress
 
 PACKAGES = ("troth.cli", "troth.conformance", "troth.contract", "troth.generated", "troth.server")
 # These run the command, bring numpy, whose threads would not survive a fork, and bring pytest.
-NOT_PRELOADED = ("troth.cli.__main__", "troth.server.problems.analysis", "troth.conformance.pytest_plugin")
+NOT_PRELOADED = ("troth.cli.__main__", "troth.server.apps.problems.analysis", "troth.conformance.pytest_plugin")
 # What Troth or its libraries import only on first use.
 LIBRARIES = (
     "alembic.command",

@@ -1,0 +1,123 @@
+"""One signed-in IMAP connection, and the few commands that Troth gives it."""
+
+import re
+import socket
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from imapclient import IMAPClient  # type: ignore[import-untyped]
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError  # type: ignore[import-untyped]
+from imapclient.imapclient import _literal  # type: ignore[import-untyped]
+
+from troth.server.apps.mail.account import TIMEOUT_SECONDS, Account
+from troth.server.apps.mail.parsing import HEADERS, Headers, read_headers
+
+INBOX, SENT, DRAFTS = "INBOX", rb"\Sent", rb"\Drafts"
+MESSAGE_BYTES = 2**20
+"""How much of a message is fetched. Its text comes first, and attachments after."""
+
+_HEADER_BYTES = 2**16
+
+Criteria = Sequence[str | bytes]
+
+
+class Folder(NamedTuple):
+    validity: int
+    """It changes when the server renumbers the folder."""
+    top: int
+    """No message has a higher UID."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: str
+    uid: int
+    received: datetime
+    unread: bool
+    headers: Headers
+
+
+def text(value: str) -> bytes:
+    """A search term. IMAPClient quotes spaces and quotes, but would send these signs bare, as syntax."""
+    data = value.encode()
+    return _literal(data) if re.search(rb"[(){%*\]]", data) else data
+
+
+class Imap:
+    def __init__(self, client: IMAPClient) -> None:
+        self._client, self._folder = client, INBOX
+
+    @property
+    def is_gmail(self) -> bool:
+        return bool(self._client.has_capability("X-GM-EXT-1"))
+
+    def special_folder(self, use: bytes) -> str | None:
+        return self._client.find_special_folder(use)  # type: ignore[no-any-return]
+
+    def examine(self, folder: str) -> Folder:
+        """Read-only, so that no flag changes."""
+        status, self._folder = self._client.select_folder(folder, readonly=True), folder
+        top = status[b"UIDNEXT"] - 1 if b"UIDNEXT" in status else max(self.search(["*"]), default=0)
+        return Folder(status[b"UIDVALIDITY"], top)
+
+    def search(self, criteria: Criteria) -> list[int]:
+        """UIDs, the newest first."""
+        return sorted(self._client.search(["UNDELETED", *criteria], "UTF-8"), reverse=True)
+
+    def headers(self, uids: Iterable[int]) -> list[Stored]:
+        # Not RFC822.SIZE, for which Dovecot reads a Maildir's whole list of files.
+        wanted = ["FLAGS", "INTERNALDATE", f"BODY.PEEK[HEADER.FIELDS ({HEADERS})]<0.{_HEADER_BYTES}>"]
+        return [
+            Stored(
+                self._folder,
+                uid,
+                (found.get(b"INTERNALDATE") or datetime.fromtimestamp(0, UTC)).astimezone(UTC),
+                rb"\Seen" not in found.get(b"FLAGS", ()),
+                read_headers(_section(found)),
+            )
+            for uid, found in self._client.fetch(list(uids), wanted).items()
+        ]
+
+    def sources(self, uids: Iterable[int]) -> dict[int, bytes]:
+        """One byte past the limit tells that a message has more."""
+        fetched = self._client.fetch(list(uids), [f"BODY.PEEK[]<0.{MESSAGE_BYTES + 1}>"])
+        return {uid: _section(found) for uid, found in fetched.items()}
+
+    def append(self, folder: str, message: bytes, flags: Sequence[bytes]) -> None:
+        self._client.append(folder, message, flags)
+
+
+def _section(found: dict[bytes, Any]) -> bytes:
+    """Servers spell the section's name in their own ways."""
+    return next((value for name, value in found.items() if name.startswith(b"BODY[")), None) or b""
+
+
+@contextmanager
+def connected(account: Account) -> Iterator[Imap]:
+    """Raises Unavailable. Each use has a connection of its own, so none goes stale."""
+    server = account.imap
+    try:
+        client = IMAPClient(server.host, server.port, ssl=server.starts_encrypted, timeout=TIMEOUT_SECONDS)
+        try:
+            client.normalise_times = False
+            # A command goes out in several writes, each of which would wait for the last one's acknowledgement.
+            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if server.needs_starttls:
+                if not client.has_capability("STARTTLS"):
+                    raise server.fault("offers no TLS, so it was not given the password")
+                client.starttls()
+            (client.oauth2_login if account.uses_oauth else client.login)(account.user, account.secret)
+            yield Imap(client)
+            with suppress(IMAPClientError, OSError):
+                client.logout()
+        finally:
+            with suppress(OSError):
+                client.shutdown()
+    except (IMAPClientError, OSError) as error:
+        # IMAPClient also calls it a LoginError when the connection breaks during the sign-in.
+        if isinstance(error, LoginError) and not isinstance(error.__context__, IMAPClientAbortError):
+            raise server.refused_sign_in() from None
+        raise server.failure(error) from None

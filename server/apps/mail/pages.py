@@ -1,0 +1,86 @@
+"""Mail: the list of threads, and one thread with its reply."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from troth.contract.documents.values import JsonObject
+from troth.server import outside
+from troth.server.apps.assistant.model import ModelFailed
+from troth.server.apps.mail import summaries
+from troth.server.apps.mail.account import configured_account
+from troth.server.apps.mail.addresses import parse_addresses
+from troth.server.apps.mail.imap import INBOX, connected
+from troth.server.apps.mail.threads import Filter, Listing, Thread, list_threads, read_thread
+from troth.server.failures import Refusal
+from troth.server.pipeline import Pipeline
+from troth.server.surfaces.access import refusal
+from troth.server.surfaces.pages.page import Page, View
+
+_THREADS_SHOWN = 25
+_LONGEST_SEARCH, _LONGEST_SUBJECT = 200, 500
+_THREAD_ID, _CURSOR = (re.compile("-".join(["[1-9][0-9]{0,9}"] * numbers)) for numbers in (2, 3))
+_GONE = "This is no longer in the inbox."
+
+
+def _fetch(query: Mapping[str, str]) -> Listing | Thread | Refusal:
+    thread_id, cursor = query.get("thread"), query.get("cursor")
+    if (thread_id and not _THREAD_ID.fullmatch(thread_id)) or (cursor and not _CURSOR.fullmatch(cursor)):
+        return Refusal("not-found", _GONE)
+    words, sender = (re.sub(r"[\x00-\x1f\x7f]", " ", query.get(name, ""))[:_LONGEST_SEARCH] for name in ("q", "sender"))
+    wanted = Filter(words, sender, {"unread": True, "read": False}.get(query.get("show", "")))
+    try:
+        with connected(configured_account()) as imap:
+            return read_thread(imap, thread_id) if thread_id else list_threads(imap, wanted, _THREADS_SHOWN, cursor)
+    except Refusal as failure:
+        return Refusal(failure.code, _GONE) if failure.code in ("not-found", "stale-cursor") else failure
+
+
+def _mail(view: View) -> dict[str, Any]:
+    match view.fetched:
+        case Refusal(message=message):
+            return {"problem": message}
+        case Listing() as listing:
+            return {"listing": listing}
+        case Thread() as thread:
+            return {
+                "thread": thread,
+                "summary": summaries.stored_summary(view.connection, view.pipeline, thread),
+                "may_summarise": summaries.may_summarise(view.connection, view.pipeline),
+                "reply": _reply_to(thread, view.query["thread"]),
+            }
+    return {}
+
+
+def _reply_to(thread: Thread, thread_id: str) -> JsonObject:
+    last = thread.messages[-1][0]
+    headers = last.headers
+    subject = headers.subject if headers.subject.lower().startswith("re:") else f"Re: {headers.subject}".strip()
+    own = configured_account().address.mailbox.lower()
+    # A web form often writes in the owner's name, and gives the real author as Reply-To.
+    authors = ([each.mailbox.lower() for each in parse_addresses(text)] for text in (headers.sender, headers.reply_to))
+    is_own = last.folder != INBOX or all(each == [own] for each in authors)
+    return {
+        # After the owner's own message, the next goes to the same people.
+        "to": headers.to if is_own else headers.reply_to,
+        "cc": headers.cc if is_own else "",
+        "subject": subject[:_LONGEST_SUBJECT],
+        "arguments": {"thread_id": thread_id} | ({"in_reply_to": headers.message_id} if headers.message_id else {}),
+    }
+
+
+async def _summarise(pipeline: Pipeline, request: Request) -> Response:
+    if not isinstance(thread := await outside.look(partial(_fetch, request.query_params)), Thread):
+        return refusal(404, "not-found", "The thread cannot be read just now.")
+    try:
+        await summaries.summarise(pipeline, thread, str(configured_account().address))
+    except ModelFailed as failure:
+        return refusal(424, "model-failed", str(failure))
+    return JSONResponse({"ok": True})
+
+
+PAGES = (Page("/mail", "Mail", "mail.html", _mail, fetch=_fetch, posts={"/mail/summary": _summarise}),)
