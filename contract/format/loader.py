@@ -167,7 +167,7 @@ def _collection(name: str, declared: JsonObject, *, is_log: bool) -> m.Collectio
 
 def _parent(declared: JsonObject) -> m.Parent:
     code = _code(declared, "onDelete")
-    on_delete = "refuse" if code else declared.get("onDelete")
+    on_delete: Literal["cascade", "keep", "refuse"] | None = "refuse" if code else declared.get("onDelete")
     return m.Parent(declared["collection"], declared["variable"], declared["error"], on_delete, code)
 
 
