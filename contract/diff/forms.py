@@ -26,10 +26,21 @@ _MOST_ALTERNATIVES = 200
 
 
 def bare(schema: Json) -> Json:
-    """Without annotations, or keywords that constrain nothing."""
-    if not isinstance(schema, dict):
-        return {} if schema is True else schema
-    own = {word: value for word, value in map_subschemas(schema, bare).items() if word in _CONSTRAINTS}
+    """Without annotations, or keywords that constrain nothing. Parts that were one object still are."""
+    made: dict[int, Json] = {}
+
+    def once(part: Json) -> Json:
+        if not isinstance(part, dict):
+            return {} if part is True else part
+        if id(part) not in made:
+            made[id(part)] = _constraints(map_subschemas(part, once))
+        return made[id(part)]
+
+    return once(schema)
+
+
+def _constraints(schema: JsonObject) -> JsonObject:
+    own = {word: value for word, value in schema.items() if word in _CONSTRAINTS}
     if "const" in own and "enum" not in own:
         own["enum"] = [own.pop("const")]
     return {word: value for word, value in own.items() if word not in _IDLE or value != _IDLE[word]}

@@ -6,6 +6,7 @@ from typing import Literal
 
 from troth.contract.diff.compare import OTHER_FIELD, Difference, differences
 from troth.contract.diff.forms import bare
+from troth.contract.diff.repeats import MOST_REPEATS, repeats_too_often
 from troth.contract.diff.witnesses import witness
 from troth.contract.documents.schema import Schema, branches, fields
 from troth.contract.documents.values import Json, JsonObject, canonical, path_text
@@ -40,6 +41,9 @@ def schema_changes(
     try:
         defaults = _changed_defaults(old, new) if direction == "input" else []
         old, new = bare(old), bare(new)
+        if repeats_too_often(old, new):
+            message = f"references repeat the changed parts more than {MOST_REPEATS} times, so they are not compared"
+            return [SchemaChange("$", "unknown", message), *defaults]
         source, target = (Schema(old), Schema(new)) if direction == "input" else (Schema(new), Schema(old))
         changes: dict[tuple[str, str], SchemaChange] = {}
         for difference in differences(old, new):
@@ -65,13 +69,16 @@ def _changed_defaults(old: JsonObject, new: JsonObject) -> list[SchemaChange]:
 
 
 def _defaults(schema: Json, path: str) -> Iterator[tuple[str, str]]:
+    # The branches of a union share the fields that stand beside it.
+    inner: dict[tuple[str, int], Json] = {}
     for branch in branches(schema):
         if "default" in branch:
             yield path, canonical(branch["default"])
-        for name, part in fields(branch).items():
-            yield from _defaults(part, path + path_text((name,))[1:])
+        inner |= {(path_text((name,))[1:], id(part)): part for name, part in fields(branch).items()}
         if "items" in branch:
-            yield from _defaults(branch["items"], f"{path}[*]")
+            inner["[*]", id(branch["items"])] = branch["items"]
+    for (step, _), part in inner.items():
+        yield from _defaults(part, path + step)
 
 
 def _weight(change: SchemaChange) -> tuple[int, bool]:

@@ -44,13 +44,16 @@ _PROBLEMS_COMPARED = 20
 
 _parts: "WeakKeyDictionary[Schema, _Part]" = WeakKeyDictionary()
 
+_Distances = dict[tuple["_Part", int], tuple[bool, int]]
+"""How far each alternative is from a value of one payload, by the value's id. Nested unions ask many times."""
+
 
 def schema_problems(schema: Schema, value: Json, *, first_only: bool = False) -> Iterator[Problem]:
     """Each problem, found only when it is asked for."""
     if not schema.accepts(value):
         if schema not in _parts:
-            _parts[schema] = _Part(schema.document)
-        yield from islice(_parts[schema].problems(value, ()), 1 if first_only else None)
+            _parts[schema] = _Part(schema.document, {})
+        yield from islice(_parts[schema].problems(value, (), {}), 1 if first_only else None)
 
 
 def showable(location: Location) -> Location:
@@ -68,20 +71,25 @@ class _Part:
     150 KB of bad values. So it gets only each level's own keywords, and the way down is chosen here.
     """
 
-    def __init__(self, document: Json, optional: bool = False) -> None:
+    def __init__(self, document: Json, made: dict[tuple[int, bool], "_Part"], optional: bool = False) -> None:
+        def part(schema: Json, optional: bool = False) -> _Part:
+            if (key := (id(schema), optional)) not in made:
+                made[key] = _Part(schema, made, optional)
+            return made[key]
+
         self.whole, self._optional = Schema(document), optional
         keywords = document if isinstance(document, dict) else {}
         # These two depend on what the combined schemas matched, so the validator has to see them together.
         together = "unevaluatedProperties" in keywords or "unevaluatedItems" in keywords
         rules = [] if together else [rule for rule in ("allOf", *_UNIONS) if rule in keywords]
-        self._combined = {rule: [_Part(each, optional) for each in keywords[rule]] for rule in rules}
+        self._combined = {rule: [part(each, optional) for each in keywords[rule]] for rule in rules}
         required = keywords.get("required", ())
-        self._fields = {name: _Part(each, name not in required) for name, each in fields(keywords).items()}
-        self._patterns = {text: _Part(each) for text, each in keywords.get("patternProperties", {}).items()}
+        self._fields = {name: part(each, name not in required) for name, each in fields(keywords).items()}
+        self._patterns = {text: part(each) for text, each in keywords.get("patternProperties", {}).items()}
         self._matchers = {text: Schema({"pattern": text}) for text in self._patterns}
         others = keywords.get("additionalProperties")
-        self._others = _Part(others) if isinstance(others, dict) else None
-        self._items = _Part(keywords["items"]) if "items" in keywords else None
+        self._others = part(others) if isinstance(others, dict) else None
+        self._items = part(keywords["items"]) if "items" in keywords else None
         self._first_item = len(keywords.get("prefixItems", ()))
 
     @cached_property
@@ -99,7 +107,7 @@ class _Part:
         parts += [part for text, part in self._patterns.items() if self._matchers[text].accepts(name)]
         return parts or ([self._others] if self._others else [])
 
-    def problems(self, value: Json, location: Location) -> Iterator[Problem]:
+    def problems(self, value: Json, location: Location, distances: _Distances) -> Iterator[Problem]:
         if self.whole.accepts(value):
             return
         errors = list(self._own.validator.iter_errors(value))
@@ -110,16 +118,18 @@ class _Part:
             return
         for rule, parts in self._combined.items():
             if rule == "allOf":
-                yield from chain.from_iterable(each.problems(value, location) for each in parts)
+                yield from chain.from_iterable(
+                    each.problems(value, location, distances) for each in dict.fromkeys(parts)
+                )
             else:
-                yield from _union(rule, parts, value, location)
+                yield from _union(rule, parts, value, location, distances)
         if isinstance(value, dict):
             for name, member in value.items():
                 for part in self._for_field(name):
-                    yield from part.problems(member, (*location, name))
+                    yield from part.problems(member, (*location, name), distances)
         elif isinstance(value, list) and self._items:
             for index in range(self._first_item, len(value)):
-                yield from self._items.problems(value[index], (*location, index))
+                yield from self._items.problems(value[index], (*location, index), distances)
 
     def _explained(self, error: ValidationError, document: Json, base: Location) -> Iterator[Problem]:
         within, value = _located(error.instance_path, document)
@@ -128,7 +138,7 @@ class _Part:
         if rule == "type":
             yield Problem(showable(location), rule, _wrong_type(schema["type"], value, self._optional and not within))
         elif rule in _UNIONS:
-            yield from _union(rule, [_Part(each) for each in schema[rule]], value, location)
+            yield from _union(rule, [_Part(each, {}) for each in schema[rule]], value, location, {})
         elif rule == "required":
             yield _at_field(location, error.kind.as_dict()["property"], rule, "is required; add it")
         elif rule in ("additionalProperties", "unevaluatedProperties"):
@@ -138,7 +148,7 @@ class _Part:
             yield Problem(showable(location), rule, _broken(rule, schema, value))
 
 
-def _union(rule: str, parts: list[_Part], value: Json, location: Location) -> Iterator[Problem]:
+def _union(rule: str, parts: list[_Part], value: Json, location: Location, distances: _Distances) -> Iterator[Problem]:
     """The problems of the alternative that the value is meant as."""
     if fitting := sum(each.whole.accepts(value) for each in parts):
         if fitting > 1 and rule == "oneOf":
@@ -148,17 +158,19 @@ def _union(rule: str, parts: list[_Part], value: Json, location: Location) -> It
         if name not in value:
             yield _at_field(location, name, "required", f"is required; add it as {_either(tags)}")
         elif chosen := [each for each, tag in zip(parts, tags, strict=True) if same(tag, value[name])]:
-            yield from chosen[0].problems(value, location)
+            yield from chosen[0].problems(value, location, distances)
         else:
             yield _at_field(location, name, "enum", f"must be {_either(tags)}")
     else:
-        yield from min(parts, key=lambda each: _distance(each, value)).problems(value, location)
+        yield from min(parts, key=lambda each: _distance(each, value, distances)).problems(value, location, distances)
 
 
-def _distance(part: _Part, value: Json) -> tuple[bool, int]:
+def _distance(part: _Part, value: Json, distances: _Distances) -> tuple[bool, int]:
     """An alternative of the right type is closer than one that stops at the type."""
-    problems = list(islice(part.problems(value, ()), _PROBLEMS_COMPARED))
-    return any(each.rule == "type" and not each.location for each in problems), len(problems)
+    if (key := (part, id(value))) not in distances:
+        problems = list(islice(part.problems(value, (), distances), _PROBLEMS_COMPARED))
+        distances[key] = any(each.rule == "type" and not each.location for each in problems), len(problems)
+    return distances[key]
 
 
 def _at_field(location: Location, name: str, rule: str, message: str) -> Problem:

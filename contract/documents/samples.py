@@ -1,12 +1,15 @@
 """Plain values that a schema accepts."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from troth.contract.documents.patterns import text_matching
 from troth.contract.documents.schema import Schema, branches, fields
 from troth.contract.documents.values import Json, JsonObject, same
 
 LONGEST = 10_000
+# Cases are derived by changing each value of a sample and judging the whole again, which takes quadratic time.
+MOST_VALUES = 1000
 TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 _BY_FORMAT = {
@@ -24,30 +27,78 @@ _ALTERNATIVES = 8
 
 def samples(schema: Json) -> Iterator[Json]:
     """Values for the first alternatives of each union: with the required fields, and then with all."""
-    return (sample(schema, full=full, turn=turn) for full in (False, True) for turn in range(_ALTERNATIVES))
+    sampler = _Sampler()
+    return (sampler.of(schema, full, turn).value for full in (False, True) for turn in range(_ALTERNATIVES))
 
 
 def sample(schema: Json, *, full: bool = False, turn: int = 0) -> Json:
-    """A value with the required fields, or with all. `turn` picks among alternatives. It may not be valid."""
-    alternatives = branches(schema)
-    schema, turn = alternatives[turn % len(alternatives)], turn // len(alternatives)
-    if "const" in schema:
-        return schema["const"]
-    if given := schema.get("enum") or schema.get("examples"):
-        return given[0]
-    match type_of(schema):
-        case "object":
-            wanted = {name: part for name, part in fields(schema).items() if full or name in schema.get("required", ())}
-            return {name: sample(part, full=full, turn=turn) for name, part in wanted.items()}
-        case "array":
-            length = min(max(schema.get("minItems", 0), full), LONGEST)
-            return [sample(schema.get("items"), full=full, turn=turn)] * length
-        case "boolean":
-            return True
-        case "null":
-            return None
-    tries = list(plain_texts(schema) if type_of(schema) == "string" else plain_numbers(schema))
-    return next(filter(Schema(schema).accepts, tries), tries[0])
+    """A value with the required fields, or with all. `turn` picks among alternatives. It may not be valid.
+
+    A part that would hold more than MOST_VALUES loses its optional fields, or else is left empty.
+    """
+    return _Sampler().of(schema, full, turn).value
+
+
+def has_cut_samples(schema: Json) -> bool:
+    """Whether some sample of it is cut down to MOST_VALUES."""
+    sampler = _Sampler()
+    for turn in range(_ALTERNATIVES):
+        sampler.of(schema, True, turn)
+    return sampler.has_cut
+
+
+class _Sample(NamedTuple):
+    value: Json
+    size: int = 1
+    """The values in it. An array of plain values counts as one, so that a long vector can be sampled."""
+
+
+class _Sampler:
+    """Samples each part of one schema once, however many references lead to it."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[int, bool, int], _Sample] = {}
+        self._branches: dict[int, list[JsonObject]] = {}
+        self._plain: dict[tuple[int, int], Json] = {}
+        self.has_cut = False
+
+    def of(self, schema: Json, full: bool, turn: int) -> _Sample:
+        if (key := (id(schema), full, turn)) not in self._made:
+            made = self._whole(schema, full, turn)
+            if made.size > MOST_VALUES:
+                self.has_cut = True
+                made = self.of(schema, False, turn) if full else _Sample(type(made.value)())
+            self._made[key] = made
+        return self._made[key]
+
+    def _whole(self, schema: Json, full: bool, turn: int) -> _Sample:
+        if not (alternatives := self._branches.get(id(schema))):
+            alternatives = self._branches[id(schema)] = branches(schema)
+        turn, chosen = divmod(turn, len(alternatives))
+        key, schema = (id(schema), chosen), alternatives[chosen]
+        if "const" in schema:
+            return _Sample(schema["const"])
+        if given := schema.get("enum") or schema.get("examples"):
+            return _Sample(given[0])
+        match type_of(schema):
+            case "object":
+                names = (name for name in fields(schema) if full or name in schema.get("required", ()))
+                parts = {name: self.of(fields(schema)[name], full, turn) for name in names}
+                size = 1 + sum(part.size for part in parts.values())
+                return _Sample({name: part.value for name, part in parts.items()}, size)
+            case "array":
+                length = min(max(schema.get("minItems", 0), full), LONGEST)
+                item = self.of(schema.get("items"), full, turn)
+                nested = length * item.size if isinstance(item.value, dict | list) else 0
+                return _Sample([item.value] * length, 1 + nested)
+            case "boolean":
+                return _Sample(True)
+            case "null":
+                return _Sample(None)
+        if key not in self._plain:
+            tries = list(plain_texts(schema) if type_of(schema) == "string" else plain_numbers(schema))
+            self._plain[key] = next(filter(Schema(schema).accepts, tries), tries[0])
+        return _Sample(self._plain[key])
 
 
 def plain_texts(schema: JsonObject) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """A JSON Schema whose references are resolved, and the ways to look into one."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
 import jsonschema_rs
 
@@ -21,6 +21,11 @@ class Schema:
         return self.validator.is_valid(value)
 
 
+def distinct(schemas: Iterable[Json]) -> list[Json]:
+    """Each object once. Several references to one schema are inlined as the same object."""
+    return list({id(each): each for each in schemas}.values())
+
+
 def branches(schema: Json) -> list[JsonObject]:
     """The alternatives of a union, or the schema itself."""
     if not isinstance(schema, dict):
@@ -29,7 +34,7 @@ def branches(schema: Json) -> list[JsonObject]:
     if not alternatives:
         return [schema]
     shared = {keyword: value for keyword, value in schema.items() if keyword not in ("oneOf", "anyOf")}
-    return [_combined(shared, branch) for alternative in alternatives for branch in branches(alternative)]
+    return [_combined(shared, branch) for each in distinct(alternatives) for branch in branches(each)]
 
 
 def _combined(shared: JsonObject, branch: JsonObject) -> JsonObject:
@@ -68,8 +73,27 @@ def branch_for(schema: Json, value: Json) -> JsonObject:
         name, tags = found
         fitting = (each for each, tag in zip(alternatives, tags, strict=True) if same(tag, value.get(name)))
     else:
-        fitting = (each for each in alternatives if Schema(each).accepts(value))
+        fitting = (each.document for each in _compiled_branches(_ByIdentity(schema)) if each.accepts(value))
     return next(fitting, alternatives[0])
+
+
+class _ByIdentity:
+    """A cache's key for a schema. It keeps the schema alive, so that no other gets its id."""
+
+    def __init__(self, schema: JsonObject) -> None:
+        self.schema = schema
+
+    def __hash__(self) -> int:
+        return id(self.schema)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.schema is self.schema
+
+
+@lru_cache(maxsize=128)
+def _compiled_branches(union: _ByIdentity) -> list[Schema]:
+    """Compiling a branch takes as long as all that its references expand to."""
+    return [Schema(each) for each in branches(union.schema)]
 
 
 def schema_at(schema: Json, location: Location) -> JsonObject | None:

@@ -81,17 +81,21 @@ def _fields(schema: JsonObject) -> str:
     """A row that every branch of a union has is given once, and any other says which branches have it."""
     rows = (
         (_code(path), *cells, "; ".join(f"{_code(name)} is {_code(tag)}" for name, tag in when))
-        for path, cells, when in _rows(schema, "$")
+        for path, cells, when in _rows(schema, "$", {})
     )
     return _table(("Field", "Type", "Required", "Limits", "Description", "Only where"), rows)
 
 
 _Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
+_Made = dict[tuple[int, str], list[_Row]]
+"""Rows by a schema's id and its path. The branches of a union often share a field's schema."""
 
 
-def _rows(schema: Json, path: str) -> list[_Row]:
+def _rows(schema: Json, path: str, made: _Made) -> list[_Row]:
+    if (id(schema), path) in made:
+        return made[id(schema), path]
     alternatives = branches(schema)
-    per_branch = [list(_branch_rows(each, path)) for each in alternatives]
+    per_branch = [dict.fromkeys(_branch_rows(each, path, made)) for each in alternatives]
     name, tags = discriminator(alternatives) or ("", [])
     rows: list[_Row] = []
     for index, own in enumerate(per_branch):
@@ -100,30 +104,30 @@ def _rows(schema: Json, path: str) -> list[_Row]:
                 rows.append(row)
             else:
                 rows.append((row[0], row[1], ((_child(path, name), compact(tags[index])), *row[2])))
-    return list(dict.fromkeys(rows))
+    return made.setdefault((id(schema), path), list(dict.fromkeys(rows)))
 
 
 def _child(path: str, name: str) -> str:
     return path + path_text((name,))[1:]
 
 
-def _branch_rows(branch: JsonObject, path: str) -> Iterator[_Row]:
+def _branch_rows(branch: JsonObject, path: str, made: _Made) -> Iterator[_Row]:
     for name, part in fields(branch).items():
-        yield from _field_rows(part, _child(path, name), "yes" if name in branch.get("required", ()) else "no")
+        yield from _field_rows(part, _child(path, name), "yes" if name in branch.get("required", ()) else "no", made)
     if "items" in branch:
-        yield from _field_rows(branch["items"], f"{path}[*]", "")
+        yield from _field_rows(branch["items"], f"{path}[*]", "", made)
     for part in branch.get("allOf", ()):
-        yield from _rows(part, path)
+        yield from _rows(part, path, made)
 
 
-def _field_rows(schema: Json, path: str, required: str) -> Iterator[_Row]:
+def _field_rows(schema: Json, path: str, required: str, made: _Made) -> Iterator[_Row]:
     alternatives = branches(schema)
     declared = (each.get("type", "any" if schema is not False else "never") for each in alternatives)
     types = dict.fromkeys(name for each in declared for name in ([each] if isinstance(each, str) else each))
     limits = dict.fromkeys(limit for each in alternatives for limit in _limits(each))
     told = " ".join(dict.fromkeys(each["description"] for each in alternatives if "description" in each))
     yield path, (" or ".join(types), required, ", ".join(limits), _text(told)), ()
-    yield from _rows(schema, path)
+    yield from _rows(schema, path, made)
 
 
 def _limits(schema: JsonObject) -> Iterator[str]:

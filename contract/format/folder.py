@@ -75,6 +75,8 @@ class Folder:
         self.root = root
         self._real_root = Path(os.path.realpath(root))
         self._documents: dict[str, Json] = {}
+        self._resolved: dict[tuple[str, str], tuple[str, str, Json]] = {}
+        self._targets: dict[tuple[str, str, int], tuple[Json, int]] = {}
         self._references_followed = 0
 
     def file(self, name: str, named_in: Path | None = None) -> Path:
@@ -88,8 +90,11 @@ class Folder:
         return [self.file(f"{subfolder}/{name}") for name in names if not name.startswith(".")]
 
     def schema(self, name: str) -> Schema:
-        """The schema in a file, with every reference replaced by what it names."""
-        self._references_followed = 0
+        """The schema in a file, with every reference replaced by what it names.
+
+        References to one place share one object, so a walk can tell what it has seen. Nothing may change a part.
+        """
+        self._targets, self._references_followed = {}, 0
         document = self._inlined({"$ref": name}, "", (), 0)
         if not isinstance(document, dict):
             raise ContractError(f"{self.root / name}: a schema must be an object")
@@ -105,9 +110,15 @@ class Folder:
 
     def resolve(self, reference: Json, base: str) -> tuple[str, str, Json]:
         """The file, the pointer and the schema that a reference in the file `base` names."""
-        here = self.root / (base or "contract.json")
         if not isinstance(reference, str) or _ELSEWHERE.match(reference):
+            here = self.root / (base or "contract.json")
             raise ContractError(f"{here}: {reference!r} is not a file of the contract, and Troth fetches nothing")
+        if (reference, base) not in self._resolved:
+            self._resolved[reference, base] = self._looked_up(reference, base)
+        return self._resolved[reference, base]
+
+    def _looked_up(self, reference: str, base: str) -> tuple[str, str, Json]:
+        here = self.root / (base or "contract.json")
         file, _, pointer = map(unquote, reference.partition("#"))
         name = posixpath.normpath(posixpath.join(posixpath.dirname(base), file)) if file else base
         if name not in self._documents:
@@ -137,14 +148,24 @@ class Folder:
             return own
         reference = own.pop("$ref")
         name, pointer, target = self.resolve(reference, base)
-        self._references_followed += 1
         if (name, pointer) in trail:
             raise ContractError(f"{self.root / base}: {reference!r} refers to itself; spell out the levels instead")
-        if self._references_followed > _MAX_REFERENCES:
-            raise ContractError(f"{self.root / base}: the schema expands past {_MAX_REFERENCES:,} references")
-        target = self._inlined(target, name, (*trail, (name, pointer)), depth + 1)
+        # The depth is in the key, since what fits at one depth may nest too far at another.
+        if (key := (name, pointer, depth)) in self._targets:
+            target, references = self._targets[key]
+            self._count(references, base)
+        else:
+            before = self._references_followed
+            self._count(1, base)
+            target = self._inlined(target, name, (*trail, (name, pointer)), depth + 1)
+            self._targets[key] = target, self._references_followed - before
         if not own:
             return target
         if isinstance(target, dict) and own.keys() <= ANNOTATIONS:
             return target | own
         return own | {"allOf": [*own.get("allOf", []), target]}
+
+    def _count(self, references: int, base: str) -> None:
+        self._references_followed += references
+        if self._references_followed > _MAX_REFERENCES:
+            raise ContractError(f"{self.root / base}: the schema expands past {_MAX_REFERENCES:,} references")

@@ -40,7 +40,7 @@ def client_notes(contract: Contract, folder: Folder) -> Iterator[Note]:
         fix = f"say what the server is for in a first line of at most {FIRST_LINE} characters"
         yield Note("instructions", (MANIFEST, ("instructions",)), message, fix)
     for schema in (contract.errors.schema, *(tool.output for tool in contract.tools.values() if not tool.text)):
-        for at, part, _ in _parts(schema.document):
+        for at, part, _ in _parts(schema.document, set()):
             for word in ("additionalProperties", "unevaluatedProperties"):
                 if part.get(word) is False:
                     message = "this result is closed, so a client that validates it fails when a server adds a field"
@@ -49,7 +49,7 @@ def client_notes(contract: Contract, folder: Folder) -> Iterator[Note]:
         yield from _roots(tool, folder)
         if tool.agent_visible and not tool.scope.owner_only:
             yield from _sizes(tool)
-            for at, part, told in _parts(tool.input.document):
+            for at, part, told in _parts(tool.input.document, set()):
                 for rule, word, message, fix in (
                     *_spelling(at, part),
                     *_limits(part, told, f"{_of_tags(tool, at)} {tool.description}"),
@@ -57,19 +57,27 @@ def client_notes(contract: Contract, folder: Folder) -> Iterator[Note]:
                     yield Note(rule, source_of(folder, tool.input, (*at, word)), message, fix)
 
 
-def _parts(schema: Json, at: Location = (), told: str = "") -> Iterator[tuple[Location, JsonObject, str]]:
-    """Each schema that describes a value, with the descriptions of its field and of the array that holds it."""
+def _parts(
+    schema: Json, entered: set[tuple[int, str]], at: Location = (), told: str = ""
+) -> Iterator[tuple[Location, JsonObject, str]]:
+    """Each schema that describes a value, with the descriptions of its field and of the array that holds it.
+
+    A shared schema is given wherever it is referred to, since its neighbours matter, but its own parts only once.
+    """
     if not isinstance(schema, dict):
         return
     told = f"{told} {schema.get('description', '')}".strip()
     yield at, schema, told
+    if (id(schema), told) in entered:
+        return
+    entered.add((id(schema), told))
     for name, part in fields(schema).items():
-        yield from _parts(part, (*at, "properties", name))
+        yield from _parts(part, entered, (*at, "properties", name))
     for word in ("items", "additionalProperties"):
-        yield from _parts(schema.get(word), (*at, word), told)
+        yield from _parts(schema.get(word), entered, (*at, word), told)
     for word in (*_UNIONS, "allOf", "prefixItems"):
         for index, part in enumerate(schema.get(word, ())):
-            yield from _parts(part, (*at, word, index), told)
+            yield from _parts(part, entered, (*at, word, index), told)
 
 
 def _of_tags(tool: Tool, at: Location) -> str:

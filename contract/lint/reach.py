@@ -8,7 +8,7 @@ from jsonpath_rfc9535 import filter_expressions as f
 from jsonpath_rfc9535.segments import JSONPathRecursiveDescentSegment
 from jsonpath_rfc9535.selectors import FilterSelector, JSONPathSelector, NameSelector, WildcardSelector
 
-from troth.contract.documents.schema import Schema, branches, fields
+from troth.contract.documents.schema import Schema, branches, distinct, fields
 from troth.contract.documents.values import Json, JsonObject, compact
 
 Shapes = list[JsonObject]
@@ -27,12 +27,12 @@ def reach(path: str, root: Shapes) -> Shapes:
 
 def _spread(schemas: list[Json]) -> Shapes:
     shapes = []
-    for branch in (branch for schema in schemas if schema is not False for branch in branches(schema)):
+    for branch in (branch for schema in distinct(schemas) if schema is not False for branch in branches(schema)):
         parts = _spread(branch.get("allOf", []))
         conditional = [branch[word] for word in ("then", "else") if word in branch]
         shapes += parts + [each for each in _spread(conditional) if fields(each)]
         shapes += [branch] if not parts or fields(branch) or "items" in branch else []
-    return shapes
+    return distinct(shapes)
 
 
 def _may_be(shape: JsonObject, wanted: str) -> bool:

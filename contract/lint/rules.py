@@ -9,6 +9,7 @@ from troth.contract.lint.findings import MANIFEST, Note
 from troth.contract.lint.operations import confused_operations
 from troth.contract.lint.paths import dead_paths
 from troth.contract.lint.results import unfit_outputs
+from troth.contract.lint.sizes import unsampled_arguments
 from troth.contract.lint.words import guesses, undeclared_codes
 
 
@@ -21,6 +22,7 @@ def notes_on(contract: Contract) -> list[Note]:
         *mislabelled(contract, folder),
         *unfit_outputs(contract),
         *confused_operations(contract),
+        *unsampled_arguments(contract),
         *guesses(manifest),
         *client_notes(contract, folder),
     ]
