@@ -1,4 +1,4 @@
-"""A relay in front of a server on loopback, to count what passes, change a word of the server's, or cut it off."""
+"""A relay in front of a server on loopback, to count what passes, change a word, or cut it off."""
 
 import select
 import socket
@@ -15,7 +15,7 @@ class _Passing(socketserver.BaseRequestHandler):
                 if source is client:
                     relay.sent += data
                     is_last = is_last or bool(relay.cut_after and relay.cut_after in data)
-                    server.sendall(data)
+                    server.sendall(data.replace(*relay.swap_sent) if relay.swap_sent else data)
                 elif is_last:
                     return
                 else:
@@ -24,11 +24,14 @@ class _Passing(socketserver.BaseRequestHandler):
 
 
 @contextmanager
-def relaying(target, cut_after=None, swap=None):
-    """Once a client has sent `cut_after`, its connection closes in place of the server's next answer."""
+def relaying(target, cut_after=None, swap=None, swap_sent=None):
+    """Once a client has sent `cut_after`, its connection closes in place of the server's next answer.
+
+    `swap` replaces bytes of the server's, and `swap_sent` bytes of the client's.
+    """
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Passing) as relay:
         relay.target, relay.cut_after, relay.port = target, cut_after, relay.server_address[1]
-        relay.swap, relay.sent, relay.received = swap, bytearray(), bytearray()
+        relay.swap, relay.swap_sent, relay.sent, relay.received = swap, swap_sent, bytearray(), bytearray()
         threading.Thread(target=relay.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield relay

@@ -9,9 +9,9 @@ from tests.mail.letters import SEARCH, in_threads, letter
 from tests.mail.relay import relaying
 from tests.support.activities import code
 from tests.support.stores import only_on
-from troth.server.apps.mail.account import configured_account
+from troth.server.apps.mail.account import Unavailable, configured_account
 from troth.server.apps.mail.imap import connected
-from troth.server.apps.mail.threads import Filter, list_threads
+from troth.server.apps.mail.threads import Filter, list_threads, read_thread
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")
@@ -64,6 +64,26 @@ def test_japanese_is_found_in_either_encoding(agent, mailbox):
     assert subjects(agent, query="水やり") == ["utf", "jis"]
     assert subjects(agent, query="水やり\u3000日曜") == ["jis"]
     assert subjects(agent, sender="山田") == ["utf"]
+
+
+@pytest.mark.parametrize("swap", [None, (b"[BADCHARSET] ", b"")], ids=["with-the-code", "in-words-alone"])
+def test_a_server_without_utf8_searches_for_ascii_and_says_why_not_for_the_rest(world, setting, mailbox, swap):
+    mailbox.add(letter("a", "50% off"), letter("a2", after=["a"]), letter("other"))
+
+    def found(wanted):
+        with connected(configured_account()) as imap:
+            threads = list_threads(imap, wanted, 5, None).threads
+            return [[stored.headers.subject for stored, _ in read_thread(imap, each).messages] for each in threads]
+
+    # Dovecot refuses a charset that it does not know, as Exchange does UTF-8.
+    with relaying(world.dovecot.port, swap=swap, swap_sent=(b"CHARSET UTF-8", b"CHARSET UNKNOWN")) as relay:
+        setting(IMAP=f"imap://127.0.0.1:{relay.port}")
+        assert found(Filter("50%", "ann", unread=True)) == [["a", "a2"]]
+        for wanted in (Filter("off café"), Filter(sender="山田")):
+            with pytest.raises(Unavailable) as raised:
+                found(wanted)
+            assert "searches only for ASCII text" in raised.value.message
+    assert b"NO [BADCHARSET] " in relay.received
 
 
 @pytest.mark.parametrize("word", ["(a)", "b)", "{3}", "50%", "*", "c]", '"', "\\", "DRAFT", 'é"\\'])

@@ -40,6 +40,10 @@ class Stored:
     headers: Headers
 
 
+class _OnlyAscii(Exception):
+    """The server cannot search for text that is not ASCII."""
+
+
 def text(value: str) -> bytes:
     """A search term. IMAPClient quotes spaces and quotes, but would send these signs bare, as syntax."""
     data = value.encode()
@@ -65,7 +69,15 @@ class Imap:
 
     def search(self, criteria: Criteria) -> list[int]:
         """UIDs, the newest first."""
-        return sorted(self._client.search(["UNDELETED", *criteria], "UTF-8"), reverse=True)
+        # Exchange refuses UTF-8 even for criteria that are all ASCII, the one charset that every server must have.
+        charset = None if all(each.isascii() for each in criteria) else "UTF-8"
+        try:
+            return sorted(self._client.search(["UNDELETED", *criteria], charset), reverse=True)
+        except IMAPClientError as error:
+            # The code BADCHARSET is optional, so the server's words count too. Later lines quote the criteria.
+            if charset and "charset" in str(error).partition("\n")[0].lower():
+                raise _OnlyAscii from None
+            raise
 
     def headers(self, uids: Iterable[int]) -> list[Stored]:
         # Not RFC822.SIZE, for which Dovecot reads a Maildir's whole list of files.
@@ -116,6 +128,8 @@ def connected(account: Account) -> Iterator[Imap]:
         finally:
             with suppress(OSError):
                 client.shutdown()
+    except _OnlyAscii:
+        raise server.fault("searches only for ASCII text. Search again without the other characters") from None
     except (IMAPClientError, OSError) as error:
         # IMAPClient also calls it a LoginError when the connection breaks during the sign-in.
         if isinstance(error, LoginError) and not isinstance(error.__context__, IMAPClientAbortError):
