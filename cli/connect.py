@@ -1,13 +1,19 @@
 """troth connect"""
 
+import importlib
+import importlib.util
 import json
+import math
 import os
 import re
 import shlex
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from troth.cli.common import (
     DEFAULT_PORT,
@@ -18,6 +24,24 @@ from troth.cli.common import (
     handlers_option,
     load_contract,
     store_argument,
+    store_location,
+)
+
+if TYPE_CHECKING:
+    from troth.contract import Contract
+
+# Claude Code ends an HTTP call that is silent for this long, and some versions of Codex end any call then.
+_CLIENT_SECONDS = 60
+# After its own time is up, a wait still has to reach the store and answer.
+_SPARE_SECONDS = 30
+_UNLIMITED_WAIT_SECONDS = 3600
+# Claude Code's timers hold at most 2**31 - 1 milliseconds.
+_LONGEST_TIMEOUT_SECONDS = 24 * 24 * 3600
+
+# Those by which libpq finds a server and signs in. Any other PG variable is named only if it is set.
+_POSTGRES_VARIABLES = (
+    *("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD", "PGPASSFILE", "PGSERVICE"),
+    *("PGSERVICEFILE", "PGOPTIONS", "PGSSLMODE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY"),
 )
 
 
@@ -58,8 +82,15 @@ def connect(
         if stdio
         else {"url": url or f"http://127.0.0.1:{DEFAULT_PORT}/mcp"}
     )
+    if not stdio:
+        _tell_of_unused(handler_files)
+    timeout = _timeout_seconds(_readable(contract_names))
     if client == "codex":
         _refuse_second_entry(name)
+        # Claude Code passes on its whole environment, and Codex only a few variables and those named here.
+        if stdio and (variables := [*_variables_of(contract_names, handler_files), *_store_variables(db)]):
+            server["env_vars"] = variables
+        server |= {"tool_timeout_sec": timeout} if timeout else {}
         # Without `required`, Codex silently drops a server that is slow to start.
         server |= {"required": True, "default_tools_approval_mode": "approve"}
         server |= {"bearer_token_env_var": token_env} if token_env else {}
@@ -68,11 +99,58 @@ def connect(
         hint = "Add this to ~/.codex/config.toml."
     else:
         server = {"type": "stdio" if stdio else "http", **server}
+        server |= {"timeout": timeout * 1000} if timeout else {}
         server |= {"headers": {"Authorization": f"Bearer ${{{token_env}}}"}} if token_env else {}
         click.echo(json.dumps({"mcpServers": {name: server}}, indent=2))
         hint = f"Save this as .mcp.json, or run: claude mcp add-json {name} {shlex.quote(json.dumps(server))}"
     if sys.stdout.isatty():
         click.echo(f"\n{hint}", err=True)
+
+
+def _tell_of_unused(handler_files: tuple[Path, ...]) -> None:
+    is_db_given = click.get_current_context().get_parameter_source("db") is ParameterSource.COMMANDLINE
+    for flag, is_given in (("--handlers", handler_files), ("--db", is_db_given)):
+        if is_given:
+            click.echo(f"Warning: {flag} has no effect without --stdio. Give it to `troth serve`.", err=True)
+
+
+def _readable(contract_names: tuple[str, ...]) -> "Iterator[Contract]":
+    """A server elsewhere may have a contract that is not on this machine, and its entry works all the same."""
+    for name in contract_names:
+        try:
+            yield load_contract(name)
+        except CannotDo as error:
+            click.echo(f"Warning: the entry has no time-out for --contract {name}. {error.message}", err=True)
+
+
+def _timeout_seconds(contracts: "Iterable[Contract]") -> int | None:
+    """What outlasts the longest wait that a tool allows, or None if the clients' own time-outs do."""
+    waits = (tool.longest_wait for contract in contracts for tool in contract.tools.values())
+    longest = max([0, *(_UNLIMITED_WAIT_SECONDS if each == math.inf else each for each in waits)])
+    seconds = min(math.ceil(longest) + _SPARE_SECONDS, _LONGEST_TIMEOUT_SECONDS)
+    return seconds if seconds > _CLIENT_SECONDS else None
+
+
+def _variables_of(contract_names: tuple[str, ...], handler_files: tuple[Path, ...]) -> list[str]:
+    """The environment variables that the served apps read. Files of handlers declare none, and are not run."""
+    from troth.contract.export.codegen import module_name
+    from troth.server.failures import SetupError
+
+    names: list[str] = []
+    for contract in (each for each in map(load_contract, contract_names) if each.is_bundled):
+        module = f"troth.server.apps.{module_name(contract)}.account"
+        try:
+            names += importlib.import_module(module).VARIABLES if importlib.util.find_spec(module) else ()
+        except SetupError as error:
+            click.echo(f"Warning: the entry names no variables for {contract.name}. {error}", err=True)
+    return list(dict.fromkeys(names))
+
+
+def _store_variables(db: str | None) -> list[str]:
+    if isinstance(store_location(db), Path):
+        return []
+    others = (name for name in sorted(os.environ) if re.fullmatch(r"PG[A-Z][A-Z_]*", name))
+    return list(dict.fromkeys([*_POSTGRES_VARIABLES, *others]))
 
 
 def _refuse_second_entry(name: str) -> None:

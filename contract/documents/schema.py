@@ -1,5 +1,6 @@
 """A JSON Schema whose references are resolved, and the ways to look into one."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
@@ -105,6 +106,21 @@ def schema_at(schema: Json, location: Location) -> JsonObject | None:
         if part is not None and (found := schema_at(part, location[1:])) is not None:
             return found
     return None
+
+
+def greatest(schema: Json) -> float:
+    """An upper bound on the numbers that the schema accepts. It is infinite where the schema sets none."""
+    return max(map(_greatest_in_branch, branches(schema)))
+
+
+def _greatest_in_branch(branch: JsonObject) -> float:
+    declared = branch.get("type", "number")
+    if not {"number", "integer"} & ({declared} if isinstance(declared, str) else set(declared)):
+        return -math.inf
+    limits = [branch[word] for word in ("maximum", "exclusiveMaximum") if word in branch]
+    if listed := [branch["const"]] if "const" in branch else branch.get("enum"):
+        limits.append(max((each for each in listed if type(each) in (int, float)), default=-math.inf))
+    return min([*limits, *map(greatest, branch.get("allOf", ()))], default=math.inf)
 
 
 def described(schema: Json, value: Json, location: Location = ()) -> Iterator[tuple[Location, Json, JsonObject]]:

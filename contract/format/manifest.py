@@ -9,7 +9,7 @@ from typing import Literal
 
 from troth.contract.documents.paths import Field, Items, Query
 from troth.contract.documents.problem import ContractError
-from troth.contract.documents.schema import Schema, fields, schema_at
+from troth.contract.documents.schema import Schema, fields, greatest, schema_at
 from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.amendments import Amendment
 from troth.contract.format.folder import BUNDLED
@@ -271,6 +271,11 @@ class Tool:
 
     def argument_schema(self, argument: Field) -> JsonObject:
         return schema_at(self.input.document, argument.location) or {}
+
+    @property
+    def longest_wait(self) -> float:
+        """The most seconds that its schema lets a call wait: infinite with no limit, and 0 if it does not wait."""
+        return greatest(self.argument_schema(self.waits.seconds)) if self.waits else 0
 
     @cached_property
     def parents(self) -> Mapping[str, Field]:

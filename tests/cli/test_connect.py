@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import tomllib
 
@@ -8,9 +9,17 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.activities import READ
+from tests.support.contracts import edit
 from tests.support.processes import FORKED_TROTH
+from troth.contract import load
 
 URL = "http://127.0.0.1:8765/mcp"
+
+
+def entries(run, *flags):
+    """Codex's and Claude Code's."""
+    codex, claude = (run("connect", client, *flags).stdout for client in ("codex", "claude"))
+    return tomllib.loads(codex)["mcp_servers"]["troth"], json.loads(claude)["mcpServers"]["troth"]
 
 
 def test_codex_gets_toml_that_can_be_appended_to_a_file_without_a_last_newline(run):
@@ -67,6 +76,68 @@ def test_nothing_is_printed_that_would_not_work(run, flags):
     done = run("connect", "codex", *flags)
     assert (done.exit_code, done.stdout) == (2, "")
     assert flags[-2] in done.stderr
+
+
+@pytest.mark.parametrize("transport", [[], ["--stdio"]], ids=["http", "stdio"])
+def test_the_time_out_outlasts_the_longest_wait_of_any_contract(run, transport):
+    codex, claude = entries(run, *transport, "--contract", "workspace", "--contract", "rooms")
+    assert (codex["tool_timeout_sec"], claude["timeout"]) == (150, 150_000)
+    codex, claude = entries(run, *transport, "--contract", "workspace")
+    assert not {"tool_timeout_sec", "timeout", "env_vars"} & {*codex, *claude}
+
+
+@pytest.mark.parametrize(
+    ("seconds", "timeout"),
+    [
+        ({"maximum": 30}, None),
+        ({"exclusiveMaximum": 90.5}, 121),
+        ({"enum": [10, 300, None]}, 330),
+        ({"anyOf": [{"type": "integer", "maximum": 600}, {"type": "null"}]}, 630),
+        ({"maximum": 900, "allOf": [{"maximum": 200}]}, 230),
+        ({"type": "integer"}, 3630),
+        ({"maximum": 2**53}, 24 * 24 * 3600),
+    ],
+    ids=str,
+)
+def test_the_time_out_follows_the_schema_of_the_wait(run, tmp_path, seconds, timeout):
+    rooms = load("rooms")
+    folder = shutil.copytree(rooms.folder, tmp_path / "own", ignore=shutil.ignore_patterns("examples", "scenarios"))
+    edit(
+        folder / next(tool.input.file for tool in rooms.tools.values() if tool.waits),
+        ("properties", "timeout"),
+        seconds,
+    )
+    entry = tomllib.loads(run("connect", "codex", "--contract", folder).stdout)["mcp_servers"]["troth"]
+    assert entry.get("tool_timeout_sec") == timeout
+
+
+def test_codex_is_told_the_names_of_the_variables_that_its_own_server_needs(run, monkeypatch):
+    for name in ("PGPASSWORD", "PGCHANNELBINDING", "TROTH_MAIL_PASSWORD"):
+        monkeypatch.setenv(name, "sesame")
+    codex, claude = entries(run, "--stdio", "--contract", "mail", "--db", "postgresql://127.0.0.1/troth")
+    assert {"TROTH_MAIL_PASSWORD", "TROTH_MAIL_TOKEN", "PGPASSWORD", "PGHOST", "PGCHANNELBINDING"} <= {
+        *codex["env_vars"]
+    }
+    assert "sesame" not in f"{codex}{claude}"
+    assert "env_vars" not in claude
+    assert "PGPASSWORD" not in entries(run, "--stdio", "--contract", "mail")[0]["env_vars"]
+    assert "env_vars" not in entries(run, "--contract", "mail")[0]
+
+
+@pytest.mark.parametrize(
+    "flags", [["--db", "troth.db"], ["--handlers", __file__], ["--contract", "elsewhere"]], ids=lambda flags: flags[0]
+)
+def test_an_option_without_effect_gets_a_warning_and_the_same_entry(run, flags):
+    done = run("connect", "claude", *flags)
+    assert (done.exit_code, done.stdout) == (0, run("connect", "claude").stdout)
+    assert done.stderr.startswith("Warning: ")
+    assert flags[0] in done.stderr
+
+
+def test_neither_a_store_in_the_environment_nor_a_known_contract_gets_a_warning(run, monkeypatch):
+    monkeypatch.setenv("TROTH_DB", "troth.db")
+    done = run("connect", "claude", "--contract", "activities")
+    assert (done.exit_code, done.stderr) == (0, "")
 
 
 def test_codex_is_not_given_a_second_entry_of_one_name(tmp_path):

@@ -12,6 +12,12 @@ from troth.server.surfaces.access import is_loopback
 TIMEOUT_SECONDS = 30
 """For connecting, and for each silence of a server."""
 
+VARIABLES = (
+    *(f"TROTH_MAIL_{name}" for name in ("ADDRESS", "PASSWORD", "TOKEN", "USER", "IMAP", "SMTP")),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
+)
+"""What a server process needs from the environment to reach the account."""
+
 _GMAIL = {"imap": "imaps://imap.gmail.com", "smtp": "smtps://smtp.gmail.com"}
 _PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
 
