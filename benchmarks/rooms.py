@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from tests.rooms.agents import over_stdio
+from tests.support.apps import with_data
 from tests.support.wire import LEGACY, MODERN
 from troth.server.apps.rooms import room
 from troth.server.clock import timestamp
-from troth.server.storage.store import Store
 
 TEXT = "The build is green on every target, and the packages are signed. Please try the installer."
 SMALL = 1000
@@ -57,11 +57,11 @@ def syncs_a_second(path, count=300):
         return count / (time.perf_counter() - started)
 
 
-def fill(name, size, connection):
+def fill(name, size, data):
     """Both rooms have as many mentions, so in the large one they lie far apart."""
-    log, now = room.log_of(connection, name), timestamp()
+    log, now = data.log(room.MESSAGES, name), timestamp()
     # Only so that a million rows go in quickly. The server has its own connections.
-    connection.exec_driver_sql("PRAGMA cache_size = -400000")
+    data.transaction.connection.exec_driver_sql("PRAGMA cache_size = -400000")
     for start in range(0, size, SMALL):
         numbers = range(start, min(start + SMALL, size))
         texts = (TEXT if number % (size // MENTIONS) else f"@bob {TEXT}" for number in numbers)
@@ -94,9 +94,8 @@ def main():
         print(f"\nThis disk appends and syncs {syncs_a_second(Path(scratch, 'probe')):,.0f} times a second.\n")
 
         sizes = {agents.room("ann", "bob"): size for size in (SMALL, max(options.large, SMALL))}
-        with Store(db) as store:
-            for name, size in sizes.items():
-                store.run(partial(fill, name, size), write=True)
+        for name, size in sizes.items():
+            with_data(db, "rooms", partial(fill, name, size))
         print("| A page of 50 |", *(f"Room of {size:,} |" for size in sizes.values()), "Ratio |\n|---|---|---|---|")
         for label, arguments in (("Newest", {}), ("`mentionsOnly`", {"mentionsOnly": True})):
             small, large = page_times(agents, list(sizes), options.reads, **arguments)

@@ -21,11 +21,9 @@ WORKLOADS = (
 
 _NEW_ID = "CAST(replace(CAST(id AS TEXT), :first, :prefix) AS BLOB)"
 _COPIES = (
-    f"""INSERT INTO items (contract, collection, id, value, extra, revision, created, tags)
+    f"""INSERT INTO items (contract, collection, id, value, extra, revision, created)
         SELECT contract, collection, {_NEW_ID}, replace(value, :first, :prefix), extra, revision + :later,
-        created + :later, tags FROM first_items""",
-    f"""INSERT INTO tags (contract, collection, tag, created, id)
-        SELECT contract, collection, tag, created + :later, {_NEW_ID} FROM first_tags""",
+        created + :later FROM first_items""",
     """INSERT INTO receipts (contract, key, fingerprint, result)
         SELECT contract, CAST(:prefix || key AS BLOB), fingerprint, result FROM first_receipts""",
 )
@@ -35,7 +33,7 @@ def multiply(store: Path, blocks: int, revisions_per_block: int) -> None:
     """Copy the first block's rows, since publishing a million activities would take minutes."""
     with closing(sqlite3.connect(store)) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -200000")
-        for table in ("items", "tags", "receipts"):
+        for table in ("items", "receipts"):
             db.execute(f"CREATE TEMP TABLE first_{table} AS SELECT * FROM {table}")
         with db:
             for block in range(1, blocks):

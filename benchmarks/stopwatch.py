@@ -9,27 +9,28 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from troth.server import guarantees, handlers, pipeline
 from troth.server.apps.activities import handlers as activities
-from troth.server.call import Call
+from troth.server.handlers.call import Call
+from troth.server.pipeline import dispatch, guarantees, scopes
+from troth.server.pipeline.handler import Handler
+from troth.server.storage import audit_rows
 from troth.server.storage.database import Database
 from troth.server.storage.sqlite import SqliteFile
-from troth.server.surfaces import mcp
 
 STAGES: dict[str, list[tuple[object, str]]] = {
-    "Size, schema and rules": [(pipeline, "judge")],
+    "Size, schema and rules": [(dispatch, "judge")],
     "Scope, receipt, revision, immutable fields": [
-        (pipeline.scopes, "require"),
+        (scopes, "require"),
         (guarantees.ReceiptSlot, "earlier_result"),
         (guarantees, "require_current_revision"),
         (guarantees, "require_writable_items"),
     ],
-    "The handler, with its reads": [(handlers.Handler, "__call__")],
-    "Checking and encoding the result": [(pipeline, "_checked"), (mcp, "stand_in")],
+    "The handler, with its reads": [(Handler, "__call__")],
+    "Checking and encoding the result": [(Handler, "checked")],
     "Saving items, receipt and audit row": [
-        (Call, "save"),
+        (dispatch, "save"),
         (guarantees.ReceiptSlot, "save"),
-        (pipeline, "record_with"),
+        (audit_rows, "save"),
     ],
     "Commit and sync": [(SqliteFile, "_commit")],
     "The rest of the transaction": [(Database, "run")],

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from troth.cli.common import contract_option, handlers_option, reaching_options, with_options
+from troth.server import apps
 
 T = TypeVar("T")
 
@@ -16,8 +17,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 def server_modules(contract_name: str) -> list[str]:
     """What a throw-away server imports. A contract of the user's own has no bundled handlers."""
-    handlers = [f"troth.server.apps.{contract_name}.handlers"] if contract_name.isidentifier() else []
-    return ["troth.cli.preload", *handlers]
+    names = [*apps.ALWAYS_SERVED, *([contract_name] if contract_name.isidentifier() else [])]
+    return ["troth.cli.preload", *(module for name in names for module in apps.module_names(name))]
 
 
 def run_options(command: Callable[..., T]) -> Callable[..., T]:

@@ -15,7 +15,7 @@ from types import FrameType
 import click
 
 from troth.cli.check_request import CheckRequest
-from troth.cli.common import CannotDo, load_contract, reported
+from troth.cli.common import load_contract
 from troth.conformance.client.deployment import Deployment
 from troth.conformance.client.first_start import confined
 from troth.conformance.client.target import Unreachable
@@ -29,6 +29,7 @@ from troth.conformance.reports.markdown import as_markdown
 from troth.conformance.reports.terminal import Terminal
 from troth.contract import ContractError
 from troth.contract.terminal import printable
+from troth.server.surfaces.commands import CannotDo, reported
 
 _STDOUT = Path("-")
 _UNFINISHED = "The run has not come to its end."

@@ -1,7 +1,5 @@
 """troth connect"""
 
-import importlib
-import importlib.util
 import json
 import math
 import os
@@ -9,23 +7,16 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from troth.cli.common import (
-    DEFAULT_PORT,
-    CannotDo,
-    allow_read_option,
-    contracts_option,
-    db_option,
-    handlers_option,
-    load_contract,
-    store_argument,
-    store_location,
-)
+from troth.cli.common import DEFAULT_PORT, contracts_option, handlers_option, load_contract
+from troth.server.surfaces.commands import CannotDo, allow_read_option, db_option, store_argument, store_location
 
 if TYPE_CHECKING:
     from troth.contract import Contract
@@ -132,18 +123,21 @@ def _timeout_seconds(contracts: "Iterable[Contract]") -> int | None:
 
 
 def _variables_of(contract_names: tuple[str, ...], handler_files: tuple[Path, ...]) -> list[str]:
-    """The environment variables that the served apps read. Files of handlers declare none, and are not run."""
-    from troth.contract.export.codegen import module_name
+    """The environment variables that the served apps declare that they read."""
+    from troth.server.assembly import bundled_modules
     from troth.server.failures import SetupError
+    from troth.server.pipeline.loading import apps_in, run_file
 
-    names: list[str] = []
-    for contract in (each for each in map(load_contract, contract_names) if each.is_bundled):
-        module = f"troth.server.apps.{module_name(contract)}.account"
+    modules: list[ModuleType] = []
+    sources: list[Contract | Path] = [*map(load_contract, contract_names), *handler_files]
+    for source in sources:
         try:
-            names += importlib.import_module(module).VARIABLES if importlib.util.find_spec(module) else ()
+            # What a file prints would end up in the client's configuration.
+            with redirect_stdout(sys.stderr):
+                modules += [run_file(source)] if isinstance(source, Path) else bundled_modules(source)
         except SetupError as error:
-            click.echo(f"Warning: the entry names no variables for {contract.name}. {error}", err=True)
-    return list(dict.fromkeys(names))
+            click.echo(f"Warning: the entry names no variables for {source.name}. {error}", err=True)
+    return list(dict.fromkeys(name for app in apps_in(modules) for name in app.variables))
 
 
 def _store_variables(db: str | None) -> list[str]:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 import click
 
-from troth.cli.common import CannotDo, db_option, opened_store, require_store, store_location, unopened_store
+from troth.server.surfaces.commands import (
+    CannotDo,
+    db_option,
+    opened_store,
+    require_store,
+    store_location,
+    unopened_store,
+)
 
 _PROBLEMS_SHOWN = 50
 

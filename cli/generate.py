@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from troth.cli.common import load_contract, reported
+from troth.cli.common import load_contract
+from troth.server.surfaces.commands import reported
 
 
 @click.command()

@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import (
-    CannotDo,
-    as_argument,
-    load_contract,
-    reaching_options,
-    reported,
-    require_empty,
-    write_files,
-)
+from troth.cli.common import as_argument, load_contract, reaching_options, require_empty, write_files
+from troth.server.surfaces.commands import CannotDo, reported
 
 if TYPE_CHECKING:
     from troth.conformance.client.target import Target

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import CannotDo
+from troth.server.surfaces.commands import CannotDo
 
 if TYPE_CHECKING:
     from troth.contract import Contract

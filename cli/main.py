@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from troth.cli.common import CannotDo
+from troth.server import apps
+from troth.server.surfaces.commands import CannotDo
 
 _COMMANDS = (
     "probe",
@@ -26,20 +27,21 @@ _COMMANDS = (
     "open",
     "token",
     "db",
-    "rooms",
-    "problems",
+    "app",
 )
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_COMMANDS, *apps.with_commands()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = importlib.import_module(f"troth.cli.{cmd_name}")
-        command: click.Command = getattr(module, f"{cmd_name}_" if cmd_name == "open" else cmd_name)
+        command: click.Command | None = None
+        if cmd_name in _COMMANDS:
+            module = importlib.import_module(f"troth.cli.{cmd_name}")
+            command = getattr(module, f"{cmd_name}_" if cmd_name == "open" else cmd_name)
+        elif name := apps.with_commands().get(cmd_name):
+            command = importlib.import_module(name).commands
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from troth.cli.common import DEFAULT_PORT, CannotDo, db_option, in_store, missing_store
+from troth.cli.common import DEFAULT_PORT, in_store
+from troth.server.surfaces.commands import CannotDo, db_option, missing_store
 
 
 @click.command("open")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from troth.cli.check_request import CheckRequest, flag_words
 from troth.cli.checking import carry_out, plan_for
-from troth.cli.common import CannotDo, as_argument, reported, require_empty, write_files
+from troth.cli.common import as_argument, require_empty, write_files
 from troth.cli.probe import DEFAULT_BUDGET
 from troth.cli.reaching import reach
 from troth.conformance.checks.registry import CHECKS
@@ -29,6 +29,7 @@ from troth.conformance.engine.runner import Runner
 from troth.conformance.learn.learning import learn
 from troth.conformance.reports.learned import evidence_page
 from troth.conformance.reports.terminal import Terminal
+from troth.server.surfaces.commands import CannotDo, reported
 
 _SHARE_FOR_LEARNING, _MOST_SHARE_FOR_FETCHING = 0.35, 0.25
 _SECONDS_FOR_STOPPING, _SECONDS_FOR_REMOVING_PACKAGES = 5, 6

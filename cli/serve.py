@@ -7,18 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from troth.cli.common import (
-    DEFAULT_CONTRACT,
-    DEFAULT_PORT,
-    CannotDo,
-    allow_read_option,
-    contracts_option,
-    db_option,
-    handlers_option,
-    load_contract,
-    opened_store,
-    reported,
-)
+from troth.cli.common import DEFAULT_CONTRACT, DEFAULT_PORT, contracts_option, handlers_option, load_contract
+from troth.server.surfaces.commands import CannotDo, allow_read_option, db_option, opened_store, reported
 
 if TYPE_CHECKING:
     from troth.server.storage.store import Store
@@ -62,22 +52,20 @@ def serve(
     # Start-up makes a great many objects and frees none, so collecting meanwhile is wasted time.
     gc.disable()
     from troth.server import logs
+    from troth.server.assembly import assembled
     from troth.server.failures import SetupError
-    from troth.server.handlers import handlers_for, run_file
-    from troth.server.pipeline import Pipeline
-    from troth.server.settings import Settings
+    from troth.server.pipeline.dispatch import Pipeline
+    from troth.server.pipeline.loading import run_file
 
     logs.configure(as_json=log_format == "json", with_calls=log_calls)
     contracts = [load_contract(name) for name in dict.fromkeys(contract_names or [DEFAULT_CONTRACT])]
     with reported(SetupError):
-        own = [run_file(each) for each in handler_files]
-        served = [(contract, handlers_for(contract, own)) for contract in contracts]
-        settings = Settings(allow_read)
+        served = assembled(contracts, [run_file(each) for each in handler_files])
         if stdio:
             from troth.server.surfaces.stdio import run_stdio
 
             with opened_store(db) as store:
-                pipeline = Pipeline(store, served, settings)
+                pipeline = Pipeline(store, served, allow_read)
                 _resume_collecting()
                 run_stdio(pipeline, page_bytes)
             return
@@ -93,10 +81,10 @@ def serve(
                 announce = partial(logs.info, "serving", url=f"{url}/mcp", contracts=names, store=store.name)
             else:
                 announce = partial(click.echo, _greeting(names, url, store, exposure), err=True)
-            pipeline = Pipeline(store, served, settings)
+            pipeline = Pipeline(store, served, allow_read)
             app = web_app(pipeline, exposure, page_bytes, announce)
             _resume_collecting()
-            serve_http(app, listener, pipeline.waits.stop)
+            serve_http(app, listener, pipeline.hurry)
 
 
 def _greeting(contracts: list[str], url: str, store: "Store", exposure: "Exposure") -> str:

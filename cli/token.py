@@ -4,7 +4,8 @@ import re
 
 import click
 
-from troth.cli.common import CannotDo, db_option, in_store
+from troth.cli.common import in_store
+from troth.server.surfaces.commands import CannotDo, db_option
 
 
 def _checked(name: str) -> str:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
-from troth.cli.common import contract_option, load_contract, reported
+from troth.cli.common import contract_option, load_contract
+from troth.server.surfaces.commands import reported
 
 if TYPE_CHECKING:
     from troth.contract.validation.payloads import Finding

@@ -20,7 +20,16 @@ class Denial(Refusal):
 
 
 class NotYet(Exception):
-    """A handler that waits has nothing to give. It is tried again after the next commit."""
+    """A handler that waits has nothing to give. It is tried again when something that it read has changed."""
+
+
+class Mistake(Exception):
+    """An app's code did what it may not. The message is for the log, so it quotes no value."""
+
+    def __init__(self, problem: str, at: str | None = None) -> None:
+        super().__init__(problem)
+        self.at = at
+        """The file and line, where the traceback would not show them."""
 
 
 class SetupError(Exception):
@@ -39,3 +48,11 @@ class StoreError(Exception):
 
 class KeyTooLong(StoreError):
     """The engine cannot index an id or a key of this length, so a resend would fail too."""
+
+
+def as_exception(error: BaseException) -> Exception:
+    """For what an app's code raised on a thread. Handed to the event loop, a `SystemExit` would end the server."""
+    if isinstance(error, Exception):
+        return error
+    mistake = Mistake(f"it raised {type(error).__name__}; to end a call, raise a Refusal")
+    return mistake.with_traceback(error.__traceback__)

@@ -1,7 +1,6 @@
 """The JSONPath expressions of a manifest."""
 
 import json
-import marshal
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -60,7 +59,8 @@ class Query:
         """Whether the documents are identical wherever the path looks. If not, it may still select the same."""
         for names in self._dependencies:
             one, other = named(first, names, ...), named(second, names, ...)
-            if one != other or not (type(one) is str or _same_types(one, other)):
+            # Python takes `true` for `1`, but spells them apart.
+            if one != other or not (type(one) is str or repr(one) == repr(other)):
                 return False
         return True
 
@@ -159,12 +159,3 @@ def _names(query: "JSONPathQuery") -> list[str | None]:
             case _:
                 names.append(None)
     return names
-
-
-def _same_types(one: Json, other: Json) -> bool:
-    """Of values that are equal to Python, which takes `true` for `1`."""
-    try:
-        # Later versions of the format also record which objects are shared.
-        return marshal.dumps(one, 2) == marshal.dumps(other, 2)
-    except ValueError:
-        return False

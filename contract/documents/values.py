@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from gc import get_referents
 from typing import Any, TypeAlias
 
 from jsonschema_rs.canonical.json import to_string as _sorted_by_rust
@@ -17,7 +16,7 @@ MAX_DEPTH = 64
 # From here on JavaScript spells a whole number with an exponent, which is shorter than its digits.
 _LARGEST_PLAIN_NUMBER = 1e21
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_PLAIN_TYPES = frozenset({dict, list, str, int, bool, type(None)})
+_PLAIN_SCALARS = frozenset({int, bool, type(None)})
 # A value that holds itself twice would double at each level.
 _WIDEST_PLAIN_LEVEL = 100_000
 
@@ -30,17 +29,23 @@ class TooDeep(ValueError):
 
 
 def is_plain(value: Json, depth: int = 1) -> bool:
-    """Whether it is within the depth and has no float, so that it is normal already and all encoders spell it alike.
-
-    The collector lists a whole level's members in one call, several times faster than a loop here would.
-    """
+    """Whether it is within the depth and has no float, so that it is normal already and all encoders spell it alike."""
     level = [value]
-    while _PLAIN_TYPES.issuperset(map(type, level)):
-        if not (level := get_referents(*level)):
-            return depth <= MAX_DEPTH
-        if (depth := depth + 1) > MAX_DEPTH or len(level) > _WIDEST_PLAIN_LEVEL:
-            break
-    return False
+    while level:
+        if depth > MAX_DEPTH or len(level) > _WIDEST_PLAIN_LEVEL:
+            return False
+        below: list[Json] = []
+        for each in level:
+            if (kind := type(each)) is str:
+                continue
+            if kind is dict:
+                below += each.values()
+            elif kind is list:
+                below += each
+            elif kind not in _PLAIN_SCALARS:
+                return False
+        level, depth = below, depth + 1
+    return True
 
 
 def plain_canonical(value: Json) -> str | None:

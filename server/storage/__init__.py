@@ -1,1 +1,1 @@
-"""The store: SQLAlchemy Core over SQLite, migrated by Alembic."""
+"""The store: SQLAlchemy Core over SQLite or PostgreSQL, migrated by Alembic."""

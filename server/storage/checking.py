@@ -1,14 +1,31 @@
 """Find where a store's rows contradict each other. None of this needs a contract."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import Connection, and_, inspect, literal, select
 
+from troth.server.storage.postings import BLOCK, packed
 from troth.server.storage.rows import Tally, each_row
-from troth.server.storage.tables import entries, entry_tags, items, log_totals, metadata, receipts, revisions, tags
+from troth.server.storage.tables import (
+    RETIRED,
+    cleared_logs,
+    entries,
+    entry_tags,
+    index_changes,
+    index_entries,
+    index_postings,
+    indexes,
+    items,
+    log_totals,
+    metadata,
+    receipts,
+    revisions,
+)
 
 _Revisions = Counter[tuple[str, str]]
 
@@ -21,6 +38,7 @@ def contradictions(connection: Connection) -> Generator[str]:
         {(each.contract, each.collection): each.revision for each in each_row(connection, select(revisions))}
     )
     yield from _of_items(connection, reached)
+    yield from _of_indexes(connection)
     yield from _of_logs(connection, reached)
     for row in each_row(connection, select(receipts)):
         if not isinstance(_parsed(row.result), dict):
@@ -40,33 +58,62 @@ def _missing_parts(connection: Connection) -> Iterator[str]:
 
 
 def _of_items(connection: Connection, reached: _Revisions) -> Iterator[str]:
-    wanted, indexed = defaultdict[tuple[str, str], Tally](Tally), defaultdict[tuple[str, str], Tally](Tally)
     for row in each_row(connection, select(items)):
-        which, listed = (row.contract, row.collection), _parsed(row.tags)
+        which = row.contract, row.collection
         name = f"{'/'.join(which)}: the item {_shown(row.id)}"
         if not (isinstance(_parsed(row.value), dict) and isinstance(_parsed(row.extra), dict)):
             yield f"{name} is not a JSON object"
         if not row.created <= row.revision <= reached[which]:
             yield f"{name} has revision {row.revision}, and its collection {reached[which]}"
-        if isinstance(listed, list):
-            wanted[which].add((each.encode(), row.created, row.id) for each in set(map(str, listed)))
-        else:
-            yield f"{name} has tags that are not a JSON array"
-    for row in each_row(connection, select(tags)):
-        indexed[row.contract, row.collection].add([(row.tag, row.created, row.id)])
-    for which in sorted({*wanted, *indexed}):
-        if wanted[which] != indexed[which]:
-            yield f"{'/'.join(which)}: its lists do not match the tags of its items"
+
+
+def _of_indexes(connection: Connection) -> Iterator[str]:
+    for index in connection.execute(select(indexes).where(indexes.c.definition != RETIRED)).all():
+        if not (_has_its_items(connection, index) and _has_its_postings(connection, index.id)):
+            yield f"{index.contract}/{index.collection}: its index does not match its items"
+
+
+def _has_its_items(connection: Connection, index: Any) -> bool:
+    noted = each_row(connection, select(index_changes.c.ids).where(index_changes.c.index_id == index.id))
+    changed = {str(each).encode() for (ids,) in noted if isinstance(listed := _parsed(ids), list) for each in listed}
+    covered = items.c.contract == index.contract, items.c.collection == index.collection
+    stored, entered = (
+        Tally().add(row for row in each_row(connection, query) if row.id not in changed)
+        for query in (
+            select(items.c.id).where(*covered, items.c.created <= index.created_through),
+            select(index_entries.c.id).where(index_entries.c.index_id == index.id),
+        )
+    )
+    return stored == entered
+
+
+def _has_its_postings(connection: Connection, index_id: int) -> bool:
+    entered = select(index_entries.c.number, index_entries.c.terms).where(index_entries.c.index_id == index_id)
+    wanted = Tally()
+    for block, rows in groupby(each_row(connection, entered.order_by("number")), lambda row: row.number // BLOCK):
+        bitmaps: defaultdict[bytes, int] = defaultdict(int)
+        for number, terms in rows:
+            for term in terms.split():
+                bitmaps[term] |= 1 << number % BLOCK
+        wanted.add((index_id, block, term, packed(bitmap)) for term, bitmap in bitmaps.items())
+    posted = select(index_postings).where(index_postings.c.index_id == index_id)
+    return wanted == Tally().add(each_row(connection, posted))
 
 
 def _of_logs(connection: Connection, reached: _Revisions) -> Iterator[str]:
     counted: Counter[tuple[str, str, bytes, str]] = Counter()
 
+    cleared = {(each.contract, each.collection): each.position for each in each_row(connection, select(cleared_logs))}
+
+    def live(query: Any) -> Iterator[Any]:
+        rows = each_row(connection, query)
+        return (each for each in rows if each.position > cleared.get((each.contract, each.collection), -math.inf))
+
     def count(row: Any) -> None:
         counted[row.contract, row.collection, row.tag, "entries"] += 1
         counted[row.contract, row.collection, row.tag, "bytes"] += len(row.value.encode())
 
-    for row in each_row(connection, select(entries, literal(b"").label("tag"))):
+    for row in live(select(entries, literal(b"").label("tag"))):
         name = f"{row.contract}/{row.collection}: the entry {_shown(row.id)}"
         if not isinstance(_parsed(row.value), dict):
             yield f"{name} is not a JSON object"
@@ -74,7 +121,7 @@ def _of_logs(connection: Connection, reached: _Revisions) -> Iterator[str]:
             yield f"{name} is past the end of its log"
         count(row)
     same_entry = and_(*(column == entry_tags.c[column.name] for column in entries.primary_key))
-    for row in each_row(connection, select(entry_tags, entries.c.value).outerjoin(entries, same_entry)):
+    for row in live(select(entry_tags, entries.c.value).outerjoin(entries, same_entry)):
         if row.value is None:
             yield f"{row.contract}/{row.collection}: the tag {_shown(row.tag)} names no entry at {row.position}"
         else:

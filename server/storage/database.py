@@ -87,6 +87,9 @@ class Database(ABC):
     def failure(self, error: BaseException) -> StoreError:
         return self._described(getattr(error, "orig", error))
 
+    def too_slow(self) -> StoreError:
+        return StoreError(self.name, "queue-timeout", "the calls ahead of this one took too long")
+
     def close(self) -> None:
         for idle in self._idle.values():
             while idle:

@@ -42,7 +42,7 @@ _WRITER_SETTINGS = """
 """
 
 
-class _Impatient(psycopg.Connection[Any]):
+class _TimeoutConnection(psycopg.Connection[Any]):
     is_patient = False
 
     def wait(self, gen: PQGen[T], interval: float = 0.1, timeout: float | None = None) -> T:
@@ -75,7 +75,7 @@ class Postgres(database.Database):
         self._schema_id = 0
         engine = create_engine(
             "postgresql+psycopg://",
-            creator=lambda: _Impatient.connect(self._conninfo, autocommit=True),
+            creator=lambda: _TimeoutConnection.connect(self._conninfo, autocommit=True),
             poolclass=NullPool,
             hide_parameters=True,
             use_native_hstore=False,
@@ -110,7 +110,7 @@ class Postgres(database.Database):
 
     def run_upkeep(self, work: Callable[[Connection], T], *, write: bool = False) -> T:
         def unhurried(connection: Connection) -> T:
-            driver = cast("_Impatient", connection.connection.dbapi_connection)
+            driver = cast("_TimeoutConnection", connection.connection.dbapi_connection)
             for limit in ("lock_timeout", "statement_timeout", "idle_in_transaction_session_timeout"):
                 driver.execute(f"SET LOCAL {limit} = 0")
             driver.is_patient = True
@@ -164,7 +164,12 @@ class Postgres(database.Database):
         connection.connection.cursor().execute(writing if write else "BEGIN ISOLATION LEVEL REPEATABLE READ")
 
     def _commit(self, connection: Connection, *, write: bool) -> None:
-        connection.connection.cursor().execute(f"NOTIFY {self._channel}; COMMIT" if write else "COMMIT")
+        connection.connection.cursor().execute("COMMIT")
+        if write:
+            # On its own, since a transaction that notifies holds one lock of the whole cluster until it has synced.
+            # The write is safe by now, and a listener that misses this looks again when it repeats its LISTEN.
+            with suppress(psycopg.Error):
+                connection.connection.cursor().execute(f"NOTIFY {self._channel}")
 
     def _described(self, error: BaseException) -> StoreError:
         code = getattr(error, "sqlstate", None) or type(error).__name__.lstrip("_")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select
 
 from troth.contract.documents.values import JsonObject
-from troth.server.codec import from_stored, to_stored
+from troth.server.codec import from_stored
 from troth.server.storage.statement import Statement, upsert
 from troth.server.storage.tables import receipts
 
@@ -26,6 +26,6 @@ def find(connection: Connection, contract: str, key: str) -> Receipt | None:
     return next((Receipt(fingerprint, from_stored(result)) for fingerprint, result in rows), None)
 
 
-def save(connection: Connection, contract: str, key: str, receipt: Receipt) -> None:
-    row = {"contract": contract, "key": key.encode(), "fingerprint": receipt.fingerprint}
-    _SAVE.run(connection, row | {"result": to_stored(receipt.result)})
+def save(connection: Connection, contract: str, key: str, fingerprint: bytes, result_as_json: str) -> None:
+    row = {"contract": contract, "key": key.encode(), "fingerprint": fingerprint, "result": result_as_json}
+    _SAVE.run(connection, row)

@@ -19,14 +19,20 @@ from troth.server.storage.sqlite_damage import UNREADABLE_SCHEMA, damage_in
 _LOCK_TRY_MS = 2
 _POLL_SECONDS = 0.02
 
-_SETTINGS = """
+# A longer log copies a page that was rewritten many times into the file only once.
+_LOG_BYTES = 32 * 2**20
+
+_SETTINGS = f"""
     PRAGMA synchronous = FULL;
+    -- On macOS, a plain sync leaves the data in the drive's cache.
+    PRAGMA fullfsync = ON;
     -- Otherwise the savepoint of each write in a group spills to a temporary file.
     PRAGMA temp_store = MEMORY;
     -- In KiB. Ids and keys are random, so writes touch their indexes all over.
     PRAGMA cache_size = -16000;
-    -- In pages. A longer log copies a page that was rewritten many times into the file only once.
-    PRAGMA wal_autocheckpoint = 8000;
+    -- `_checkpoint` does this. The log's file is then cut back, so that its size tells when the next is due.
+    PRAGMA wal_autocheckpoint = 0;
+    PRAGMA journal_size_limit = {_LOG_BYTES};
 """
 
 _MAGIC = b"SQLite format 3\0"
@@ -111,6 +117,24 @@ class SqliteFile(database.Database):
         if write:
             self._require_same_file()
         _until_not_busy(connection.connection.cursor(), "COMMIT")
+        if write:
+            # The write is safe by now, and the next one tries again.
+            with suppress(OSError, sqlite3.Error, StoreError):
+                if os.stat(f"{self._whole_path}-wal").st_size > _LOG_BYTES:  # noqa: PTH116
+                    self._checkpoint(connection)
+
+    def _checkpoint(self, writer: Connection) -> None:
+        """Copy the log into the file, while no process can commit.
+
+        Up to 3.51.2, SQLite can lose commits if one connection starts a checkpoint while another writes: its
+        "WAL-reset bug". Its own checkpoints take no write lock, so here a second connection holds that meanwhile.
+        """
+        writer.connection.cursor().execute("BEGIN IMMEDIATE")
+        try:
+            with closing(self._driver("rw")) as own:
+                own.executescript(_SETTINGS + "PRAGMA wal_checkpoint(PASSIVE)")
+        finally:
+            writer.connection.rollback()
 
     def _described(self, error: BaseException) -> StoreError:
         return StoreError(self.name, getattr(error, "sqlite_errorname", type(error).__name__), str(error))
@@ -167,13 +191,6 @@ class SqliteFile(database.Database):
         if not self._is_current(connection):
             connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}")
             migrations.bring_up_to_date(connection)
-
-
-def is_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
 
 
 def _until_not_busy(cursor: sqlite3.Cursor | DBAPICursor, statement: str) -> None:

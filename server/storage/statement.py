@@ -3,15 +3,28 @@
 Executing through SQLAlchemy costs several times what SQLite takes for a row, and every call runs a dozen of these.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, ColumnElement, Connection, Dialect, Table
+from sqlalchemy import (
+    BindParameter,
+    ClauseElement,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Table,
+    bindparam,
+    delete,
+    select,
+    tuple_,
+)
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Mapping[str, object]
+
+_MEMBER_NAMES = [f"member{number}" for number in range(64)]
 
 
 class _Compiled(NamedTuple):
@@ -62,6 +75,32 @@ class Statement:
             in_order = None if compiled.positiontup is None else _picker(compiled.positiontup)
             known = self._by_engine[dialect.name] = _Compiled(compiled.string, constants, in_order)
         return known
+
+
+class Among:
+    """A query with an IN list of any length, which is sent a part at a time."""
+
+    def __init__(self, build: Callable[[list[BindParameter[Any]]], ClauseElement]) -> None:
+        self._build = build
+        self._by_length: dict[int, Statement] = {}
+
+    def rows(self, connection: Connection, values: Values, members: Sequence[object]) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(members), len(_MEMBER_NAMES)):
+            named = dict(zip(_MEMBER_NAMES, members[start : start + len(_MEMBER_NAMES)], strict=False))
+            if len(named) not in self._by_length:
+                self._by_length[len(named)] = Statement(self._build(list(map(bindparam, named))))
+            yield from self._by_length[len(named)].rows(connection, {**values, **named})
+
+
+def given(*columns: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    """Each column equals the parameter of its name."""
+    return [each == bindparam(str(each.key)) for each in columns]
+
+
+def delete_some(connection: Connection, table: Table, most: int, *where: ColumnElement[bool]) -> int:
+    """Delete up to this many of the rows, and tell how many that was."""
+    some = select(*table.primary_key).where(*where).limit(most)
+    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
 
 
 def upsert(table: Table, *, adding: bool = False, returning: ColumnElement[Any] | None = None) -> Statement:

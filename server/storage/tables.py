@@ -8,6 +8,9 @@ from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, Large
 
 metadata = MetaData()
 
+RETIRED = ""
+"""The definition of an index that is no longer used, and whose rows are still being deleted."""
+
 revisions = Table(
     "revisions",
     metadata,
@@ -26,17 +29,51 @@ items = Table(
     Column("extra", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("created", BigInteger, nullable=False),
-    Column("tags", Text, nullable=False),
+    # Only for an item whose id the server made. The other children are stored in a collection for each parent.
+    Column("parent", LargeBinary),
+    Index("items_by_creation", "contract", "collection", "created"),
 )
 
-tags = Table(
-    "tags",
+# These four can be made again from the items. storage/index.py explains them.
+indexes = Table(
+    "indexes",
     metadata,
-    Column("contract", Text, primary_key=True),
-    Column("collection", Text, primary_key=True),
-    Column("tag", LargeBinary, primary_key=True),
-    Column("created", BigInteger, primary_key=True),
-    Column("id", LargeBinary, primary_key=True),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("contract", Text, nullable=False),
+    Column("collection", Text, nullable=False),
+    Column("definition", Text, nullable=False),
+    Column("created_through", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Index("indexes_by_collection", "contract", "collection"),
+)
+
+index_entries = Table(
+    "index_entries",
+    metadata,
+    Column("index_id", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("id", LargeBinary, nullable=False),
+    Column("terms", LargeBinary, nullable=False),
+    Index("index_entries_by_id", "index_id", "id", "number"),
+)
+
+index_postings = Table(
+    "index_postings",
+    metadata,
+    Column("index_id", BigInteger, primary_key=True),
+    Column("block", BigInteger, primary_key=True),
+    Column("term", LargeBinary, primary_key=True),
+    Column("bitmap", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+index_changes = Table(
+    "index_changes",
+    metadata,
+    Column("index_id", BigInteger, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("ids", Text, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 entries = Table(
@@ -68,6 +105,16 @@ log_totals = Table(
     Column("tag", LargeBinary, primary_key=True),
     Column("entries", BigInteger, nullable=False),
     Column("bytes", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The entries of a log up to this position have been cleared, and are still being deleted.
+cleared_logs = Table(
+    "cleared_logs",
+    metadata,
+    Column("contract", Text, primary_key=True),
+    Column("collection", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 

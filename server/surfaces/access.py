@@ -12,14 +12,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from troth.contract.export.openapi import ACTIONS_PATH
 from troth.contract.format.manifest import FORBIDDEN
-from troth.server.audit import Entry
-from troth.server.callers import Caller, Role, Surface
+from troth.server import logs
 from troth.server.failures import StoreError
-from troth.server.pipeline import Pipeline, log_failure
+from troth.server.handlers.callers import Caller, Role, Surface
+from troth.server.pipeline.audit import Entry
+from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import sign_ins, tokens
 
 MCP_PATHS = ("/mcp", "/mcp/")
-_PUBLIC_PATHS = ("/health", "/openapi.json", "/static/")
+_PUBLIC_PATHS = ("/health", "/ready", "/openapi.json")
 _CALLER = "troth.caller"
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::(?P<port>[0-9]+))?")
 
@@ -71,7 +72,7 @@ def refusal(status: int, code: str, message: str) -> Response:
 
 def store_failed(request: HTTPConnection, error: Exception) -> Response:
     """For a failure outside the pipeline: in looking up a token, or in drawing a page."""
-    log_failure("(http)", error)
+    logs.failure("(http)", error)
     if "text/html" in request.headers.get("accept", ""):
         return PlainTextResponse("Troth cannot use its store just now. Trying again…", 500, {"Refresh": "5"})
     return refusal(500, "internal-error", "The server cannot use its store just now. Send the same request again.")
@@ -128,7 +129,7 @@ class Access:
 
     async def _identify(self, request: HTTPConnection, surface: Surface) -> Caller:
         store = self._pipeline.store
-        if request.scope["path"].startswith(_PUBLIC_PATHS):
+        if request.scope["path"] in _PUBLIC_PATHS or request.scope["path"].startswith("/static/"):
             return Caller("anonymous", surface)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":

@@ -5,52 +5,23 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from troth.contract.documents.jsontext import JsonText, NotJson
-from troth.contract.documents.values import Json
+from troth.contract.documents.values import MAX_DEPTH, Json
 from troth.contract.export.openapi import ACTIONS_PATH, openapi
-from troth.server.codec import encoded
 from troth.server.failures import Refusal
-from troth.server.pipeline import Action, Pipeline
+from troth.server.pipeline.dispatch import Action, Pipeline
+from troth.server.surfaces import bodies
 from troth.server.surfaces.access import caller_of
-from troth.server.waiting import Hangup, Line
-
-MAX_BODY_BYTES = 4 * 2**20
+from troth.server.surfaces.delivery import channel_of
 
 
 class _BadBody(Refusal):
-    def __init__(self, status: int, code: str, message: str) -> None:
-        super().__init__(code, message)
+    def __init__(self, status: int, refusal: Refusal) -> None:
+        super().__init__(refusal.code, refusal.message)
         self.status = status
 
 
-class TooLarge(Exception):
-    """A request's body is over the limit."""
-
-
-async def bounded_body(request: Request) -> bytes:
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > MAX_BODY_BYTES:
-            raise TooLarge(f"the body is over {MAX_BODY_BYTES} bytes; send less per call")
-    return b"".join(chunks)
-
-
-def is_json(request: Request) -> bool:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
-
-
-def hangup_of(request: Request) -> Hangup:
-    """For a request whose body has been read."""
-
-    async def hung_up() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-
-    return hung_up
-
-
 def api_routes(pipeline: Pipeline) -> list[Route]:
-    document = openapi(list(dict.fromkeys([*pipeline.contracts, pipeline.workspace])), pipeline.actions)
+    document = openapi([each.contract for each in pipeline.spaces.values()], pipeline.actions)
 
     async def describe(_: Request) -> Response:
         return JSONResponse(document)
@@ -63,11 +34,12 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
                 arguments = bad
             except ClientDisconnect:
                 return Response(status_code=400)
-            outcome = await pipeline.call(action, arguments, caller_of(request.scope), line=Line(hangup_of(request)))
+            channel = channel_of(request) if action.tool.waits else None
+            outcome = await pipeline.call(action, arguments, caller_of(request.scope), channel=channel)
             status = action.contract.errors.status(outcome.error) if outcome.error else 200
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
                 status = arguments.status
-            return Response(encoded(outcome.body), status, media_type="application/json")
+            return Response(outcome.json, status, media_type="application/json")
 
         return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])
 
@@ -77,16 +49,19 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
 async def _arguments(request: Request, action: Action) -> Json:
     invalid = action.contract.errors.invalid
     try:
-        body = await bounded_body(request)
-    except TooLarge as error:
-        code = action.tool.max_bytes.error if action.tool.max_bytes else invalid
-        raise _BadBody(413, code, f"$: {error} [maxBytes]") from None
+        if bodies.has_too_many_values(body := await bodies.bounded_body(request)):
+            if b"[" * (MAX_DEPTH + 1) in body:
+                raise _BadBody(400, Refusal(invalid, f"$: is nested more than {MAX_DEPTH} levels deep [nesting]"))
+            raise bodies.TooLarge(bodies.TOO_MANY_VALUES)
+    except bodies.TooLarge as error:
+        raise _BadBody(413, bodies.too_large(action.contract, action.tool, str(error))) from None
     if not body:
         return {}
-    if not is_json(request):
-        raise _BadBody(415, invalid, "Send the arguments as JSON, with the header Content-Type: application/json.")
+    if not bodies.is_json(request):
+        message = "Send the arguments as JSON, with the header Content-Type: application/json."
+        raise _BadBody(415, Refusal(invalid, message))
     try:
         return JsonText(body.decode("utf-8-sig", "surrogateescape")).only_value()
     except NotJson as error:
         message = f"line {error.line}, column {error.column}: {error.cause} [json]"
-        raise _BadBody(action.contract.errors.status(invalid), invalid, message) from None
+        raise _BadBody(action.contract.errors.status(invalid), Refusal(invalid, message)) from None

@@ -17,11 +17,12 @@ from mcp_types import JSONRPCNotification
 from starlette.requests import Request
 from starlette.responses import Response
 
-from troth.server.apps.workspace.notices import Notice
+from troth.server import logs
 from troth.server.failures import StoreError
-from troth.server.pipeline import Pipeline, log_failure
-from troth.server.surfaces.api import hangup_of
-from troth.server.waiting import Line
+from troth.server.pipeline.cancellations import Notice
+from troth.server.pipeline.dispatch import Pipeline
+from troth.server.pipeline.waiting import WaitChannel
+from troth.server.surfaces.delivery import channel_of
 
 _CANCELLED = "notifications/cancelled"
 
@@ -29,30 +30,31 @@ _CANCELLED = "notifications/cancelled"
 class Cancellations:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._has_waits = any(each.tool.waits for each in pipeline.actions.values())
+        self._has_waits = pipeline.has_waits
         self._watched: WeakValueDictionary[tuple[str, str], asyncio.Event] = WeakValueDictionary()
 
     def label(self, request: Request, response: Response) -> None:
         if self._has_waits and MCP_SESSION_ID_HEADER not in request.headers:
             response.headers[MCP_SESSION_ID_HEADER] = secrets.token_hex(16)
 
-    def line(self, context: ServerRequestContext[Any]) -> Line:
+    def channel(self, context: ServerRequestContext[Any]) -> WaitChannel:
         request = cast("Request", context.request)
-        hung_up = hangup_of(request)
+        plain = channel_of(request)
         if (session := request.headers.get(MCP_SESSION_ID_HEADER)) is None:
-            return Line(hung_up)
+            return plain
         which = session, str(context.request_id)
         cancelled = self._watched[which] = asyncio.Event()
 
         async def gone() -> None:
-            listening = asyncio.ensure_future(hung_up())
+            assert plain.hangup
+            listening = asyncio.ensure_future(plain.hangup())
             listening.add_done_callback(lambda _: cancelled.set())
             try:
                 await cancelled.wait()
             finally:
                 listening.cancel()
 
-        return Line(gone, is_cancelled=Notice(self._pipeline.workspace, which).is_posted)
+        return WaitChannel(gone, plain.on_reply, Notice(which).is_posted)
 
     async def hear(self, request: Request, notification: JSONRPCNotification) -> None:
         session = request.headers.get(MCP_SESSION_ID_HEADER)
@@ -63,6 +65,6 @@ class Cancellations:
             cancelled.set()
             return
         try:
-            await self._pipeline.store.write(Notice(self._pipeline.workspace, which).post)
+            await self._pipeline.transactions.write(Notice(which).post)
         except StoreError as error:
-            log_failure(_CANCELLED, error)
+            logs.failure(_CANCELLED, error)

@@ -16,14 +16,14 @@ from mcp_types import (
     Tool,
 )
 
-from troth.contract.documents.values import JsonObject, compact
+from troth.contract.documents.values import Json, JsonObject, compact
 from troth.contract.export.mcp import mcp_tool
-from troth.server.callers import Caller
-from troth.server.codec import encoded
-from troth.server.pipeline import CannotList, Pipeline
+from troth.server.handlers.callers import Caller
+from troth.server.pipeline.dispatch import CannotList, Pipeline
+from troth.server.pipeline.waiting import WaitChannel
+from troth.server.surfaces import bodies
 from troth.server.surfaces.access import caller_of
 from troth.server.surfaces.splicing import stand_in
-from troth.server.waiting import Line
 
 
 def _caller(context: ServerRequestContext[Any]) -> Caller:
@@ -42,7 +42,7 @@ def _unknown_tool(pipeline: Pipeline, message: str) -> MCPError:
 
 
 def mcp_server(
-    pipeline: Pipeline, page_bytes: int, line_of: Callable[[ServerRequestContext[Any]], Line]
+    pipeline: Pipeline, page_bytes: int, channel_of: Callable[[ServerRequestContext[Any]], WaitChannel]
 ) -> Server[Any]:
     """Results are plain dicts, which the SDK checks and shapes for each era. A model would be one more copy."""
     tools = {name: mcp_tool(each.contract, each.tool) for name, each in pipeline.actions.items()}
@@ -63,12 +63,17 @@ def mcp_server(
         if not (action := pipeline.actions.get(params.name)):
             pipeline.record_unknown_tool(caller)
             raise _unknown_tool(pipeline, f"Unknown tool. The tools are {', '.join(await listed_for(caller))}.")
-        line = line_of(context) if action.tool.waits else None
-        outcome = await pipeline.call(action, params.arguments or {}, caller, page_bytes=page_bytes, line=line)
+        channel = channel_of(context) if action.tool.waits else None
+        arguments: Json = params.arguments or {}
+        if bodies.were_left_out(arguments):
+            arguments = bodies.too_large(action.contract, action.tool, bodies.TOO_MANY_VALUES)
+        outcome = await pipeline.call(action, arguments, caller, page_bytes=page_bytes, channel=channel)
         if outcome.error and action.contract.errors.form == "rpc":
             raise _rpc_error(outcome.body)
-        body = outcome.body
-        text, structured = stand_in(context.request.scope, body) if context.request else (encoded(body).decode(), body)
+        if context.request:
+            text, structured = stand_in(context.request.scope, outcome.json)
+        else:
+            text, structured = outcome.json.decode(), outcome.body
         return {
             "content": [{"type": "text", "text": text}],
             "structuredContent": structured,

@@ -19,10 +19,18 @@ _STRUCTURED = {f"{_TEXT}-": 0}
 _ENCODED_TEXT, _ENCODED_STRUCTURED = encoded(_TEXT), encoded(_STRUCTURED)
 
 
-def stand_in(scope: Scope, result: JsonObject) -> tuple[str, JsonObject]:
+def stand_in(scope: Scope, result: bytes) -> tuple[str, JsonObject]:
     """What to give the SDK as the result's text, and as its structured content."""
-    scope[_RESULT] = encoded(result)
+    scope[_RESULT] = result
     return _TEXT, _STRUCTURED
+
+
+def spliced(scope: Scope, reply: bytes) -> bytes:
+    if (result := scope.get(_RESULT)) is None:
+        return reply
+    before, found, after = reply.partition(_ENCODED_STRUCTURED)
+    text = encoded(result.decode())
+    return b"".join((before.replace(_ENCODED_TEXT, text), found and result, after.replace(_ENCODED_TEXT, text)))
 
 
 class Splicing:
@@ -35,15 +43,12 @@ class Splicing:
         start: Message = {}
 
         async def with_result(message: Message) -> None:
-            if (result := scope.get(_RESULT)) is None:
+            if _RESULT not in scope:
                 await send(message)
             elif message["type"] == "http.response.start":
                 start.update(message)
             else:
-                before, found, after = message["body"].partition(_ENCODED_STRUCTURED)
-                text = encoded(result.decode())
-                parts = before.replace(_ENCODED_TEXT, text), found and result, after.replace(_ENCODED_TEXT, text)
-                body = b"".join(parts)
+                body = spliced(scope, message["body"])
                 MutableHeaders(scope=start)["content-length"] = str(len(body))
                 await send(start)
                 await send({**message, "body": body})

@@ -1,5 +1,6 @@
 """The HTTP application, and the process that serves it."""
 
+import asyncio
 import errno
 import os
 import signal
@@ -12,33 +13,37 @@ import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from troth.server.failures import SetupError, StoreError
-from troth.server.pipeline import Pipeline
+from troth.server.pipeline.dispatch import Pipeline
+from troth.server.storage.collections import was_written
 from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal, store_failed
-from troth.server.surfaces.api import MAX_BODY_BYTES, api_routes
+from troth.server.surfaces.api import api_routes
+from troth.server.surfaces.bodies import MAX_BODY_BYTES
 from troth.server.surfaces.cancelling import Cancellations
-from troth.server.surfaces.exchange import Exchanges
+from troth.server.surfaces.delivery import Delivery, Protocol
+from troth.server.surfaces.legacy_http import LegacyHttp
 from troth.server.surfaces.mcp import mcp_server
 from troth.server.surfaces.pages.routes import page_routes
 from troth.server.surfaces.splicing import Splicing
 
 _STOP_WAIT_SECONDS = 10
+_READY_SECONDS = 2
 # A call is lost if it is sent while its connection is being closed. So leave the closing to clients and balancers.
 _IDLE_SECONDS = 120
 
 
-def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> Starlette:
+def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> ASGIApp:
     # Stateless: nothing belongs to a connection, so a restart costs a client nothing.
-    server = mcp_server(pipeline, page_bytes, (cancellations := Cancellations(pipeline)).line)
+    server = mcp_server(pipeline, page_bytes, (cancellations := Cancellations(pipeline)).channel)
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
-    mcp = Splicing(Exchanges(server, cancellations, StreamableHTTPASGIApp(manager)))
+    mcp = LegacyHttp(server, cancellations, Splicing(StreamableHTTPASGIApp(manager)))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -49,6 +54,16 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
 
     async def health(_: Request) -> Response:
         return JSONResponse({"ok": True, "contracts": {each.name: each.version for each in pipeline.contracts}})
+
+    async def ready(_: Request) -> Response:
+        if pipeline.store.is_stuck:
+            return refusal(503, "call-stuck", "A call has not ended, and others fail meanwhile. The log says where.")
+        try:
+            async with asyncio.timeout(_READY_SECONDS):
+                await pipeline.store.read(lambda connection: was_written(connection, ""), "/ready")
+        except (StoreError, TimeoutError):
+            return refusal(503, "store-unavailable", "The store does not answer.")
+        return JSONResponse({"ok": True})
 
     async def not_found(request: Request, _: Exception) -> Response:
         if (caller := caller_of(request.scope)).surface == "http":
@@ -61,17 +76,18 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         response.headers.update(allowed)
         return response
 
-    return Starlette(
-        routes=[
-            *(Route(path, mcp) for path in MCP_PATHS),
-            Route("/health", health),
-            *api_routes(pipeline),
-            *page_routes(pipeline),
-        ],
-        middleware=[Middleware(Access, exposure, pipeline)],
+    routes = [Route("/health", health), Route("/ready", ready), *api_routes(pipeline)]
+    others = Starlette(
+        routes=[*routes, *page_routes(pipeline, taken={*MCP_PATHS, *(each.path for each in routes)})],
         exception_handlers={404: not_found, 405: wrong_method, StoreError: store_failed},
         lifespan=lifespan,
     )
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        # Around Starlette's layers, which a call has no use for.
+        await (mcp if scope.get("path") in MCP_PATHS else others)(scope, receive, send)
+
+    return Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -91,7 +107,7 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve_http(app: Starlette, listener: socket.socket, on_stop: Callable[[], None]) -> None:
+def serve_http(app: ASGIApp, listener: socket.socket, on_stop: Callable[[], None]) -> None:
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             on_stop()
@@ -103,6 +119,7 @@ def serve_http(app: Starlette, listener: socket.socket, on_stop: Callable[[], No
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http=Protocol,
         ws="none",
         timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_STOP_WAIT_SECONDS,

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.processes import TROTH, serving, troth
 from troth.contract import load
-from troth.server.handlers import run_file
+from troth.server.pipeline.loading import run_file
 
 LISTING_SERVER = """
 import json, os, sys

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from troth.generated.activities import Create, Update
-from troth.server import Refusal, guarantees
-from troth.server.apps.activities import handlers, inbox
-from troth.server.apps.workspace import scopes
-from troth.server.pipeline import Pipeline
+from troth.server import Refusal
+from troth.server.apps.activities import handlers
+from troth.server.handlers import controls
+from troth.server.pipeline import guarantees
+from troth.server.pipeline.dispatch import Pipeline
 
-_listed_for, _allows, _require_current = Pipeline.listed_for, scopes.allows, guarantees.require_current_revision
+_listed_for, _allows, _require_current = Pipeline.listed_for, controls.is_granted, guarantees.require_current_revision
 
 
 def planted(name):
@@ -18,7 +19,7 @@ def planted(name):
 
 def forget(call, item_id, part):
     record = call.collection().get(item_id)
-    inbox.keep(call.collection(), record.value, {name: each for name, each in record.extra.items() if name != part})
+    call.collection().put(record.value, extra={name: each for name, each in record.extra.items() if name != part})
 
 
 def publish_activities(request, call):
@@ -48,13 +49,13 @@ def update_activity(request: Update, call):
         if not planted({"reply-not-sent": "reply-completes", "invalid-input": "task-takes-draft"}[refusal.code]):
             raise
         known = activities.get(request.id)
-        inbox.keep(activities, known.value, known.extra | {"state": call.arguments.get("state", "available")})
+        activities.put(known.value, extra=known.extra | {"state": call.arguments.get("state", "available")})
         return handlers._receipt(call, request.requestId, [request.id])
     changed = activities.get(request.id)
     if planted("decision-spreads") and changed.value["kind"] == "reply":
         for other in activities.all():
             if other.value["kind"] == "reply" and other.created == changed.created:
-                inbox.keep(activities, other.value, changed.extra)
+                activities.put(other.value, extra=changed.extra)
     if planted("decision-keeps-revision"):
         activities.revision -= 1
     return receipt
@@ -64,8 +65,8 @@ async def listed_for(self, caller):
     return list(self.actions.values()) if planted("lists-everything") else await _listed_for(self, caller)
 
 
-def allows(role, scope, withheld=()):
-    return planted("anyone-decides") or _allows(role, scope, withheld)
+def allows(role, scope):
+    return planted("anyone-decides") or _allows(role, scope)
 
 
 def require_current_revision(call):
@@ -78,6 +79,6 @@ def require_writable_items(call, honest=guarantees.require_writable_items):
         honest(call)
 
 
-Pipeline.listed_for, scopes.allows = listed_for, allows
+Pipeline.listed_for, controls.is_granted = listed_for, allows
 guarantees.require_current_revision = require_current_revision
 guarantees.require_writable_items = require_writable_items

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from troth.contract.validation.rules import immutable_changes
-from troth.server import guarantees
+from troth.server.pipeline import guarantees
 
 
 def changes(immutable, before, after):

@@ -12,7 +12,7 @@ from troth.contract import load
 from troth.contract.documents.values import normalized
 from troth.contract.export.codegen import model_name, module_name
 from troth.contract.format.loader import bundled_names
-from troth.server.handlers import as_model
+from troth.server.pipeline.handler import as_model
 
 CONTRACTS = [load(name) for name in bundled_names()]
 

@@ -14,18 +14,19 @@ from tests.mail.model import KEY, CutShort, results, say, use
 from tests.mail.smtp import CUT
 from tests.mail.world import eventually
 from tests.support.activities import code, fresh
-from tests.support.owner import Trail, approvals, calling, in_store, new_token, signed_in, waiting_for
+from tests.support.apps import pipeline_for, with_data
+from tests.support.owner import Trail, approvals, calling, new_token, signed_in, waiting_for
 from tests.support.processes import PATIENCE, stop
 from tests.support.stores import usually_on
 from tests.support.wire import http
 from troth.contract import load
-from troth.server.apps.assistant import AGENT, usage
+from troth.server.apps.assistant import usage
+from troth.server.apps.assistant.app import app
 from troth.server.apps.assistant.chat import Chat
 from troth.server.apps.assistant.preferences import DEFAULT_PROMPT
 from troth.server.clock import timestamp
-from troth.server.handlers import handlers_for
-from troth.server.pipeline import Pipeline
 from troth.server.storage.store import Store
+from troth.server.surfaces.pages.posts import AGENT
 
 # The browser's tests of the assistant run on SQLite.
 pytestmark = usually_on("postgresql")
@@ -82,7 +83,7 @@ def test_it_calls_tools_as_the_agent_and_each_model_call_is_counted(served, pane
     trail.holds("action caller surface", [(tool, "agent", "assistant") for tool in (SEARCH, "view_screen", READ)])
     assert [(path, KEY in str(headers)) for path, headers in model.heads] == [("/v1/messages", True)] * 3
 
-    rows = in_store(served.db, usage.last_day).latest[:3]
+    rows = with_data(served.db, app, usage.last_day).latest[:3]
     assert [row["tool_rounds"] for row in rows] == [2, 1, 0]
     same = {"model": "claude-sonnet-4-6", "input_tokens": 1000, "output_tokens": 200, "cost_usd": 0.004}
     assert all(row == row | same and row["duration_ms"] > 0 for row in rows)
@@ -207,17 +208,17 @@ def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, 
 
 @pytest.mark.parametrize("ending", ["stop", "clear", "ask"])
 def test_an_approval_that_was_never_used_ends_with_its_turn(served, panel, owner, agent, model, smtp, ending):
-    def killed_while_it_waits(connection):
-        Chat(connection, load("workspace")).begin(fresh(), "Reply to Ann")
+    def killed_while_it_waits(data):
+        Chat(data).begin(fresh(), "Reply to Ann")
 
     async def request():
         with Store(served.db) as store:
-            pipeline = Pipeline(store, [(mail := load("mail"), handlers_for(mail))])
+            pipeline = pipeline_for(store, load("mail"))
             await pipeline.call(pipeline.actions[REPLY], arguments, AGENT)
             await pipeline.close()
 
     arguments, another_agents = answer(), answer()
-    in_store(served.db, killed_while_it_waits)
+    with_data(served.db, app, killed_while_it_waits)
     asyncio.run(request())
     agent.call(REPLY, another_agents)
     for each in (arguments, another_agents):
@@ -252,25 +253,25 @@ def test_a_request_is_withdrawn_when_its_turn_ends(served, panel, owner, propose
 
 
 def test_an_answer_that_comes_after_stop_is_not_acted_on(served, panel, model):
-    stopped, calls = threading.Event(), in_store(served.db, usage.last_day).calls
+    stopped, calls = threading.Event(), with_data(served.db, app, usage.last_day).calls
     model.script += [lambda _: stopped.wait(PATIENCE) and [say("Too late"), use(REPLY, **answer())], [say("Next")]]
     panel.start()
     eventually(lambda: model.chats)
     panel.post("stop")
     stopped.set()
-    eventually(lambda: in_store(served.db, usage.last_day).calls > calls)
+    eventually(lambda: with_data(served.db, app, usage.last_day).calls > calls)
     assert panel.ask() == ["Next"]
     assert "Too late" not in str(model.chats[-1])
     assert approvals(served.db) == []
 
 
 def test_a_call_whose_process_died_gets_a_result_that_says_so(served, panel, model):
-    def interrupted(connection):
-        chat = Chat(connection, load("workspace"))
+    def interrupted(data):
+        chat = Chat(data)
         chat.begin("killed", "Reply to Ann")
         chat.add_answer("killed", [use(REPLY, **answer())])
 
-    in_store(served.db, interrupted)
+    with_data(served.db, app, interrupted)
     model.script += [lambda request: [say(results(request)[0])]]
     assert "may or may not have run" in panel.ask()[0]
 
@@ -299,11 +300,11 @@ def test_on_bedrock_one_process_asks_another_approves_and_a_stop_leaves_nothing_
 
 
 def test_the_totals_are_of_the_last_24_hours(tmp_path, monkeypatch):
-    def totals(connection):
+    def totals(data):
         for hours, tokens in [(25, 1), (23, 1000), (0, 3000)]:
             with monkeypatch.context() as patch:
                 patch.setattr(usage, "timestamp", partial(timestamp, -timedelta(hours=hours)))
-                usage.record(connection, usage.ModelCall("any", "chat", 0, tokens, tokens // 10, duration_ms=tokens))
-        return usage.last_day(connection)
+                usage.record(data, usage.ModelCall("any", "chat", 0, tokens, tokens // 10, duration_ms=tokens))
+        return usage.last_day(data)
 
-    assert in_store(tmp_path / "troth.db", totals)[:5] == (2, 4000, 400, pytest.approx(0.018), 2000)
+    assert with_data(tmp_path / "troth.db", app, totals)[:5] == (2, 4000, 400, pytest.approx(0.018), 2000)

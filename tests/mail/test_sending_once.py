@@ -13,12 +13,11 @@ from tests.mail.letters import READ, REPLY, SEARCH, answer, letter
 from tests.mail.smtp import CUT
 from tests.mail.world import eventually
 from tests.support.activities import code, fresh
-from tests.support.owner import Trail, approvals, in_store, waiting_for
+from tests.support.apps import with_data
+from tests.support.owner import Trail, approvals, waiting_for
 from tests.support.processes import PATIENCE
 from tests.support.wire import JSON_HEADERS, Api, McpHttp, http, tool_call
-from troth.contract import load
 from troth.server.clock import timestamp
-from troth.server.collection import Collection
 
 WAITS = "confirmation-required"
 
@@ -66,12 +65,11 @@ def test_an_expired_approval_sends_nothing(served, agent, decided, smtp):
     [approval] = approvals(served.db)
     assert timestamp(timedelta(minutes=9)) < approval["expiresAt"] <= timestamp(timedelta(minutes=10))
 
-    def expire(connection):
-        stored = Collection(connection, load("workspace"), "approvals")
+    def expire(data):
+        stored = data.collection("approvals")
         stored.put(approval | {"expiresAt": timestamp(-timedelta(seconds=1))})
-        stored.save()
 
-    in_store(served.db, expire)
+    with_data(served.db, "workspace", expire)
     assert code(agent.call(REPLY, arguments)) == WAITS
     assert smtp.sign_ins == []
 

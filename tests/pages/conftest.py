@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import delete
 
 from tests.pages.owner import WAIT_MS, new_link, running
+from tests.support.owner import INDEX_TABLES
 from tests.support.programs import require, require_node_package
 from troth.cli.common import in_store
 from troth.server.storage import tables
@@ -69,7 +70,7 @@ def _shared(tab, tmp_path_factory):
 @pytest.fixture
 def served(_shared):
     """One server for most tests, emptied for each."""
-    emptied = (tables.tags, tables.items, tables.audit)
+    emptied = (tables.items, tables.audit, *INDEX_TABLES)
     in_store(str(_shared[0].db), lambda db: [db.execute(delete(table)) for table in emptied])
     return _shared[0]
 

@@ -6,12 +6,10 @@ from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
+from tests.support.apps import pipeline_for
 from troth.cli.main import main
 from troth.contract import load
-from troth.server.callers import Caller
-from troth.server.handlers import handlers_for
-from troth.server.pipeline import Pipeline
-from troth.server.settings import Settings
+from troth.server.handlers.callers import Caller
 
 PROBLEMS = load("problems")
 FLAGS = ("--contract", "problems")
@@ -103,7 +101,7 @@ class Agent:
 class InProcess(Agent):
     def __init__(self, store, runner, *roots):
         self._run = runner.run
-        self.pipeline = Pipeline(store, [(PROBLEMS, handlers_for(PROBLEMS))], Settings(roots))
+        self.pipeline = pipeline_for(store, PROBLEMS, allow_read=roots)
         super().__init__(self._through_pipeline)
 
     def _through_pipeline(self, tool, arguments):

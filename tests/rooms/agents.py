@@ -3,13 +3,12 @@
 from contextlib import contextmanager
 from itertools import count
 
+from tests.support.apps import pipeline_for
 from tests.support.processes import PATIENCE
 from tests.support.wire import MODERN, encoded, serving_stdio, tool_call
 from troth.contract import load
-from troth.server.callers import Caller
-from troth.server.handlers import handlers_for
-from troth.server.pipeline import Pipeline
-from troth.server.waiting import Line
+from troth.server.handlers.callers import Caller
+from troth.server.pipeline.waiting import WaitChannel
 
 PREFIX = "agent_communication_"
 ROOMS = load("rooms")
@@ -57,11 +56,11 @@ class Agents:
 class InProcess(Agents):
     def __init__(self, store, runner):
         self.store, self.run = store, runner.run
-        self.pipeline = Pipeline(store, [(ROOMS, handlers_for(ROOMS))])
+        self.pipeline = pipeline_for(store, ROOMS)
 
     async def calling(self, tool, hangup=None, **arguments):
         action = self.pipeline.actions[PREFIX + tool]
-        return (await self.pipeline.call(action, arguments, Caller("mcp", "stdio"), line=Line(hangup))).body
+        return (await self.pipeline.call(action, arguments, Caller("mcp", "stdio"), channel=WaitChannel(hangup))).body
 
     def call(self, tool, **arguments):
         return self.run(self.calling(tool, **arguments))

@@ -7,10 +7,12 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from tests.rooms.agents import texts
+from tests.rooms.agents import ROOMS, texts
 from tests.support.processes import FORKED_TROTH, PATIENCE, stop, until
 from tests.support.stores import only_on
 from troth.cli.main import main
+from troth.server import AppStore
+from troth.server.apps.rooms.app import app
 from troth.server.apps.rooms.exporting import Export
 from troth.server.storage.database import Database
 
@@ -263,7 +265,7 @@ def test_an_export_from_a_store_that_is_not_there_makes_none(run, db, out):
 def test_a_room_that_could_not_be_written_is_reported_once_and_tried_again(agents, out):
     agents.say(agents.room("ann", name="dev"), "ann", "One")
     log(out).mkdir(parents=True)
-    exporting = Export(agents.store, out, (problems := []).append)
+    exporting = Export(AppStore(agents.store, ROOMS, app), out, (problems := []).append)
     exporting.run()
     exporting.run()
     log(out).rmdir()

@@ -8,8 +8,8 @@ from tests.rooms.agents import PREFIX, ROOMS, code, texts
 from tests.support.stores import engines_led_by
 from troth.contract.documents.values import byte_size
 from troth.contract.format.scenarios import substituted
-from troth.server.collection import Collection
-from troth.server.waiters import WAITERS, waiting
+from troth.server import Data
+from troth.server.handlers.waiters import WAITERS
 
 
 def is_like(actual, expected):
@@ -123,11 +123,11 @@ def test_a_message_that_is_over_the_size_limit_by_itself_is_still_delivered(agen
 
 
 async def listed(agents, room, names):
-    def waiters(connection):
-        return waiting(Collection(connection, ROOMS, WAITERS, room))
+    def waiters(transaction):
+        return Data(transaction, ROOMS.name).waiters(room)
 
     async with asyncio.timeout(30):
-        while await agents.store.read(waiters) != names:  # noqa: ASYNC110
+        while await agents.pipeline.transactions.read(waiters) != names:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
 
 
@@ -177,10 +177,10 @@ def test_a_wait_that_is_cancelled_as_it_commits_gives_its_messages_back(agents, 
     agents.say(room, "ann", "Unseen")
 
     async def story():
-        async def commit_then_cancel(work):
+        async def commit_then_cancel(work, action):
             monkeypatch.undo()
-            taken = await write(work)
-            assert texts(taken) == ["Unseen"]
+            taken = await write(work, action)
+            assert texts(taken.body) == ["Unseen"]
             wait.cancel()
             return taken
 
@@ -195,13 +195,12 @@ def test_a_wait_that_is_cancelled_as_it_commits_gives_its_messages_back(agents, 
 def test_a_lease_that_has_run_out_or_whose_caller_hung_up_is_not_listed(agents):
     room = agents.room("ann", "bob")
 
-    def leave_lease(connection):
-        waiters = Collection(connection, ROOMS, WAITERS, room)
+    def leave_lease(transaction):
+        waiters = transaction.collection(ROOMS.name, WAITERS, room)
         waiters.put({"id": "x", "waiter": "ann", "until": "2020-01-01T00:00:00.000Z", "host": "other", "pid": 1})
-        waiters.save()
 
     async def story():
-        await agents.store.write(leave_lease)
+        await agents.pipeline.transactions.write(leave_lease)
         wait = waiter(agents, room, "bob", hangup=(gone := asyncio.Event()).wait)
         await listed(agents, room, ["bob"])
         gone.set()

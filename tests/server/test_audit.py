@@ -8,9 +8,9 @@ from tests.support.owner import Trail, calling, holding_the_lock, is_postgres, n
 from tests.support.post import SEND, letter
 from tests.support.processes import PATIENCE, serving
 from tests.support.wire import Api, McpHttp, http, serving_stdio
-from troth.server import audit
-from troth.server.callers import Caller
 from troth.server.clock import timestamp
+from troth.server.handlers.callers import Caller
+from troth.server.pipeline import audit
 from troth.server.storage import database
 from troth.server.storage.store import Store
 
@@ -98,7 +98,7 @@ def test_a_write_and_its_row_commit_together_or_not_at_all(db):
 @pytest.fixture
 def slow_batches(tmp_path):
     """Flags under which only the stop can save a batch."""
-    (file := tmp_path / "slow.py").write_text("from troth.server import audit\naudit._BATCH_SECONDS = 3600\n")
+    (file := tmp_path / "slow.py").write_text("from troth.server.pipeline import audit\naudit._BATCH_SECONDS = 3600\n")
     return "--handlers", file
 
 

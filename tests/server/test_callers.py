@@ -10,13 +10,13 @@ import pytest
 from tests.mail import letters
 from tests.rooms.agents import PREFIX
 from tests.support.activities import PUBLISH, READ, code, fresh, request, task
+from tests.support.apps import pipeline_for
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, signed_in, state, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
 from tests.support.wire import LEGACY, MODERN, Api, Caller, McpHttp
-from troth.server import callers
-from troth.server.handlers import handlers_for, run_file
-from troth.server.pipeline import Pipeline
+from troth.server.handlers import callers
+from troth.server.pipeline.loading import run_file
 from troth.server.storage.store import Store
 
 CONFIRMED = {SEND, "send_copy", letters.REPLY}
@@ -194,7 +194,7 @@ def assistant(full, full_flags, monkeypatch):
     monkeypatch.setattr("sys.path", [*sys.path])
     own = [run_file(full_flags[-1])]
     with Store(full.db) as store, asyncio.Runner() as runner:
-        pipeline = Pipeline(store, [(each, handlers_for(each, own)) for each in contracts_of(full_flags)])
+        pipeline = pipeline_for(store, *contracts_of(full_flags), own=own)
         caller = Assistant(pipeline, runner)
         caller.stop = lambda: runner.run(pipeline.audit.close())
         yield caller

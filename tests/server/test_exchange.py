@@ -13,7 +13,7 @@ from starlette.testclient import TestClient
 from tests.support.activities import READ, task
 from tests.support.stores import only_on
 from tests.support.wire import JSON_HEADERS, LEGACY, MODERN, McpHttp, encoded, tool_call
-from troth.server.surfaces.api import MAX_BODY_BYTES
+from troth.server.surfaces.bodies import MAX_BODY_BYTES
 
 # No store is asked.
 pytestmark = only_on("sqlite")
@@ -44,7 +44,7 @@ BODIES = {
     "another JSON-RPC": b'{"jsonrpc": "1.0", "id": 1, "method": "ping"}',
     "method that is a number": message(7, id=1),
     "half of a pair": message(id=3, params={"text": "\ud83d"}),
-    "batch": b"[" + message(id=1) + b"]",
+    "empty batch": b"[]",
     "text that names a method": b'"method"',
     "empty": b"",
     "cut off": message(id=1)[:-1],
@@ -92,6 +92,12 @@ def test_a_body_gets_the_sdk_s_answer(client, sdk, name):
 @pytest.mark.parametrize("headers", HEADERS, ids=str)
 def test_a_header_gets_the_sdk_s_answer(client, sdk, headers):
     assert gist(client, message(id=1), headers) == gist(sdk, message(id=1), headers)
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", LEGACY, MODERN])
+def test_a_batch_gets_the_sdk_s_answer_under_a_version_that_has_none(client, sdk, version):
+    batch, headers = b"[" + message(id=1) + b"]", {"MCP-Protocol-Version": version}
+    assert gist(client, batch, headers) == gist(sdk, batch, headers)
 
 
 def test_a_body_of_unstated_length_is_refused_at_the_limit(client):

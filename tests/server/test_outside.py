@@ -2,7 +2,7 @@ import asyncio
 from threading import Event
 
 from tests.support.processes import PATIENCE
-from troth.server import outside
+from troth.server.pipeline import outside
 
 
 def test_looks_that_hang_hold_up_neither_an_action_nor_other_threads():

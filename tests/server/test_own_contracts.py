@@ -8,12 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.apps import pipeline_for
 from tests.support.owner import is_postgres
 from troth.contract import load, validate
-from troth.server.callers import Caller
 from troth.server.failures import SetupError
-from troth.server.handlers import handlers_for
-from troth.server.pipeline import Pipeline
+from troth.server.handlers.callers import Caller
 from troth.server.storage.store import Store
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
@@ -100,7 +99,7 @@ def serve(loaded, db):
 
         def start(manifest):
             contract = loaded(manifest)
-            pipeline = Pipeline(store, [(contract, handlers_for(contract, [handlers()]))])
+            pipeline = pipeline_for(store, contract, own=[handlers()])
 
             def call(tool, **arguments):
                 outcome = runner.run(pipeline.call(pipeline.actions[tool], arguments, Caller("mcp", "stdio")))
@@ -211,7 +210,6 @@ def reading(**words):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda it: it["tools"]["get"].update(effect="external"), "get has the effect external"),
         (lambda it: it.update(errors={"codes": {"stale": {"pattern": "old"}}}), "told by patterns"),
         (lambda it: it["tools"]["get"].update(input=closed(id={"type": "boolean"})), "get takes an id of a type"),
         (lambda it: it["tools"]["get"].pop("effect"), "get declares no effect"),
@@ -225,7 +223,6 @@ def reading(**words):
         (amending("set", sets={"$.kind": "done"}), "amend writes in the mode set"),
         (amending("rename", newId="$.title"), "amend writes in the mode rename"),
         (reading(occurs=[]), "look declares reads.occurs"),
-        (reading(items="$.all[*]", search={"query": "$.word", "in": ["$.title"]}), "look declares reads.search"),
         (reading(items="$.all[*]", id="$.key"), "look declares reads.id"),
         (reading(items="$.all[*]", fields={"$.tags": "$.labels[*].name"}), "look gathers .* in reads.fields"),
     ],

@@ -17,7 +17,7 @@ from tests.support.wire import MODERN, McpHttp, http, serving_stdio, tool_call
 # Run by the server. A write waits for the lock however long the test holds it, and leaves a file when it begins.
 ANNOUNCE_WRITES = f"""
 from pathlib import Path
-from troth.server.pipeline import Pipeline
+from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import database
 
 async def _announced(pipeline, action, *arguments, _call=Pipeline.call, **keywords):

@@ -12,11 +12,13 @@ import pytest
 
 from tests.storage.record import EARLIER
 from tests.support.activities import code, task
+from tests.support.apps import with_data
 from tests.support.owner import everything, holding_the_lock, in_store, sql
 from tests.support.processes import serving
 from tests.support.stores import engines_led_by
 from tests.support.wire import Api, http
 from troth.server.storage import copying, tokens
+from troth.server.storage.indexing import Indexer
 
 # Without a bound, a slower command would meet a larger store, and be slower still.
 WRITES_PER_COMMAND = 10
@@ -25,7 +27,17 @@ WRITES_PER_COMMAND = 10
 @pytest.fixture
 def sample(tmp_path):
     """It has rows in every table."""
-    return Path(shutil.copy(EARLIER / "0002.sqlite", tmp_path / "sample.db"))
+    db = Path(shutil.copy(EARLIER / "0002.sqlite", tmp_path / "sample.db"))
+
+    def index(data):
+        activities = data.collection("activities")
+        definition = activities.shape.definition
+        Indexer(activities.stored, definition.digest, definition.terms_of).take_in_batch()
+
+    with_data(db, "activities", index)
+    sql(db, "INSERT INTO index_changes VALUES (1, 3, '[\"hose\"]')")
+    sql(db, "INSERT INTO cleared_logs VALUES ('rooms', 'messages/gone', 7)")
+    return db
 
 
 @pytest.fixture
@@ -152,10 +164,9 @@ def test_a_session_that_may_only_read_can_back_up_and_check(cluster, sample, run
 
 DAMAGE = {
     "UPDATE items SET value = '{' WHERE contract = 'activities'": 'the item "nul\\u0000 é 😀" is not a JSON object',
-    "UPDATE items SET tags = '7'": "has tags that are not a JSON array",
     "UPDATE revisions SET revision = 2 WHERE contract = 'activities'": '"hose" has revision 3, and its collection 2',
-    "DELETE FROM items WHERE contract = 'activities' AND created = revision": "its lists do not match",
-    "UPDATE tags SET created = created + 1": "its lists do not match",
+    "DELETE FROM items WHERE contract = 'activities' AND created = revision": "its index does not match",
+    "UPDATE index_postings SET block = 1": "its index does not match",
     "UPDATE receipts SET result = ''": 'activities: the receipt "first" is not a JSON object',
     "DELETE FROM revisions WHERE collection = 'messages/plot'": "is past the end of its log",
     "DELETE FROM entries WHERE position = 1": "names no entry at 1",

@@ -19,6 +19,8 @@ from troth.server.storage import sign_ins, tokens
 from troth.server.storage.store import Store, database_at
 from troth.server.storage.tables import metadata
 
+INDEX_TABLES = [table for name, table in metadata.tables.items() if name.startswith("index")]
+
 
 def in_store(db, work):
     with Store(db) as store:
@@ -79,14 +81,18 @@ def everything(db):
 
 
 def state(db):
-    """All that is stored, but the audit log. Tests compare it thousands of times, so it goes around SQLAlchemy."""
+    """All that is stored, but the audit log and the indexes, which follow in their own time.
+
+    Tests compare it thousands of times, so it goes around SQLAlchemy.
+    """
 
     def rows(connection, table):
         order = ", ".join(f'"{each.name}"' for each in table.primary_key)
         return connection.execute(f'SELECT * FROM "{table.name}" ORDER BY {order}').fetchall()
 
     with _driver_connection(db) as connection:
-        return {name: rows(connection, table) for name, table in metadata.tables.items() if name != "audit"}
+        tables = (each for each in metadata.tables.values() if each.name != "audit" and each not in INDEX_TABLES)
+        return {table.name: rows(connection, table) for table in tables}
 
 
 @contextmanager

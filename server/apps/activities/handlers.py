@@ -2,17 +2,15 @@
 
 from troth.contract.documents.values import JsonObject
 from troth.generated.activities import Create, Query, Receipt, Update
+from troth.server import Call, Refusal
 from troth.server.apps.activities import inbox
-from troth.server.call import Call
-from troth.server.failures import Refusal
 
 
 def publish_activities(request: JsonObject, call: Call) -> Receipt:
     """It stores the proposals without looking into them, so a model of each would be wasted."""
     activities = call.collection()
     for proposal in call.items:
-        known = activities.get(proposal["id"])
-        inbox.keep(activities, proposal, known.extra if known else {})
+        activities.put(proposal)
     return _receipt(call, request["requestId"], [proposal["id"] for proposal in request["activities"]])
 
 
@@ -34,14 +32,14 @@ def update_activity(request: Update, call: Call) -> Receipt:
     extra, before = known.extra | {"overrides": kept | edits}, known.extra.get("state", "available")
     if call.arguments.get("state", before) != before:
         extra |= {"state": request.state, "previous": before}
-    inbox.keep(call.collection(), known.value, extra)
+    call.collection().put(known.value, extra=extra)
     return _receipt(call, request.requestId, [request.id])
 
 
 def create_activity(request: Create, call: Call) -> Receipt:
     text = {"title": request.title, "nextAction": request.nextAction}
     proposal = {"kind": "task", "id": request.id, **text, "sources": []}
-    inbox.keep(call.collection(), proposal, {"overrides": text | {"section": request.section}})
+    call.collection().put(proposal, extra={"overrides": text | {"section": request.section}})
     return _receipt(call, request.requestId, [request.id])
 
 

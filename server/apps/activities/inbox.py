@@ -2,10 +2,8 @@
 
 import hashlib
 
-from troth.contract.documents.values import JsonObject
-from troth.server.codec import encoded
-from troth.server.collection import Collection
-from troth.server.storage.collections import Record
+from troth.contract.documents.values import JsonObject, compact
+from troth.server import Index, Record
 
 SECTIONS = ("focus", "optional")
 GROUPS = {
@@ -45,23 +43,20 @@ def answered(proposal: JsonObject) -> JsonObject:
 def conversation_of(proposal: JsonObject) -> str:
     message = answered(proposal)
     identity = [message[name] for name in ("provider", "targetId", "accountId", "chatId")]
-    return hashlib.sha256(encoded(identity)).hexdigest()[:32]
+    return hashlib.sha256(compact(identity).encode()).hexdigest()[:32]
 
 
-def home_tag(section: str, group: str) -> str:
-    return f"home/{section}/{group}"
+def _listed_as(record: Record) -> JsonObject:
+    proposal = record.value
+    return effective(proposal, record.extra.get("overrides", {})) | {
+        "group": GROUPS[record.extra.get("state", "available")],
+        "conversation": [conversation_of(proposal)] if proposal["kind"] == "reply" else [],
+    }
 
 
-def conversations_tag(*, only_open: bool) -> str:
-    """Followed by a conversation."""
-    return "open-conversation/" if only_open else "conversation/"
-
-
-def keep(activities: Collection, proposal: JsonObject, extra: JsonObject) -> None:
-    """Store it, in the lists that the pages read."""
-    group = GROUPS[extra.get("state", "available")]
-    tags = [home_tag(effective(proposal, extra.get("overrides", {}))["section"], group)]
-    if proposal["kind"] == "reply":
-        lists, conversation = (False, True) if group == "open" else (False,), conversation_of(proposal)
-        tags += [conversations_tag(only_open=each) + conversation for each in lists]
-    activities.put(proposal, extra=extra, tags=tags)
+INDEX = Index(
+    fields=_listed_as,
+    filters=["$.kind", "$.section", "$.group", "$.conversation"],
+    search=["$['title','nextAction','detail']", "$.reply['recipientName','context','draft']", "$.sources[*].excerpt"],
+)
+"""Of what the owner sees, with their edits. The tools' contract has no part in it."""

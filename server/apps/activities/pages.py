@@ -1,17 +1,12 @@
 """Home and Messages."""
 
 import hashlib
-from contextlib import closing
-from itertools import islice
 from typing import Any
 
 from troth.contract.documents.values import JsonObject, compact
+from troth.server import Collection, Page, Record, View
 from troth.server.apps.activities import inbox
-from troth.server.storage.collections import Record, StoredCollection
-from troth.server.storage.lists import Lists
-from troth.server.surfaces.pages.page import Page, View
 
-_WHICH = ("activities", "activities")
 _GROUPS = tuple(dict.fromkeys(inbox.GROUPS.values()))
 _PER_CONVERSATION = 5
 
@@ -29,69 +24,57 @@ def _card(record: Record) -> JsonObject:
     }
 
 
-def _mentions(record: Record, words: str) -> bool:
-    shown = inbox.activity(record)["effective"]
-    texts = [shown["title"], shown["nextAction"], shown.get("detail", "")]
-    texts += [shown.get("reply", {}).get(name, "") for name in ("recipientName", "context", "draft")]
-    texts += [source.get("excerpt", "") for source in shown["sources"]]
-    return any(words.casefold() in text.casefold() for text in texts)
-
-
-def _common(view: View) -> tuple[dict[str, Any], Lists, Record | None]:
-    """What both pages show, their lists, and the activity that the address names."""
-    stored, named = StoredCollection(view.connection, *_WHICH), view.query.get("activity")
-    selected = next(iter(list(stored.scan([named]))), None) if named else None
-    context = {"revision": stored.revision(), "selected": selected and selected.id, "lost": named and not selected}
-    return context | {"show": view.query.get("show", "")}, Lists(view.connection, *_WHICH), selected
-
-
-def _newest(lists: Lists, tags: list[str], start: int, end: int) -> list[Record]:
-    return list(islice(lists.newest(tags, end), start, None))
+def _common(view: View) -> tuple[dict[str, Any], Collection, Record | None]:
+    """What both pages show, the activities, and the one that the address names."""
+    activities, named = view.collection("activities"), view.query.get("activity")
+    selected = activities.get(named) if named else None
+    context = {"revision": activities.revision, "selected": selected and selected.id, "lost": named and not selected}
+    return context | {"show": view.query.get("show", "")}, activities, selected
 
 
 def _home(view: View) -> dict[str, Any]:
-    context, lists, selected = _common(view)
-    groups, words = [context["show"]] if context["show"] in _GROUPS else _GROUPS, view.query.get("q", "").strip()
+    context, activities, selected = _common(view)
+    group, words = context["show"] if context["show"] in _GROUPS else None, view.query.get("q", "").strip()
     only, sections = view.query.get("section", ""), {}
     for section in [only] if only in inbox.SECTIONS else inbox.SECTIONS:
-        tags = [inbox.home_tag(section, group) for group in groups]
-        if "alone" in view.query:
-            records, total = [], 0
-        elif words:
-            # The store's sieve folds ASCII case only, so it is used where that is all there is to fold.
-            sieve = words if all(each.isascii() or each.lower() == each.upper() for each in words) else ""
-            with closing(lists.newest(tags, containing=sieve)) as found:
-                matches = list(islice((each for each in found if _mentions(each, words)), view.end + 1))
-            records, total = matches[view.start : view.end], len(matches)
+        where = {"$.section": section, "$.group": group}
+        found = [] if "alone" in view.query else activities.find(where, words, offset=view.start, limit=view.size + 1)
+        records, has_more = found[: view.size], len(found) > view.size
+        if not has_more and (records or not view.start):
+            total = view.start + len(records)
         else:
-            records, total = _newest(lists, tags, view.start, view.end), lists.count(tags)
-        cards, has_more = [_card(each) for each in records], total > view.end
+            # Counting a search would mean testing every match.
+            total = 0 if words or "alone" in view.query else activities.count(where)
+        cards = [_card(each) for each in records]
         if selected and selected not in records and _card(selected)["effective"]["section"] == section:
             cards.insert(0, _card(selected))
-        sections[section] = {"cards": cards, "total": None if words and has_more else total, "has_more": has_more}
+        sections[section] = {"cards": cards, "total": total, "has_more": has_more}
     return context | {"sections": sections, "words": words, "groups": _GROUPS}
 
 
 def _messages(view: View) -> dict[str, Any]:
-    context, lists, selected = _common(view)
-    prefix = inbox.conversations_tag(only_open=context["show"] == "open")
+    context, activities, selected = _common(view)
+    replies = {"$.kind": "reply", "$.group": "open" if context["show"] == "open" else None}
     selected = selected if selected and selected.value["kind"] == "reply" else None
     one = inbox.conversation_of(selected.value) if selected else view.query.get("conversation")
     if one:
-        listed, shown = [(prefix + one, lists.count([prefix + one]))], (view.start, view.end)
-        has_more = listed[0][1] > view.end
+        keys, start, most = [one], view.start, view.size
+        has_more = activities.count({"$.conversation": one, **replies}) > view.end
     else:
-        found = lists.tags_under(prefix, view.end + 1)
-        listed, shown, has_more = found[view.start : view.end], (0, _PER_CONVERSATION), len(found) > view.end
+        newest = activities.find(replies, one_per="$.conversation", offset=view.start, limit=view.size + 1)
+        keys, start, most = [inbox.conversation_of(each.value) for each in newest[: view.size]], 0, _PER_CONVERSATION
+        has_more = len(newest) > view.size
     conversations = []
-    for tag, total in listed:
-        records = [] if "alone" in view.query else _newest(lists, [tag], *shown)
+    for key in keys:
+        where = {"$.conversation": key, **replies}
+        records = [] if "alone" in view.query else activities.find(where, offset=start, limit=most)
+        total = activities.count(where) if one or len(records) == most else len(records)
         if selected and selected not in records:
             records.insert(0, selected)
         if records:
             source, cards = inbox.answered(records[0].value), [_card(each) for each in records]
             names = dict.fromkeys(each.value["reply"]["recipientName"] for each in records)
-            about = {"key": tag.removeprefix(prefix), "names": list(names), "source": source}
+            about = {"key": key, "names": list(names), "source": source}
             conversations.append(about | {"cards": cards, "unshown": max(total - len(cards), 0)})
     return context | {"conversations": conversations, "one": one, "has_more": has_more}
 

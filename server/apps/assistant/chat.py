@@ -4,20 +4,16 @@ import uuid
 from datetime import timedelta
 from typing import Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject, compact
-from troth.contract.format.manifest import Contract
-from troth.server.apps.assistant import AGENT
+from troth.server import Data, timestamp
+from troth.server.apps.assistant import CALLER
 from troth.server.apps.assistant.model import tool_uses
-from troth.server.apps.workspace import approvals
-from troth.server.apps.workspace.screen import ONLY
-from troth.server.clock import timestamp
-from troth.server.collection import Collection
-from troth.server.storage.logs import Log
 
 State: TypeAlias = Literal["working", "waiting"]
 
+CHAT, TURN = "chat", "turn"
+
+_ONLY = "current"
 _TURNS_REMEMBERED, _CHARS_REMEMBERED = 20, 300_000
 _LINES_SHOWN = 200
 _OWNER, _SHOWN = "owner", "shown"
@@ -38,24 +34,23 @@ class Chat:
     Its log has the lines that the panel shows, and between them the answers and results that only the model needs.
     """
 
-    def __init__(self, connection: Connection, workspace: Contract) -> None:
-        self._log, self._turn = Log(connection, workspace.name, "chat"), Collection(connection, workspace, "turn")
-        self._approvals = Collection(connection, workspace, approvals.APPROVALS)
+    def __init__(self, data: Data) -> None:
+        self._log, self._turn, self._approvals = data.log(CHAT), data.collection(TURN), data.controls.approvals
 
     @property
     def state(self) -> State | None:
-        record = self._turn.get(ONLY)
+        record = self._turn.get(_ONLY)
         return record.value["state"] if record and record.value["at"] > timestamp(-_SILENCE) else None
 
     def is_current(self, turn: str) -> bool:
-        record = self._turn.get(ONLY)
+        record = self._turn.get(_ONLY)
         return bool(record and record.value["turn"] == turn)
 
     def begin(self, turn: str, text: str) -> bool:
         """False for a message that is here already."""
         if self._log.position_of(turn) is not None:
             return False
-        approvals.withdraw_all(self._approvals, AGENT)
+        self._approvals.withdraw(CALLER)
         self._log.append(turn, {"kind": "owner", "text": text}, [_OWNER, _SHOWN])
         self._mark(turn, "working")
         return True
@@ -87,13 +82,12 @@ class Chat:
 
     def end(self, turn: str | None = None, note: str | None = None) -> None:
         """By default, whichever turn is under way."""
-        if self.is_current(turn) if turn else self._turn.get(ONLY):
+        if self.is_current(turn) if turn else self._turn.get(_ONLY):
             if note:
                 self._show("note", note)
             # Here, and not by the turn's own task, whose process may be dead. Nobody would act on a later approval.
-            approvals.withdraw_all(self._approvals, AGENT)
-            self._turn.delete(ONLY)
-            self._turn.save()
+            self._approvals.withdraw(CALLER)
+            self._turn.delete(_ONLY)
 
     def clear(self) -> None:
         self.end()
@@ -115,8 +109,7 @@ class Chat:
         self._log.append(uuid.uuid4().hex, {"kind": kind, "text": text}, [_SHOWN])
 
     def _mark(self, turn: str, state: State) -> None:
-        self._turn.put({"id": ONLY, "turn": turn, "state": state, "at": timestamp()})
-        self._turn.save()
+        self._turn.put({"id": _ONLY, "turn": turn, "state": state, "at": timestamp()})
 
 
 def _turns(entries: list[JsonObject]) -> list[list[JsonObject]]:

@@ -6,9 +6,9 @@ import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from troth.contract.documents.values import JsonObject, compact
+from troth.server import Server
 from troth.server.apps.assistant import usage
 from troth.server.apps.assistant.provider import provider
-from troth.server.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic, AsyncAnthropicBedrock
@@ -40,7 +40,7 @@ def tool_uses(content: list[JsonObject]) -> list[JsonObject]:
     return [each for each in content if each["type"] == "tool_use"]
 
 
-async def ask_model(pipeline: Pipeline, purpose: str, request: JsonObject, tool_rounds: int = 0) -> Answer:
+async def ask_model(server: Server, purpose: str, request: JsonObject, tool_rounds: int = 0) -> Answer:
     """`request` holds arguments of the Messages API."""
     try:
         # Importing the SDK takes seconds, and loading the trust store is slow too.
@@ -60,8 +60,7 @@ async def ask_model(pipeline: Pipeline, purpose: str, request: JsonObject, tool_
         raise ModelFailed(_explained(error)) from None
     finally:
         call.duration_ms = round((time.perf_counter() - started) * 1000)
-        await pipeline.store.write(lambda connection: usage.record(connection, call))
-        pipeline.changes.notify()
+        await server.write(lambda data: usage.record(data, call))
     return Answer(content, message.stop_reason)
 
 

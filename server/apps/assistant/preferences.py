@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
-from troth.server.apps.workspace import NAME as WORKSPACE
-from troth.server.apps.workspace.screen import ONLY, SETTINGS
-from troth.server.storage.collections import StoredCollection
+from troth.server import Data
+from troth.server.apps.assistant import CONTRACT
 
 DEFAULT_PROMPT = (
     "You are the owner's assistant in Troth. Use the tools to find things out and to act, and never claim to have done "
@@ -24,9 +21,9 @@ class Preferences(NamedTuple):
     output_price: float
 
 
-def preferences(connection: Connection) -> Preferences:
-    records = list(StoredCollection(connection, WORKSPACE, SETTINGS).scan([ONLY]))
-    stored = records[0].value if records else {}
+def preferences(data: Data) -> Preferences:
+    record = data.of(CONTRACT).collection("settings").get("current")
+    stored = record.value if record else {}
     return Preferences(
         stored.get("systemPrompt", "").strip() or DEFAULT_PROMPT,
         stored.get("extraInstructions", "").strip(),

@@ -5,20 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from sqlalchemy import Connection
-
-from troth.contract.documents.values import JsonObject
+from troth.contract.documents.values import JsonObject, same
 from troth.contract.export.anthropic import anthropic_tool
-from troth.contract.format.manifest import CONFIRMATION_REQUIRED
-from troth.server.apps.assistant import AGENT
+from troth.server import Data, Outcome, Server, StoreError
+from troth.server.apps.assistant import CALLER
 from troth.server.apps.assistant.chat import Chat
 from troth.server.apps.assistant.model import ModelFailed, ask_model, tool_uses
 from troth.server.apps.assistant.preferences import preferences
-from troth.server.apps.workspace import approvals
-from troth.server.clock import timestamp
-from troth.server.collection import Collection
-from troth.server.failures import StoreError
-from troth.server.pipeline import Action, Outcome, Pipeline, log_failure
 
 T = TypeVar("T")
 
@@ -32,8 +25,8 @@ _HOW_APPROVALS_WORK = (
 
 
 class Turn:
-    def __init__(self, pipeline: Pipeline, turn_id: str) -> None:
-        self._pipeline, self._id = pipeline, turn_id
+    def __init__(self, server: Server, turn_id: str) -> None:
+        self._server, self._id = server, turn_id
 
     async def run(self) -> None:
         note: str | None = "The server stopped before the assistant had finished."
@@ -42,7 +35,7 @@ class Turn:
         except ModelFailed as failure:
             note = str(failure)
         except Exception as error:
-            log_failure("(assistant)", error)
+            self._server.log_failure("(assistant)", error)
             note = "The assistant failed. Try again, or start a new chat."
         finally:
             # Without its store, the chat shows the turn as over once it has been silent for long enough.
@@ -52,90 +45,72 @@ class Turn:
     async def _converse(self) -> str | None:
         """Gives a note for the owner, if the model did not simply finish."""
         for rounds in range(MOST_ROUNDS):
-            offered = {each.tool.name: each for each in await self._pipeline.listed_for(AGENT)}
-            if not (request := await self._pipeline.store.read(self._request)):
+            offered = await self._server.offered()
+            if not (request := await self._server.read(self._request)):
                 return None
-            tools = {"tools": [anthropic_tool(each.tool) for each in offered.values()]} if offered else {}
-            answer = await ask_model(self._pipeline, "chat", request | tools, rounds)
+            tools = {"tools": [anthropic_tool(each) for each in offered.values()]} if offered else {}
+            answer = await ask_model(self._server, "chat", request | tools, rounds)
             # The API takes no blank text back, and a call that was cut short must not run.
             content = [each for each in answer.content if each["type"] != "text" or each["text"].strip()]
             content = [each for each in content if each["type"] != "tool_use" or answer.stop_reason == "tool_use"]
             if content:
-                await self._act_on(content, offered)
+                await self._act_on(content)
             if answer.stop_reason == "max_tokens":
                 return "The answer was cut short at its limit of length."
             if not tool_uses(content):
                 return None if content else "The model gave no answer."
         return f"Stopped after {MOST_ROUNDS} rounds of tool calls. Write again to let it go on."
 
-    def _request(self, connection: Connection) -> JsonObject | None:
-        chat, wanted = Chat(connection, self._pipeline.workspace), preferences(connection)
-        guides = [each.instructions for each in self._pipeline.contracts]
-        today = f"Today is {timestamp()[:10]}."
+    def _request(self, data: Data) -> JsonObject | None:
+        chat, wanted = Chat(data), preferences(data)
+        guides = [each.instructions for each in self._server.contracts]
+        today = f"Today is {data.now[:10]}."
         parts = [wanted.prompt, *guides, _HOW_APPROVALS_WORK, today, wanted.extra_instructions]
         system = "\n\n".join(filter(None, parts))
         return {"system": system, "messages": chat.messages()} if chat.is_current(self._id) else None
 
-    async def _act_on(self, content: list[JsonObject], offered: dict[str, Action]) -> None:
+    async def _act_on(self, content: list[JsonObject]) -> None:
         answer = await self._change(lambda chat: chat.add_answer(self._id, content))
         for use in tool_uses(content):
             if answer is None or not await self._change(lambda chat: chat.go_on(self._id)):
                 return
-            await self._use_tool(answer, use, offered.get(use["name"]))
+            await self._use_tool(answer, use)
 
-    async def _use_tool(self, answer: str, use: JsonObject, action: Action | None) -> None:
-        if action is None:
-            self._pipeline.record_unknown_tool(AGENT)
-            outcome = _failure("unknown-tool", "No such tool is offered to you.")
-        else:
-            outcome = await self._pipeline.call(action, use["input"], AGENT)
-            # The repeat asks anew if the turn ended just before it, and that request has to be withdrawn too.
-            while outcome.error == CONFIRMATION_REQUIRED:
-                outcome = await self._after_decision(action, use["input"])
+    async def _use_tool(self, answer: str, use: JsonObject) -> None:
+        outcome = await self._server.call(use["name"], use["input"])
+        # The repeat asks anew if the turn ended just before it, and that request has to be withdrawn too.
+        while outcome.error == "confirmation-required":
+            outcome = await self._after_decision(use["name"], use["input"])
         await self._change(lambda chat: chat.add_result(answer, use, outcome.body, outcome.error))
 
-    async def _after_decision(self, action: Action, arguments: JsonObject) -> Outcome:
+    async def _after_decision(self, tool: str, arguments: JsonObject) -> Outcome:
         """The call is repeated from here, not by the model, so its arguments are the ones that were approved."""
-        pipeline = self._pipeline
 
-        def requests(connection: Connection) -> Collection:
-            return Collection(connection, pipeline.workspace, approvals.APPROVALS)
+        def is_undecided(data: Data) -> bool:
+            own = (each for each in data.controls.approvals.waiting() if each["caller"] == CALLER)
+            return any(each["tool"] == tool and same(each["arguments"], arguments) for each in own)
 
-        def is_undecided(connection: Connection) -> bool:
-            return approvals.is_waiting(requests(connection), AGENT, action.tool.name, arguments)
-
-        def may_go_on(connection: Connection) -> bool:
+        def may_go_on(data: Data) -> bool:
             """A turn that has ended has had its requests withdrawn."""
-            if not Chat(connection, pipeline.workspace).go_on(self._id):
+            if not Chat(data).go_on(self._id):
                 return False
-            if was_undecided := is_undecided(connection):
-                approvals.withdraw_all(requests(connection), AGENT)
+            if was_undecided := is_undecided(data):
+                data.controls.approvals.withdraw(CALLER)
             return not was_undecided
 
-        def begin_waiting(connection: Connection) -> None:
+        def begin_waiting(data: Data) -> None:
             # The turn may have ended just before its call made the request.
-            if not Chat(connection, pipeline.workspace).go_on(self._id, "waiting") and is_undecided(connection):
-                approvals.withdraw_all(requests(connection), AGENT)
+            if not Chat(data).go_on(self._id, "waiting") and is_undecided(data):
+                data.controls.approvals.withdraw(CALLER)
 
-        await pipeline.store.write(begin_waiting)
-        with suppress(TimeoutError), pipeline.changes.watching() as committed:
+        await self._server.write(begin_waiting)
+        with suppress(TimeoutError):
             async with asyncio.timeout(APPROVAL_WAIT_SECONDS):
-                while await pipeline.store.read(is_undecided):
-                    await committed.wait()
-                    committed.clear()
-        if not await pipeline.store.write(may_go_on):
-            return _failure("withdrawn", "The owner did not decide, so the request was withdrawn. Nothing was done.")
-        return await pipeline.call(action, arguments, AGENT)
+                await self._server.until(lambda data: not is_undecided(data))
+        if await self._server.write(may_go_on):
+            return await self._server.call(tool, arguments)
+        message = "The owner did not decide, so the request was withdrawn. Nothing was done."
+        return Outcome({"ok": False, "error": {"code": "withdrawn", "message": message}}, "withdrawn")
 
     async def _change(self, work: Callable[[Chat], T]) -> T:
-        return await change_chat(self._pipeline, work)
-
-
-async def change_chat(pipeline: Pipeline, work: Callable[[Chat], T]) -> T:
-    result = await pipeline.store.write(lambda connection: work(Chat(connection, pipeline.workspace)))
-    pipeline.changes.notify()
-    return result
-
-
-def _failure(code: str, message: str) -> Outcome:
-    return Outcome({"ok": False, "error": {"code": code, "message": message}}, code)
+        return await self._server.write(lambda data: work(Chat(data)))

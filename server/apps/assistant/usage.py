@@ -7,13 +7,10 @@ from datetime import timedelta
 from itertools import takewhile
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject
+from troth.server import Data, Log, timestamp
+from troth.server.apps.assistant import CONTRACT
 from troth.server.apps.assistant.preferences import preferences
-from troth.server.apps.workspace import NAME as WORKSPACE
-from troth.server.clock import timestamp
-from troth.server.storage.logs import Log
 
 USAGE = "usage"
 
@@ -41,16 +38,16 @@ class Totals(NamedTuple):
     latest: list[JsonObject]
 
 
-def record(connection: Connection, call: ModelCall) -> None:
+def record(data: Data, call: ModelCall) -> None:
     """At today's prices, so that a later change of price leaves it as it was."""
-    prices = preferences(connection)
+    prices = preferences(data)
     cost = (call.input_tokens * prices.input_price + call.output_tokens * prices.output_price) / 1e6
-    Log(connection, WORKSPACE, USAGE).append(uuid.uuid4().hex, asdict(call) | {"at": timestamp(), "cost_usd": cost})
+    data.of(CONTRACT).log(USAGE).append(uuid.uuid4().hex, asdict(call) | {"at": timestamp(), "cost_usd": cost})
 
 
-def last_day(connection: Connection) -> Totals:
+def last_day(data: Data) -> Totals:
     since = timestamp(-timedelta(days=1))
-    rows = list(takewhile(lambda row: row["at"] >= since, _newest_first(Log(connection, WORKSPACE, USAGE))))
+    rows = list(takewhile(lambda row: row["at"] >= since, _newest_first(data.of(CONTRACT).log(USAGE))))
     read, written, cost, took = (
         sum(row[name] for row in rows) for name in ("input_tokens", "output_tokens", "cost_usd", "duration_ms")
     )

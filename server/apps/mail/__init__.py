@@ -2,9 +2,7 @@
 
 from importlib.util import find_spec
 
-from troth.server.failures import SetupError
-
-NAME = "mail"
+from troth.server import SetupError
 
 if not all(map(find_spec, ("imapclient", "nh3"))):
     raise SetupError("The mail contract needs the extra troth[mail]. In Troth's folder, run: pip install '.[mail]'")

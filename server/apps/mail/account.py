@@ -1,13 +1,13 @@
 """The mail account, as the environment gives it."""
 
+import ipaddress
 import os
 import ssl
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from troth.server import Refusal
 from troth.server.apps.mail.addresses import Address, parse_addresses
-from troth.server.failures import Refusal
-from troth.server.surfaces.access import is_loopback
 
 TIMEOUT_SECONDS = 30
 """For connecting, and for each silence of a server."""
@@ -72,6 +72,13 @@ class Account:
     uses_oauth: bool
     imap: Server
     smtp: Server
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def configured_account() -> Account:

@@ -3,6 +3,7 @@
 import uuid
 
 from troth.generated.mail import Drafted, Listed, Message, NotSent, Read, Reply, Search, Sent, Thread, Threads, Unknown
+from troth.server import Call, Outside, Refusal
 from troth.server.apps.mail import outbox, threads
 from troth.server.apps.mail.account import configured_account
 from troth.server.apps.mail.addresses import Address, parse_addresses
@@ -10,9 +11,6 @@ from troth.server.apps.mail.composing import Letter
 from troth.server.apps.mail.imap import Stored, connected
 from troth.server.apps.mail.parsing import Body
 from troth.server.apps.mail.smtp import InDoubt
-from troth.server.call import Call
-from troth.server.failures import Refusal
-from troth.server.handlers import Outside
 
 _IN_DOUBT = (
     "The mail server has not confirmed this message. It may have been taken, or still be on its way, and it will not "

@@ -5,21 +5,14 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-
 from troth.contract.documents.values import JsonObject
-from troth.server import outside
+from troth.server import Page, Refusal, Server, View
 from troth.server.apps.assistant.model import ModelFailed
 from troth.server.apps.mail import summaries
 from troth.server.apps.mail.account import configured_account
 from troth.server.apps.mail.addresses import parse_addresses
 from troth.server.apps.mail.imap import INBOX, connected
 from troth.server.apps.mail.threads import Filter, Listing, Thread, list_threads, read_thread
-from troth.server.failures import Refusal
-from troth.server.pipeline import Pipeline
-from troth.server.surfaces.access import refusal
-from troth.server.surfaces.pages.page import Page, View
 
 _THREADS_SHOWN = 25
 _LONGEST_SEARCH, _LONGEST_SUBJECT = 200, 500
@@ -49,8 +42,8 @@ def _mail(view: View) -> dict[str, Any]:
         case Thread() as thread:
             return {
                 "thread": thread,
-                "summary": summaries.stored_summary(view.connection, view.pipeline, thread),
-                "may_summarise": summaries.may_summarise(view.connection, view.pipeline),
+                "summary": summaries.stored_summary(view, thread),
+                "may_summarise": summaries.may_summarise(view),
                 "reply": _reply_to(thread, view.query["thread"]),
             }
     return {}
@@ -73,14 +66,14 @@ def _reply_to(thread: Thread, thread_id: str) -> JsonObject:
     }
 
 
-async def _summarise(pipeline: Pipeline, request: Request) -> Response:
-    if not isinstance(thread := await outside.look(partial(_fetch, request.query_params)), Thread):
-        return refusal(404, "not-found", "The thread cannot be read just now.")
+async def _summarise(server: Server, request: JsonObject) -> None:
+    query = {"thread": str(request.get("thread", ""))}
+    if not (query["thread"] and isinstance(thread := await server.outside(partial(_fetch, query)), Thread)):
+        raise Refusal("not-found", "The thread cannot be read just now.")
     try:
-        await summaries.summarise(pipeline, thread, str(configured_account().address))
+        await summaries.summarise(server, thread, str(configured_account().address))
     except ModelFailed as failure:
-        return refusal(424, "model-failed", str(failure))
-    return JSONResponse({"ok": True})
+        raise Refusal("model-failed", str(failure)) from None
 
 
 PAGES = (Page("/mail", "Mail", "mail.html", _mail, fetch=_fetch, posts={"/mail/summary": _summarise}),)

@@ -3,20 +3,16 @@
 import asyncio
 import hashlib
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import Json, JsonObject, compact
-from troth.server.apps.assistant import AGENT
+from troth.server import Collection, Data, Server
+from troth.server.apps.assistant import CALLER
 from troth.server.apps.assistant.model import ModelFailed, ask_model, tool_uses
 from troth.server.apps.assistant.preferences import preferences
 from troth.server.apps.assistant.provider import setup_advice
-from troth.server.apps.mail import NAME
 from troth.server.apps.mail.threads import Thread
-from troth.server.apps.workspace import scopes
-from troth.server.collection import Collection
-from troth.server.pipeline import Pipeline
 
+SUMMARIES = "summaries"
 MOST_KEPT, MOST_CHIPS = 200, 3
 
 _LONGEST_SUMMARY = 600
@@ -56,10 +52,9 @@ _TOOL: JsonObject = {
 _under_way: dict[str, asyncio.Task[None]] = {}
 
 
-def may_summarise(connection: Connection, pipeline: Pipeline) -> bool:
+def may_summarise(data: Data) -> bool:
     """Not if the owner keeps mail from the assistant."""
-    scope = pipeline.actions["gmail_read_thread"].tool.scope
-    return not setup_advice() and scopes.allows(AGENT.role, scope, scopes.withheld(connection))
+    return not setup_advice() and data.controls.allows(CALLER, data.contract.tools["gmail_read_thread"].scope)
 
 
 def _key_of(thread: Thread) -> str:
@@ -69,27 +64,27 @@ def _key_of(thread: Thread) -> str:
     return hashlib.sha256(compact(identity).encode()).hexdigest()[:32]
 
 
-def stored_summary(connection: Connection, pipeline: Pipeline, thread: Thread) -> JsonObject | None:
-    record = _summaries(connection, pipeline).get(_key_of(thread))
+def stored_summary(data: Data, thread: Thread) -> JsonObject | None:
+    record = data.collection(SUMMARIES).get(_key_of(thread))
     return record.value if record else None
 
 
-async def summarise(pipeline: Pipeline, thread: Thread, owner: str) -> None:
+async def summarise(server: Server, thread: Thread, owner: str) -> None:
     """Store a summary, unless there is one. Tabs that ask one process together share one call. Raises ModelFailed."""
     key = _key_of(thread)
     if key not in _under_way:
-        _under_way[key] = asyncio.create_task(_summarise(pipeline, thread, owner))
+        _under_way[key] = asyncio.create_task(_summarise(server, thread, owner))
         _under_way[key].add_done_callback(lambda _: _under_way.pop(key))
     await asyncio.shield(_under_way[key])
 
 
-async def _summarise(pipeline: Pipeline, thread: Thread, owner: str) -> None:
-    def is_wanted(connection: Connection) -> bool:
-        return may_summarise(connection, pipeline) and not stored_summary(connection, pipeline, thread)
+async def _summarise(server: Server, thread: Thread, owner: str) -> None:
+    def is_wanted(data: Data) -> bool:
+        return may_summarise(data) and not stored_summary(data, thread)
 
-    if not await pipeline.store.read(is_wanted):
+    if not await server.read(is_wanted):
         return
-    extra = (await pipeline.store.read(preferences)).extra_instructions
+    extra = (await server.read(preferences)).extra_instructions
     messages = [
         {"sender": stored.headers.sender, "subject": stored.headers.subject, "text": body.text}
         for stored, body in thread.messages
@@ -100,9 +95,9 @@ async def _summarise(pipeline: Pipeline, thread: Thread, owner: str) -> None:
         "tools": [_TOOL],
         "tool_choice": {"type": "tool", "name": _TOOL["name"]},
     }
-    uses = tool_uses((await ask_model(pipeline, "summary", request)).content)
+    uses = tool_uses((await ask_model(server, "summary", request)).content)
     summary = _checked(uses[0]["input"] if uses else None, thread) | {"id": _key_of(thread)}
-    await pipeline.store.write(lambda connection: _keep(_summaries(connection, pipeline), summary))
+    await server.write(lambda data: _keep(data.collection(SUMMARIES), summary))
 
 
 def _checked(given: Json, thread: Thread) -> JsonObject:
@@ -115,13 +110,7 @@ def _checked(given: Json, thread: Thread) -> JsonObject:
     return {"summary": summary[:_LONGEST_SUMMARY], "chips": chips[:MOST_CHIPS]}
 
 
-def _summaries(connection: Connection, pipeline: Pipeline) -> Collection:
-    contract = next(each for each in pipeline.contracts if each.name == NAME)
-    return Collection(connection, contract, "summaries")
-
-
 def _keep(summaries: Collection, summary: JsonObject) -> None:
     summaries.put(summary)
     for record in sorted(summaries.all(), key=lambda each: -each.revision)[MOST_KEPT:]:
         summaries.delete(record.id)
-    summaries.save()

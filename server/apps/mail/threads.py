@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
+from troth.server import Refusal
 from troth.server.apps.mail.addresses import parse_addresses
 from troth.server.apps.mail.imap import INBOX, MESSAGE_BYTES, SENT, Criteria, Imap, Stored, text
 from troth.server.apps.mail.parsing import Body, read_body
-from troth.server.failures import Refusal
 
 MOST_MESSAGES = 25
 THREAD_CHARS = 60_000

@@ -1,9 +1,6 @@
 """The tools of the problems contract."""
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject
-from troth.contract.format.manifest import Contract
 from troth.generated.problems import (
     AddProblem,
     CaptureSpark,
@@ -14,27 +11,17 @@ from troth.generated.problems import (
     UpdateSpark,
     WakeStatus,
 )
+from troth.server import Call, Outside, Refusal
 from troth.server.apps.problems import wake, wording
 from troth.server.apps.problems.notebook import CAP, RESOLVED, Notebook
 from troth.server.apps.problems.shelves import Shelves
-from troth.server.call import Call
-from troth.server.clock import timestamp
-from troth.server.failures import Refusal
-from troth.server.handlers import Outside
 
 _STALEST_NAMED = 3
 
 
-def first_items(connection: Connection, contract: Contract) -> None:
-    shelves, now = Shelves.within(connection, contract), timestamp()
-    for starter in wording.STARTERS:
-        shelves.add("problems", starter, now)
-    shelves.save()
-
-
 def add_problem(_request: AddProblem, call: Call) -> JsonObject | Outside:
     warning = _require_room(call)
-    return _saved(call, "problem", Shelves(call.collection).add("problems", _written(call), call.now), warning)
+    return _saved(call, "problem", Shelves(call).add("problems", _written(call), call.now), warning)
 
 
 def update_problem(request: UpdateProblem, call: Call) -> JsonObject | Outside:
@@ -58,15 +45,15 @@ def update_problem(request: UpdateProblem, call: Call) -> JsonObject | Outside:
 
 
 def list_problems(request: ListProblems, call: Call) -> Outside:
-    notebook = Notebook.read(call.connection)
-    gauge = wake.Gauge(notebook.counts, call.settings.allow_read)
+    notebook = Notebook.read(call)
+    gauge = wake.Gauge(notebook.counts, call.allow_read)
     listed = notebook.problems if request.includeClosed else notebook.open_problems
     return Outside(lambda: {"ok": True, "problems": [gauge.shown(each) for each in listed]})
 
 
 def get_problem(request: GetProblem, call: Call) -> Outside:
-    notebook = Notebook.read(call.connection)
-    gauge = wake.Gauge(notebook.counts, call.settings.allow_read)
+    notebook = Notebook.read(call)
+    gauge = wake.Gauge(notebook.counts, call.allow_read)
     problem = next(each for each in notebook.problems if each["id"] == request.id)
     sparks = [each for each in notebook.sparks if each["problemId"] == request.id]
     return Outside(lambda: {"ok": True, "problem": gauge.shown(problem), "sparks": list(map(gauge.shown, sparks))})
@@ -84,7 +71,7 @@ def capture_spark(request: CaptureSpark, call: Call) -> JsonObject | Outside:
     assert problem
     problems.put(problem.value | {"updatedAt": call.now})
     fields = fields | {"costToOpen": fields.get("costToOpen", fields.get("cost"))}
-    return _saved(call, "spark", Shelves(call.collection).add("sparks", fields, call.now))
+    return _saved(call, "spark", Shelves(call).add("sparks", fields, call.now))
 
 
 def update_spark(_request: UpdateSpark, call: Call) -> JsonObject | Outside:
@@ -97,8 +84,8 @@ def update_spark(_request: UpdateSpark, call: Call) -> JsonObject | Outside:
 
 
 def wake_status(_request: WakeStatus, call: Call) -> Outside:
-    notebook = Notebook.read(call.connection)
-    return Outside(lambda: {"ok": True, "conditions": wake.parked(notebook, call.settings.allow_read)})
+    notebook = Notebook.read(call)
+    return Outside(lambda: {"ok": True, "conditions": wake.parked(notebook, call.allow_read)})
 
 
 def _written(call: Call) -> JsonObject:
@@ -129,9 +116,8 @@ def _saved(call: Call, kind: str, record: JsonObject, warning: str | None = None
     result = {"ok": True, kind: record | {"wake": None}} | ({"warning": warning} if warning else {})
     if not record["wakeCondition"]:
         return result
-    # From the call's collections, so that the counts include this write.
-    notebook = Notebook(*([each.value for each in call.collection(name).all()] for name in ("problems", "sparks")))
-    gauge = wake.Gauge(notebook.counts, call.settings.allow_read)
+    # The counts include this write.
+    gauge = wake.Gauge(Notebook.read(call).counts, call.allow_read)
 
     def measured() -> JsonObject:
         return result | {kind: gauge.shown(record)}

@@ -1,12 +1,10 @@
-"""The stored problems and sparks, read without the contract so that the digest starts quickly."""
+"""The stored problems and sparks."""
 
 from functools import cached_property
 from typing import Self
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject
-from troth.server.storage.collections import StoredCollection
+from troth.server import Data
 
 CONTRACT = "problems"
 CAP = 12
@@ -33,8 +31,8 @@ class Notebook:
         self.problems, self.sparks = problems, sparks
 
     @classmethod
-    def read(cls, connection: Connection) -> Self:
-        problems, sparks = (StoredCollection(connection, CONTRACT, name).scan() for name in ("problems", "sparks"))
+    def read(cls, data: Data) -> Self:
+        problems, sparks = (data.collection(name).all() for name in ("problems", "sparks"))
         return cls([each.value for each in problems], [each.value for each in sparks])
 
     @cached_property

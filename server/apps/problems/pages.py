@@ -4,16 +4,16 @@ from collections import defaultdict
 from typing import Any
 
 from troth.contract.documents.values import JsonObject
+from troth.server import Page, View
 from troth.server.apps.problems import wake
 from troth.server.apps.problems.analysis.reliability import MINIMUM_PAIRS, reliability
 from troth.server.apps.problems.notebook import CAP, Notebook
 from troth.server.apps.problems.track_record import TrackRecord
-from troth.server.surfaces.pages.page import Page, View
 
 
 def _problems(view: View) -> dict[str, Any]:
-    notebook = Notebook.read(view.connection)
-    parked, record = wake.parked(notebook, view.pipeline.settings.allow_read), TrackRecord.of(notebook)
+    notebook = Notebook.read(view)
+    parked, record = wake.parked(notebook, view.allow_read), TrackRecord.of(notebook)
     sparks: defaultdict[int, list[JsonObject]] = defaultdict(list)
     for each in notebook.sparks:
         sparks[each["problemId"]].append(each)

@@ -3,15 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject, same
-from troth.contract.format.manifest import Contract
+from troth.server import Collection, Data, Record
 from troth.server.apps.problems import wording
 from troth.server.apps.problems.shelves import DEFAULTS, NEXT_ID, Shelves
 from troth.server.apps.problems.storefile import declared_fields
-from troth.server.collection import Collection, key_of
-from troth.server.storage.collections import Record
 
 _CLASHES_NAMED = 10
 
@@ -20,14 +16,14 @@ class Clash(Exception):
     """An import would overwrite something."""
 
 
-def exported(connection: Connection, contract: Contract) -> JsonObject:
-    shelves = Shelves.within(connection, contract)
+def exported(data: Data) -> JsonObject:
+    shelves = Shelves(data)
     return shelves.header | {name: [_whole(each) for each in shelves.collections[name].all()] for name in NEXT_ID}
 
 
-def add_all(connection: Connection, contract: Contract, document: JsonObject) -> Counter[str]:
+def add_all(data: Data, document: JsonObject) -> Counter[str]:
     """How many `problems` and `sparks` were added, how many were `known`, and how many `starters` made way."""
-    shelves, counts = Shelves.within(connection, contract), Counter[str]()
+    shelves, counts = Shelves(data), Counter[str]()
     records = {name: [DEFAULTS[name] | each for each in document[name]] for name in NEXT_ID}
     header = {name: value for name, value in document.items() if name not in NEXT_ID}
     if _holds_only_starters(shelves):
@@ -38,7 +34,7 @@ def add_all(connection: Connection, contract: Contract, document: JsonObject) ->
 
     for name, listed in records.items():
         collection, declared = shelves.collections[name], declared_fields(name)
-        collection.load(str(key_of(each["id"])) for each in listed)
+        collection.load(each["id"] for each in listed)
         for record in listed:
             if collection.get(record["id"]):
                 counts["known"] += 1
@@ -48,7 +44,6 @@ def add_all(connection: Connection, contract: Contract, document: JsonObject) ->
             collection.put({field: record[field] for field in declared}, extra=others)
             counts[name] += 1
     shelves.header |= header
-    shelves.save()
     return counts
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from troth.contract.documents.values import JsonObject
+from troth.server import timestamp
 from troth.server.apps.problems import sources
 from troth.server.apps.problems.notebook import Notebook
-from troth.server.clock import timestamp
 
 STATES = ("ripe", "manual-gate", "unreadable", "ripening")
 """In the order of a listing."""

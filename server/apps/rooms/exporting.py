@@ -6,15 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.jsonfiles import Document, encoding_of
 from troth.contract.documents.values import compact
+from troth.server import AppStore, Data, Entry
 from troth.server.apps.rooms import room
 from troth.server.apps.rooms.layout import LOG, Report, Unusable, file_in, folder_of, passed_over, read_log
-from troth.server.storage.collections import all_revisions, inside
-from troth.server.storage.logs import Entry
-from troth.server.storage.store import Store
 
 _BATCH = 1024
 
@@ -25,7 +21,7 @@ class _Progress(NamedTuple):
 
 
 class Export:
-    def __init__(self, store: Store, directory: Path, report: Report) -> None:
+    def __init__(self, store: AppStore, directory: Path, report: Report) -> None:
         self._store, self._directory, self._report = store, directory, report
         self._revisions: dict[str, int] = {}
         self._progress: dict[str, _Progress] = {}
@@ -34,7 +30,7 @@ class Export:
 
     def run(self) -> None:
         """Each further run looks only at the rooms that have changed, or that it could not write."""
-        for name, revision in self._store.run(_revisions, write=False).items():
+        for name, revision in self._store.read(_revisions).items():
             if self._revisions.get(name) != revision:
                 with passed_over(self._directory / "rooms" / name / LOG, partial(self._report_once, name)):
                     self._export(name)
@@ -55,7 +51,7 @@ class Export:
             if file.seek(0, os.SEEK_END) != file_bytes:
                 # It is not as this process left it, so only its content tells what it lacks.
                 position, present = 0, _ids_in(path)
-            while entries := self._store.run(partial(_after, name, position), write=False):
+            while entries := self._store.read(partial(_after, name, position)):
                 self._append(file, [compact(each.value) for each in entries if each.value["id"] not in present])
                 position = entries[-1].position
             os.fsync(file.fileno())
@@ -71,14 +67,12 @@ class Export:
             self.written += len(lines)
 
 
-def _revisions(connection: Connection) -> dict[str, int]:
-    known = all_revisions(connection)
-    names = (each.id for each in room.all_rooms(connection))
-    return {name: known.get((room.CONTRACT, inside(room.MESSAGES, name)), 0) for name in names}
+def _revisions(data: Data) -> dict[str, int]:
+    return {each.id: data.log(room.MESSAGES, each.id).revision for each in room.all_rooms(data)}
 
 
-def _after(name: str, position: int, connection: Connection) -> list[Entry]:
-    return list(islice(room.log_of(connection, name).after(position), _BATCH))
+def _after(name: str, position: int, data: Data) -> list[Entry]:
+    return list(islice(data.log(room.MESSAGES, name).after(position), _BATCH))
 
 
 def _ids_in(path: Path) -> set[str]:

@@ -4,11 +4,9 @@ import uuid
 
 from troth.contract.documents.values import JsonObject, byte_size
 from troth.generated.rooms import Clear, Create, Enter, Leave, MessagesQuery, Nothing, Send, UsersQuery, Wait
+from troth.server import Call, NotYet, Record, Refusal
 from troth.server.apps.rooms import room
 from troth.server.apps.rooms.room import CURSORS, MEMBERS, MESSAGES, ROOMS, SYSTEM
-from troth.server.call import Call
-from troth.server.failures import NotYet, Refusal
-from troth.server.storage.collections import Record
 
 _DELIVERY_BYTES = 32_768
 
@@ -16,10 +14,10 @@ _DELIVERY_BYTES = 32_768
 def agent_communication_list_rooms(_request: Nothing, call: Call) -> JsonObject:
     def listed(record: Record) -> JsonObject:
         described = {name: text for name, text in record.value.items() if name == "description"}
-        sent, online = call.log(MESSAGES, record.id).total().entries, room.online_in(call.connection, record.id)
+        sent, online = call.log(MESSAGES, record.id).total().entries, room.online_in(call, record.id)
         return {"name": record.id, **described, **record.extra, "messageCount": sent, "userCount": len(online)}
 
-    return {"rooms": [listed(each) for each in room.all_rooms(call.connection)]}
+    return {"rooms": [listed(each) for each in room.all_rooms(call)]}
 
 
 def agent_communication_create_room(request: Create, call: Call) -> JsonObject:
@@ -49,7 +47,7 @@ def agent_communication_list_room_users(request: UsersQuery, call: Call) -> Json
         profile = {name: each for name, each in member.value.items() if name == "profile"}
         return {"name": member.id, "status": member.extra["status"], "messageCount": sent, **profile}
 
-    users = [listed(each) for each in room.members_of(call.connection, request.roomName)]
+    users = [listed(each) for each in room.members_of(call, request.roomName)]
     online = sum(each["status"] == "online" for each in users)
     return {"roomName": request.roomName, "users": users, "onlineCount": online}
 
@@ -99,8 +97,8 @@ def agent_communication_wait_for_messages(request: Wait, call: Call) -> JsonObje
 
 
 def agent_communication_get_status(request: JsonObject, call: Call) -> JsonObject:
-    records = [_room(call, request["roomName"])] if "roomName" in request else room.all_rooms(call.connection)
-    online = {each.id: room.online_in(call.connection, each.id) for each in records}
+    records = [_room(call, request["roomName"])] if "roomName" in request else room.all_rooms(call)
+    online = {each.id: room.online_in(call, each.id) for each in records}
     totals = {name: call.log(MESSAGES, name).total() for name in online}
     return {
         "rooms": [

@@ -7,20 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeGuard
 
-from sqlalchemy import Connection
-
-from troth.contract import load, validate
+from troth.contract import validate
 from troth.contract.documents.explain import schema_problems
 from troth.contract.documents.jsonfiles import Document, read_json
 from troth.contract.documents.jsontext import NotJson
 from troth.contract.documents.schema import Schema
 from troth.contract.documents.values import Json, JsonObject, same
+from troth.server import AppStore, Data, SetupError, timestamp
 from troth.server.apps.rooms import room
 from troth.server.apps.rooms.layout import LOG, Report, file_in, folder_of, is_name, passed_over, read_log
-from troth.server.clock import timestamp
-from troth.server.collection import Collection
-from troth.server.failures import SetupError
-from troth.server.storage.store import Store
 
 # Each batch is one transaction, and a running server's writes wait for no more than that.
 _BATCH_MESSAGES, _BATCH_BYTES = 1000, 2**20
@@ -41,9 +36,8 @@ _strict_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 class Import:
-    def __init__(self, store: Store, directory: Path, report: Report) -> None:
+    def __init__(self, store: AppStore, directory: Path, report: Report) -> None:
         self._store, self._directory, self._report = store, directory, report
-        self._contract = load(room.CONTRACT)
         self._counts: Counter[str] = Counter()
 
     def run(self) -> Counter[str]:
@@ -79,28 +73,27 @@ class Import:
     def _add_cursors(self, path: Path, name: str) -> None:
         last_read = {agent: about.get("lastReadMessageId") for agent, about in self._by_agent(path, None)}
 
-        def positions(connection: Connection) -> dict[str, int | None]:
-            log = room.log_of(connection, name)
+        def positions(data: Data) -> dict[str, int | None]:
+            log = data.log(room.MESSAGES, name)
             return {agent: log.position_of(each) for agent, each in last_read.items() if _is_text(each)}
 
         # A cursor at a message that was cleared leaves the whole history unread, as no cursor does.
-        found = self._store.run(positions, write=False)
+        found = self._store.read(positions)
         self._add(room.CURSORS, name, {who: ({"id": who, "position": at}, {}) for who, at in found.items() if at})
 
     def _add(self, kind: str, parent: str | None, items: dict[str, tuple[JsonObject, JsonObject]]) -> None:
-        def add(connection: Connection) -> int:
-            collection = Collection(connection, self._contract, kind, parent)
+        def add(data: Data) -> int:
+            collection = data.collection(kind, parent)
             new = [each for key, each in items.items() if not collection.get(key)]
             for value, extra in new:
                 collection.put(value, extra=extra)
-            collection.save()
             return len(new)
 
-        self._counts[kind] += self._store.run(add, write=True) if items else 0
+        self._counts[kind] += self._store.write(add) if items else 0
 
     def _add_messages(self, path: Path, name: str) -> None:
         for batch in self._batches(path):
-            added, clashes = self._store.run(partial(_append_new, name, batch), write=True)
+            added, clashes = self._store.write(partial(_append_new, name, batch))
             self._counts.update({room.MESSAGES: added, "known": len(batch) - added - len(clashes)})
             for line in clashes:
                 self._report(f"{_place(path, line)}: another message of this room has the same id")
@@ -153,7 +146,7 @@ class Import:
     def _as_call(self, path: Path, tool: str, given: JsonObject, about: JsonObject, optional: str) -> JsonObject:
         """The arguments that would have made an item, with its optional field if the tool would take it."""
         whole = given | {name: each for name, each in about.items() if name == optional}
-        if (verdict := validate(self._contract, tool, whole)).valid:
+        if (verdict := validate(self._store.contract, tool, whole)).valid:
             return whole
         self._report(f"{path}: the {optional} of {next(iter(given.values()))} is left out: {verdict.problems[0]}")
         return given
@@ -164,8 +157,8 @@ def require_data_directory(directory: Path) -> None:
         raise SetupError(f"{directory} has neither rooms.json nor a room under rooms/. Name the data directory itself.")
 
 
-def _append_new(name: str, batch: list[Document], connection: Connection) -> tuple[int, list[Document]]:
-    log, clashes = room.log_of(connection, name), []
+def _append_new(name: str, batch: list[Document], data: Data) -> tuple[int, list[Document]]:
+    log, clashes = data.log(room.MESSAGES, name), []
     new: dict[str, JsonObject] = {}
     for line in batch:
         position = log.position_of(key := line.value["id"])

@@ -2,13 +2,10 @@
 
 import re
 
-from sqlalchemy import Connection
-
 from troth.contract.documents.values import JsonObject
-from troth.server.storage.collections import Record, StoredCollection, inside
-from troth.server.storage.logs import Log
+from troth.server import Data, Log, Record
 
-CONTRACT, ROOMS, MEMBERS, MESSAGES, CURSORS = "rooms", "rooms", "members", "messages", "cursors"
+ROOMS, MEMBERS, MESSAGES, CURSORS = "rooms", "members", "messages", "cursors"
 SYSTEM = "system"
 """The author of the notices in an imported log."""
 
@@ -39,23 +36,18 @@ def _tags(message: JsonObject) -> list[str]:
     return [written_by(message["agentName"]), *mentioned]
 
 
-def log_of(connection: Connection, room: str) -> Log:
-    return Log(connection, CONTRACT, inside(MESSAGES, room))
+def all_rooms(data: Data) -> list[Record]:
+    return _by_name(data.collection(ROOMS).all())
 
 
-def all_rooms(connection: Connection) -> list[Record]:
-    return _by_name(connection, ROOMS)
+def members_of(data: Data, room: str) -> list[Record]:
+    return _by_name(data.collection(MEMBERS, room).all())
 
 
-def members_of(connection: Connection, room: str) -> list[Record]:
-    return _by_name(connection, inside(MEMBERS, room))
+def online_in(data: Data, room: str) -> list[str]:
+    return [each.id for each in members_of(data, room) if each.extra["status"] == "online"]
 
 
-def online_in(connection: Connection, room: str) -> list[str]:
-    return [each.id for each in members_of(connection, room) if each.extra["status"] == "online"]
-
-
-def _by_name(connection: Connection, collection: str) -> list[Record]:
+def _by_name(records: list[Record]) -> list[Record]:
     """In the order that the Unicode collation gives to the characters that a name can have."""
-    records = StoredCollection(connection, CONTRACT, collection).scan()
     return sorted(records, key=lambda each: (each.id.lower().translate(_PUNCTUATION_FIRST), each.id.swapcase()))

@@ -1,3 +1,1 @@
-"""What every contract shares: scopes, approvals, settings and the owner's screen."""
-
-NAME = "workspace"
+"""What every contract shares: the owner's tools and pages for scopes, approvals, settings and the screen."""

@@ -13,10 +13,8 @@ from troth.generated.workspace import (
     ScreenReported,
     Settings,
 )
-from troth.server.apps.workspace import approvals, scopes
+from troth.server import Call, Refusal
 from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SCREEN, SETTINGS, pending_navigation
-from troth.server.call import Call
-from troth.server.failures import Refusal
 
 
 def view_screen(_request: Nothing, call: Call) -> Screen:
@@ -54,17 +52,11 @@ def workspace_settings_update(_request: Settings, call: Call) -> Done:
 
 
 def approval_decide(request: Decision, call: Call) -> Done:
-    found = [each for each in approvals.waiting(call.collection()) if each["id"] == request.id]
-    if not found:
+    if not call.controls.approvals.decide(request.id, approve=request.approve):
         raise Refusal("not-found", "$.id: this call was decided already, or has lapsed [ifMissing]")
-    call.collection().put(approvals.decided(found[0], approve=request.approve))
     return Done(ok=True)
 
 
 def scope_update(request: Grant, call: Call) -> Done:
-    withheld, key = call.collection(scopes.WITHHELD), scopes.key(request.caller, request.scope)
-    if request.granted:
-        withheld.delete(key)
-    else:
-        withheld.put({"id": key})
+    call.controls.grant(request.caller, request.scope, granted=request.granted)
     return Done(ok=True)

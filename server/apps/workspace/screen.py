@@ -3,8 +3,7 @@
 from datetime import timedelta
 
 from troth.contract.documents.values import JsonObject
-from troth.server.clock import timestamp
-from troth.server.collection import Collection
+from troth.server import Collection, timestamp
 
 SCREEN, NAVIGATION, SETTINGS = "screen", "navigation", "settings"
 ONLY = "current"

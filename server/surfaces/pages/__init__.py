@@ -1,1 +1,1 @@
-"""The frame of the owner's pages. Each contract brings its own in a `pages` module."""
+"""The frame of the owner's pages. Each app brings its own pages and panels."""

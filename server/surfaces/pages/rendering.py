@@ -1,11 +1,12 @@
 """Templates, and the response that carries one."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from troth.contract.documents.values import Json
@@ -25,9 +26,10 @@ HEADERS = {
 }
 
 
-def templates(packages: Iterable[str]) -> Environment:
+def templates(own: Sequence[Path] = ()) -> Environment:
+    """Those in the folders `own` come before the frame's."""
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader(each) for each in ("troth.server.surfaces.pages", *packages)]),
+        loader=FileSystemLoader([*own, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

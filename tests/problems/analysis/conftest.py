@@ -4,11 +4,9 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from tests.support.owner import in_store
-from troth.cli.problems_analysis import COMMANDS
-from troth.contract import load
+from tests.support.apps import with_data
+from troth.server.apps.problems.analysis_commands import COMMANDS
 from troth.server.apps.problems.shelves import Shelves
-from troth.server.collection import Collection
 
 NOW = "2026-01-01T00:00:00.000Z"
 VARIABLES = ("ARC_PRIOR_LEDGER", "BINS", "CALIBRATION_JSON", "INVARIANTS_JSON", "STREAK_K")
@@ -50,15 +48,13 @@ def store(db):
     """Fills it. Problems get their ids in order, from 1."""
 
     def filled(problems, sparks):
-        def work(connection):
-            contract = load("problems")
-            shelves = Shelves(lambda name: Collection(connection, contract, name))
+        def work(data):
+            shelves = Shelves(data)
             for each in problems:
                 shelves.add("problems", each, NOW)
             for each in sparks:
                 shelves.add("sparks", {"problemId": 1, "trick": "t", "idea": "i", "nextStep": "n"} | each, NOW)
-            shelves.save()
 
-        in_store(db, work)
+        with_data(db, "problems", work)
 
     return filled

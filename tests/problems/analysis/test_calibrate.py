@@ -119,7 +119,7 @@ def test_only_calibrate_needs_scipy():
     code = """if True:
         import sys
         sys.modules["scipy"] = sys.modules["numpy"] = None
-        from troth.cli.problems_analysis import calibrate, invariants, priors, rank
+        from troth.server.apps.problems.analysis_commands import calibrate, invariants, priors, rank
         priors([], standalone_mode=False), rank([], standalone_mode=False), invariants(standalone_mode=False)
         calibrate()
     """

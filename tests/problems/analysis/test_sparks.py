@@ -88,9 +88,16 @@ def test_a_file_that_is_no_store_is_refused_and_kept(run, db, command):
 
 
 def test_loading_the_commands_imports_nothing_heavy():
-    code = "import sys, troth.cli.problems_analysis; print(*sys.modules)"
+    code = "import sys, troth.server.apps.problems.analysis_commands; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"numpy", "scipy", "sqlalchemy", "troth.contract", "troth.server"} & set(modules.split())
+    assert not {
+        "numpy",
+        "scipy",
+        "sqlalchemy",
+        "troth.contract",
+        "troth.server.storage",
+        "troth.server.handlers",
+    } & set(modules.split())
 
 
 def test_reliability_loads_without_any_installed_package():

@@ -4,7 +4,7 @@ import { call, confirmed, freshId, post } from "/static/calls.js";
 import { discard, fieldsOf, holdsUnsaved } from "/static/fields.js";
 import { reread } from "/static/live.js";
 import { element, explain, toast } from "/static/notices.js";
-import { wasLed } from "/static/screen.js";
+import { wasLed } from "/static/workspace/screen.js";
 
 const REFRESH_MS = 60000;
 const DONE = { sent: "Sent", drafted: "Draft saved" };

@@ -53,7 +53,7 @@ async function drawWhileOutdated() {
     applied(() => {
       holdInPlace(old, fresh);
       morph(old, fresh);
-      morph(document.getElementById("chat"), page.getElementById("chat"));
+      for (const panel of page.querySelectorAll("[data-live]")) morph(document.getElementById(panel.id), panel);
     });
     if (outdated) await sleep(PAUSE_MS);
   }

@@ -1,12 +1,9 @@
 // Wire the page's events to what they do.
 
 import { closeEditor, press, submit } from "./actions.js";
-import { watchApprovals } from "./approvals.js";
-import { chatCommands, watchChat } from "./chat.js";
 import { fieldsOf, holdsUnsaved } from "./fields.js";
 import { listen, redraw } from "./live.js";
 import { toast } from "./notices.js";
-import { stay, watchScreen } from "./screen.js";
 
 function cancel(form) {
   closeEditor(form);
@@ -14,9 +11,8 @@ function cancel(form) {
   redraw();
 }
 
-const COMMANDS = {
-  ...chatCommands,
-  stay,
+/** What a control with `data-command` does. An app's script may add to them. */
+export const commands = {
   cancel: (button) => cancel(button.form),
   edit(button) {
     const form = document.getElementById(button.getAttribute("aria-controls"));
@@ -43,7 +39,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   // By the second click of a double click, Undo or the next approval may be under the pointer.
   if (event.detail > 1 || control.ariaDisabled) return;
-  if (control.dataset.command) COMMANDS[control.dataset.command](control);
+  if (control.dataset.command) commands[control.dataset.command](control);
   else press(control);
 });
 
@@ -72,6 +68,3 @@ addEventListener("beforeunload", (event) => {
 document.addEventListener("visibilitychange", listen);
 
 listen();
-watchScreen();
-watchChat();
-watchApprovals();

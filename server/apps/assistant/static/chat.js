@@ -1,0 +1,79 @@
+// The assistant's panel. The chat is drawn by the server; whether it is open, and unsent text, stay with the tab.
+
+import { freshId, post } from "/static/calls.js";
+import { redraw } from "/static/live.js";
+import { commands } from "/static/main.js";
+import { explain } from "/static/notices.js";
+
+const OPEN = "chat-open";
+const UNSENT = "chat-unsent";
+
+const byId = (id) => document.getElementById(id);
+// A message keeps its id until it is known to have arrived, so that sending it again cannot double it.
+let sending = null;
+let lastLine = null;
+
+function show(open) {
+  byId("chat").hidden = !open;
+  byId("chat-toggle").setAttribute("aria-expanded", open);
+  sessionStorage.setItem(OPEN, open ? "yes" : "");
+  lastLine = null;
+  followTheEnd();
+}
+
+function followTheEnd() {
+  const log = byId("chat-log");
+  if (!log || log.lastElementChild === lastLine) return;
+  lastLine = log.lastElementChild;
+  log.scrollTop = log.scrollHeight;
+}
+
+async function request(path, input) {
+  const body = await post(`/assistant/${path}`, input);
+  byId("chat-outcome").textContent = body.ok ? "" : explain(body.error);
+  redraw();
+  return body.ok;
+}
+
+async function ask() {
+  const field = byId("chat-text");
+  const text = field.value;
+  if (!text.trim()) return;
+  if (sending?.text !== text) sending = { id: freshId(), text };
+  const sent = sending;
+  if (!(await request("ask", sent)) || sending !== sent) return;
+  sending = null;
+  // Whatever was typed meanwhile stays.
+  if (field.value.startsWith(text)) field.setRangeText("", 0, text.length);
+  sessionStorage.setItem(UNSENT, field.value);
+}
+
+const command = (path) => () => {
+  byId("chat-text").focus();
+  request(path);
+};
+
+Object.assign(commands, {
+  chat() {
+    show(byId("chat").hidden);
+    byId("chat-text")?.focus();
+  },
+  stopChat: command("stop"),
+  clearChat: command("clear"),
+});
+
+const panel = byId("chat");
+panel.addEventListener("input", ({ target }) => sessionStorage.setItem(UNSENT, target.value));
+panel.addEventListener("submit", (event) => {
+  event.preventDefault();
+  ask();
+});
+panel.addEventListener("keydown", (event) => {
+  if (event.target.id !== "chat-text" || event.isComposing || event.keyCode === 229) return;
+  if (event.key !== "Enter" || event.shiftKey) return;
+  event.preventDefault();
+  ask();
+});
+document.addEventListener("redrawn", followTheEnd);
+if (byId("chat-text")) byId("chat-text").value = sessionStorage.getItem(UNSENT) ?? "";
+show(Boolean(sessionStorage.getItem(OPEN)));

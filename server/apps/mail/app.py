@@ -1,0 +1,8 @@
+"""The page for mail, what it stores, and the variables that name the account."""
+
+from troth.server import App
+from troth.server.apps.mail.account import VARIABLES
+from troth.server.apps.mail.pages import PAGES
+from troth.server.apps.mail.summaries import SUMMARIES
+
+app = App("mail", __file__, collections=[SUMMARIES], pages=PAGES, variables=VARIABLES)

@@ -1,0 +1,56 @@
+"""What the owner decides and oversees, whichever contracts are served: approvals, scopes, tokens and the audit log."""
+
+from collections.abc import Mapping
+from typing import ClassVar, get_args
+
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Scope
+from troth.server.handlers.approvals import Approvals
+from troth.server.handlers.callers import AGENTS, Role
+from troth.server.handlers.catalog import SERVER_STATE
+from troth.server.handlers.collection import Collection
+from troth.server.handlers.transaction import Transaction
+from troth.server.storage import audit_rows, tokens
+
+_WITHHELD = "withheld"
+
+
+class Controls:
+    callers: ClassVar[tuple[str, ...]] = get_args(Role)
+    agents: ClassVar[tuple[str, ...]] = AGENTS
+    outcomes: ClassVar[tuple[str, ...]] = get_args(audit_rows.Result)
+    audit_days: ClassVar[int] = audit_rows.RETENTION.days
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self._transaction)
+
+    def allows(self, caller: str, scope: Scope) -> bool:
+        """What the contracts declare, less what the owner has withheld."""
+        return is_granted(caller, scope) and (caller == "ui" or not self._withheld.get(f"{caller} {scope.name}"))
+
+    def grant(self, caller: str, scope: str, *, granted: bool) -> None:
+        if granted:
+            self._withheld.delete(f"{caller} {scope}")
+        else:
+            self._withheld.put({"id": f"{caller} {scope}"})
+
+    def tokens(self) -> list[tokens.Token]:
+        return tokens.listed(self._transaction.connection)
+
+    def audit(
+        self, limit: int, where: Mapping[str, str] | None = None, *, item_id: str = "", before: str = ""
+    ) -> list[JsonObject]:
+        return audit_rows.newest(self._transaction.connection, limit, where or {}, item_id, before)
+
+    @property
+    def _withheld(self) -> Collection:
+        return self._transaction.collection(SERVER_STATE, _WITHHELD)
+
+
+def is_granted(caller: str, scope: Scope) -> bool:
+    """By the contracts alone."""
+    return caller == "ui" or (caller in AGENTS and not scope.owner_only)

@@ -1,0 +1,64 @@
+"""What a declared write would do to each of its items."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from troth.contract.documents.values import Json, JsonObject, Location
+from troth.contract.format.manifest import Tool, Writes
+from troth.server.handlers.catalog import key_of
+from troth.server.handlers.collection import Collection
+
+
+class Write(NamedTuple):
+    place: Location
+    """Of the item, in the arguments."""
+    id: str | None
+    """None where the handler is to make it, or the caller gave none."""
+    before: JsonObject | None
+    after: JsonObject | None
+    fits: bool
+    """Whether the item exists or not, as the mode needs."""
+
+
+def planned_writes(tool: Tool, arguments: JsonObject, collection: Collection) -> Iterator[Write]:
+    if not (writes := tool.writes):
+        return
+    for field in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
+        # They may stand among the item's fields, but belong to the request. A key that is also the id stays.
+        if field and field.location != writes.items.field.location + writes.id.location:
+            arguments = field.without(arguments)
+    entries = writes.items.get(arguments)
+    ids = [_id_of(writes, each) for each in entries]
+    collection.load(each for each in ids if each is not None)
+    # A batch may name an item twice, and then the second entry meets what the first one left.
+    pending: dict[str, JsonObject | None] = {}
+    for index, (item_id, entry) in enumerate(zip(ids, entries, strict=True)):
+        record = None if item_id is None else collection.get_in_named_parent(item_id)
+        before = record.value if record else None
+        before = before if item_id is None else pending.get(item_id, before)
+        fits = writes.creates if before is None else writes.mode != "create"
+        after = _after(writes, entry, item_id, before) if fits else before
+        if item_id is not None:
+            pending[item_id] = after
+        yield Write(writes.items.location(index), item_id, before, after, fits)
+
+
+def makes_ids(writes: Writes) -> bool:
+    return writes.mode == "create" and writes.collection.marker is not None
+
+
+def _id_of(writes: Writes, entry: Json) -> str | None:
+    return None if makes_ids(writes) else key_of(writes.id.get(entry))
+
+
+def _after(writes: Writes, entry: Json, item_id: str | None, before: JsonObject | None) -> JsonObject | None:
+    if writes.mode == "delete":
+        return None
+    given_id = writes.id.get(entry)
+    if writes.id.location != writes.value.location + writes.collection.id.location:
+        entry = writes.id.without(entry)
+    given = writes.value.get(entry)
+    value: JsonObject = given if isinstance(given, dict) else {}
+    if writes.mode == "patch":
+        value = (before or {}) | value
+    return value if item_id is None else writes.collection.id.put(value, given_id)

@@ -1,0 +1,32 @@
+"""The step of a call that asks whether its caller holds the tool's scope."""
+
+from collections.abc import Sequence
+
+from troth.contract.format.manifest import Scope, Tool
+from troth.server.failures import Denial, SetupError
+from troth.server.handlers import controls
+from troth.server.handlers.callers import Caller
+from troth.server.handlers.transaction import Transaction
+
+
+def require_agreement(tools: Sequence[Tool]) -> None:
+    """A contract that borrows the name of an owner's scope would otherwise open its tool to every caller."""
+    owners = {tool.scope.name for tool in tools if tool.scope.owner_only}
+    for tool in tools:
+        if tool.scope.name in owners and not tool.scope.owner_only:
+            raise SetupError(
+                f"{tool.name} has the scope {tool.scope.name}, which another contract keeps for the owner. "
+                'Declare it with "ownerOnly": true, or use another scope.'
+            )
+
+
+def require_declared(caller: Caller, scope: Scope) -> None:
+    if not controls.is_granted(caller.role, scope):
+        message = f"Only the owner may do this, since it needs the scope {scope.name}. Ask them to."
+        raise Denial(f"{caller.role} lacks {scope.name}", message)
+
+
+def require(transaction: Transaction, caller: Caller, scope: Scope) -> None:
+    if not controls.Controls(transaction).allows(caller.role, scope):
+        message = f"The owner has withheld the scope {scope.name} from {caller.role} callers. Ask them for it."
+        raise Denial(f"{scope.name} is withheld from {caller.role}", message)

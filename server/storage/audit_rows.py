@@ -1,0 +1,46 @@
+"""The rows of the audit log."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import Connection, bindparam, insert, select, tuple_
+
+from troth.contract.documents.values import compact
+from troth.server.clock import timestamp
+from troth.server.storage.statement import Statement, delete_some
+from troth.server.storage.tables import audit
+
+Result: TypeAlias = Literal["ok", "replayed", "refused", "denied", "failed"]
+Row: TypeAlias = dict[str, Any]
+
+RETENTION = timedelta(days=30)
+"""Of every row but those of writes that took effect."""
+
+_INSERT = Statement(insert(audit).inline().values({c.name: bindparam(c.name) for c in audit.c if not c.primary_key}))
+
+
+def save(connection: Connection, *rows: Row) -> None:
+    _INSERT.run(connection, *rows)
+
+
+def delete_expired(connection: Connection, most: int) -> int:
+    return delete_some(connection, audit, most, ~audit.c.permanent, audit.c.at < timestamp(-RETENTION))
+
+
+def newest(connection: Connection, limit: int, chosen: Mapping[str, str], item_id: str, before: str) -> list[Row]:
+    """`chosen` has the values of some columns. `before` is the `place` of a row, or any other text for the start."""
+    query = select(audit).filter_by(**{name: _as_text(each) for name, each in chosen.items()})
+    if item_id:
+        query = query.where(audit.c.ids.contains(compact(item_id), autoescape=True))
+    at, _, row_id = _as_text(before).partition("_")
+    if row_id.isdecimal() and len(row_id) < 19:
+        query = query.where(tuple_(audit.c.at, audit.c.id) < (at, int(row_id)))
+    rows = connection.execute(query.order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)).mappings()
+    return [{**row, "ids": json.loads(row["ids"]), "place": f"{row['at']}_{row['id']}"} for row in rows]
+
+
+def _as_text(given: str) -> str:
+    """PostgreSQL refuses NUL even in a comparison."""
+    return given.replace("\0", "\N{REPLACEMENT CHARACTER}")

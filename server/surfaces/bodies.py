@@ -1,0 +1,77 @@
+"""The limits on a request, which are applied before it is parsed."""
+
+import secrets
+from contextlib import suppress
+
+import msgspec
+from starlette.requests import Request
+
+from troth.contract.documents.values import JsonObject
+from troth.contract.format.manifest import Contract, Tool
+from troth.server.codec import encoded
+from troth.server.failures import Refusal
+
+MAX_BODY_BYTES = 4 * 2**20
+MAX_VALUES = 100_000
+"""Each value costs far more to parse and check than its bytes suggest: `[],` takes three."""
+SURELY_FEW_BYTES = 2 * MAX_VALUES
+
+TOO_MANY_VALUES = f"holds more than {MAX_VALUES:,} JSON values; send less per call"
+
+# No caller ever sees it, so none can send it.
+_LEFT_OUT = secrets.token_hex(16)
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class TooLarge(Exception):
+    """A request is over a limit."""
+
+
+async def bounded_body(request: Request) -> bytes:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MAX_BODY_BYTES:
+            raise TooLarge(f"the body is over {MAX_BODY_BYTES} bytes; send less per call")
+    return b"".join(chunks)
+
+
+def is_json(request: Request) -> bool:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
+
+
+def has_too_many_values(text: bytes) -> bool:
+    """Every value but the first follows a comma, or is the first in an array or an object."""
+    if len(text) < SURELY_FEW_BYTES or sum(map(text.count, b",[{")) < MAX_VALUES:
+        return False
+    text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A value has at most two strings: itself and its name.
+    if text.count(b'"') > 4 * MAX_VALUES:
+        return True
+    bare = b"0".join(text.split(b'"')[::2]).translate(None, b" \t\r\n")
+    return sum(map(bare.count, b",[{")) - bare.count(b"[]") - bare.count(b"{}") >= MAX_VALUES
+
+
+def screened(message: bytes) -> bytes:
+    """A JSON-RPC message, without its arguments if they are too many, so that its tool can refuse it in its own way.
+
+    Raises TooLarge if the excess is elsewhere.
+    """
+    if not has_too_many_values(message):
+        return message
+    with suppress(msgspec.DecodeError, KeyError, RecursionError, UnicodeError):
+        envelope = _members(message)
+        params = _members(envelope["params"])
+        rest = encoded({**envelope, "params": {**params, "arguments": {_LEFT_OUT: True}}})
+        if not has_too_many_values(rest):
+            # The envelope's own few values may be what took it past the limit.
+            return rest if has_too_many_values(bytes(params["arguments"])) else message
+    raise TooLarge(f"the message {TOO_MANY_VALUES}")
+
+
+def were_left_out(arguments: JsonObject) -> bool:
+    return _LEFT_OUT in arguments
+
+
+def too_large(contract: Contract, tool: Tool, problem: str) -> Refusal:
+    return Refusal(tool.max_bytes.error if tool.max_bytes else contract.errors.invalid, f"$: {problem} [maxBytes]")
