@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from troth.contract.documents.paths import CompositeField
 from troth.contract.documents.values import Json
-from troth.contract.format.manifest import Collection, Contract, Step, Tool
+from troth.contract.format.manifest import Collection, Contract, Reads, Step, Tool
 from troth.contract.format.scenarios import variables_in
 
 
@@ -68,8 +68,8 @@ def _of_tool(contract: Contract, tool: Tool) -> Iterator[str]:
     if per_item and writes and (writes.items.many or writes.mode == "create"):
         yield "expects an item's revision, so it must write one item that exists"
     if writes and writes.collection.marker and writes.mode == "create" and not writes.ids:
-        reads = (each for other in contract.tools.values() for each in other.reads)
-        lists = (each for each in reads if each.items.many and each.occurs is None and not (each.by_ids or each.search))
+        reads = (each for other in contract.tools.values() for each in other.reads if not _only_searches(other, each))
+        lists = (each for each in reads if each.items.many and each.occurs is None and not each.by_ids)
         if not any(each.collection is writes.collection for each in lists):
             yield "creates items whose ids the server makes, so writes.ids must say where they are, or a tool list them"
     if tool.text and tool.has_json_in_text:
@@ -78,6 +78,11 @@ def _of_tool(contract: Contract, tool: Tool) -> Iterator[str]:
         yield "requires confirmation, so it needs idempotency: an approved call is repeated"
     if (tool.effect == "wait") != bool(tool.waits) or (tool.waits and not tool.reads):
         yield "must have the effect wait, waits and reads all together, or else neither of the first two"
+
+
+def _only_searches(tool: Tool, reads: Reads) -> bool:
+    """With paging or filters, a search whose query is left out is a listing."""
+    return bool(reads.search) and not (tool.paging or reads.filters)
 
 
 def _of_parents(tool: Tool) -> Iterator[str]:

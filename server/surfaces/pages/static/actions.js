@@ -2,7 +2,7 @@
 //
 //   data-action, data-arguments   the tool, and the arguments that are known beforehand
 //   data-into                     the argument under which a form's changed fields go
-//   data-fresh                    an argument that gets a new id; such a form sends every field, and is then emptied
+//   data-fresh                    an argument that gets a new id; a form with one sends every field, and is then emptied
 //   data-fallback                 for a field that is left empty, the one whose value it takes
 //   data-done, data-undo          what to say afterwards, and the arguments that take it back
 //   data-discards                 a field whose typing the button replaces
@@ -62,13 +62,14 @@ function inTurn(origin, work) {
 }
 
 export function press(button) {
-  const { action, arguments: given, done, undo, discards } = button.dataset;
+  const { action, arguments: given = "{}", done, undo, discards, fresh } = button.dataset;
   const field = discards && button.form.elements[discards];
   const typed = field && field.value;
   inTurn(button, async (part) => {
     if (!button.isConnected) return;
     const dropTyping = () => field && field.value === typed && discard(field);
-    const body = await perform(part, action, JSON.parse(given), dropTyping);
+    const input = { ...JSON.parse(given), ...(fresh && { [fresh]: `own-${freshId()}` }) };
+    const body = await perform(part, action, input, dropTyping);
     if (!body?.ok) return body && toast(explain(body.error));
     const takeBack = () => inTurn(part, async () => report(await perform(part, action, JSON.parse(undo)), "Undone"));
     if (done) toast(done, undo && takeBack);

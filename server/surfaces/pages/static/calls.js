@@ -9,6 +9,12 @@ export const freshId = () =>
 
 export const call = (action, input) => post(`/api/actions/${action}`, input);
 
+/** Each contract has its own form of refusal. One that is not recognised is shown whole. */
+const errorIn = (body) => ({
+  code: body.error?.code ?? "refused",
+  message: body.error?.message ?? body.message ?? JSON.stringify(body),
+});
+
 /** The result or the refusal. When the outcome is unknown, the same request is sent again. */
 export async function post(path, input = {}) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(input) };
@@ -17,7 +23,7 @@ export async function post(path, input = {}) {
     const response = await fetch(path, request).catch(() => null);
     if (response?.status === 401) return { ok: false, error: { code: "unauthorized", message: "" } };
     const body = response && response.status < 500 && (await response.json().catch(() => null));
-    if (body) return body;
+    if (body) return response.ok ? { ...body, ok: true } : { ok: false, error: errorIn(body) };
   }
   return { ok: false, error: { code: "unreachable", message: "The server did not answer. Try again." } };
 }
