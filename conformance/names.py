@@ -47,6 +47,10 @@ class FreshNames:
         """Letters and digits alone, which any search takes for one word. None holds another."""
         return f"w{self._token}n{self.number():06}"
 
+    def odd_word(self) -> str:
+        """One that resembles no other text, so that no stemming or fuzzy search takes anything else for it."""
+        return "".join(secrets.choice("bcdfghjklmnpqrtvwz") for _ in range(12))
+
     def words_in(self, text: str) -> list[str]:
         return re.findall(f"w{self._token}n[0-9]{{6}}", text)
 

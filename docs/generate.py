@@ -82,7 +82,7 @@ def faults_page() -> str:
         "|---|---|---|",
         *(f"| `{name}` | {fault.description} | `{caught_by[name]}` |" for name, fault in REPLICA_FAULTS.items()),
     ]
-    lines += quickstart_faults()
+    lines += quickstart_faults() + tracker_faults()
     lines += ["", "## Dialects that pass", "", "| Dialect | What it does |", "|---|---|"]
     return "\n".join(lines + [f"| `{name}` | {description} |" for name, description in DIALECTS.items()])
 
@@ -101,6 +101,21 @@ def quickstart_faults() -> list[str]:
         "| Fault | What it does | Caught by |",
         "|---|---|---|",
         *(f"| `{name}` | {each['description']} | `{caught_by[name].split()[0]}` |" for name, each in faults.items()),
+    ]
+
+
+def tracker_faults() -> list[str]:
+    faults = json.loads((DOCS.parent / "tests/tracker/faults.json").read_text())
+    return [
+        "",
+        "## In filters, searches and parents",
+        "",
+        "`tests/tracker/` has projects, tickets and comments, with a contract in several variants. Its",
+        f"{len(faults)} faults were written together with the checks. `tests/conformance/test_tracker.py` tries them.",
+        "",
+        "| Fault | What it does | Caught by |",
+        "|---|---|---|",
+        *(f"| `{name}` | {each['description']} | `{each['caughtBy']}` |" for name, each in faults.items()),
     ]
 
 

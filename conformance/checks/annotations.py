@@ -142,6 +142,8 @@ async def _use(store: Store, items: dict[str, JsonObject]) -> None:
     reader = store.roles.reader(store.tool)
     if reader.gets or reader.lists:
         await store.reads.get_with(store.tool, items)
+    elif reader.narrowing.filters:
+        await store.reads.fetch(store.tool)
     for item in items.values() if reader.searched else ():
         texts = compact([item.get(each) for each in reader.searched])
         await store.reads.found_by(store.tool, next(iter(store.fresh.words_in(texts)), store.fresh.prefix))

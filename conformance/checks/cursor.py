@@ -22,10 +22,13 @@ from troth.conformance.driver.paging import (
     pager_of,
     readable,
     request_page,
+    require_whole_list,
     walk,
+    walk_on,
 )
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import (
+    Crowded,
     Interference,
     NotApplicable,
     Sign,
@@ -41,13 +44,14 @@ STALE = "cursor/stale-after-write"
 
 _FILL_IT = "put some items in it, or pass --allow-writes"
 _FEW = 6
-_MOST_PAGES = 12
+_MOST_PAGES, _MOST_PAGES_WITHOUT_ORDER = 12, 200
 # Collations agree on these characters, and on no others.
 _PLAIN_ID = re.compile("[a-z0-9]+")
 
 
 def paged(subject: ToolUnderTest) -> bool:
-    return subject.tool.pager is not None
+    """A read that something always narrows has its pages checked in `filtered_pages.py`."""
+    return subject.tool.pager is not None and not (subject.reader and subject.reader.narrowing.is_always)
 
 
 def filtered(subject: ToolUnderTest) -> bool:
@@ -73,7 +77,7 @@ def ordered_by_id(subject: ToolUnderTest) -> bool:
 
 
 def has_limit(subject: ToolUnderTest) -> bool:
-    return subject.tool.pager is not None and subject.tool.pager.has_limit
+    return paged(subject) and subject.tool.pager is not None and subject.tool.pager.has_limit
 
 
 def assert_each_once(store: Store, pages: list[Call], wanted: list[str]) -> None:
@@ -140,20 +144,37 @@ async def walk_everything(store: Store) -> None:
     pages = await walk(store, None, limit, _MOST_PAGES)
     assert_each_once(store, pages, ids)
     # Pages of another size end at other items, so a loss at a boundary shows even among items that are not ours.
-    others = await walk(store, None, limit * 2 // 5 + 1, 4)
+    others = await walk(store, None, smaller := limit * 2 // 5 + 1, 4)
     with may_be_others_writes(store):
-        assert_agree(store, others, pages)
+        await assert_agree(store, others, pages, (smaller, limit))
 
 
-def assert_agree(store: Store, small: list[Call], large: list[Call]) -> None:
+async def assert_agree(store: Store, small: list[Call], large: list[Call], limits: tuple[int, int]) -> None:
     if gives_revision(store) and revision_in(small[0]) != revision_in(large[0]):
         raise Interference
     joined, whole = listed(small), listed(large)
     for position, (one, other) in enumerate(zip(joined, whole, strict=False), 1):
+        if one != other and not pager_of(store).order:
+            return await _assert_same_items(store, small, large, limits)
         if one != other:
             raise Violation("Small pages and large ones disagree.", "the same items", f"another at position {position}")
     if small[-1].outcome.next is None and len(joined) < len(whole):
         raise Violation("Small pages end early.", f"at least {len(whole)} items", len(joined))
+    return None
+
+
+async def _assert_same_items(store: Store, small: list[Call], large: list[Call], limits: tuple[int, int]) -> None:
+    """Where no order is declared, two walks may take different ones, and only their ends tell."""
+    found = []
+    for pages, limit in zip((small, large), limits, strict=True):
+        pages = await walk_on(store, pages, None, limit, _MOST_PAGES_WITHOUT_ORDER)
+        _assert_each_once(listed(pages), [], ended=False)
+        if pages[-1].outcome.next is not None:
+            message = "pages of two sizes come in different orders, and are too many to compare as a whole"
+            raise Crowded(message, remedy="check a smaller store, or declare the `order` of its paging")
+        found.append(set(map(canonical, listed(pages))))
+    if differing := found[0] ^ found[1]:
+        raise Violation("Small pages and large ones disagree.", "the same items", f"{len(differing)} in only one")
 
 
 @check("cursor/order", ordered_by_id, gentle=True, items=5)
@@ -206,7 +227,7 @@ async def pages_agree(store: Store) -> None:
     """Small pages, joined, are the start of the same list that a large page gives, in the declared order."""
     large, small = await first_page(store, _FEW, _FEW), await walk(store, None, 2, 3)
     with may_be_others_writes(store):
-        assert_agree(store, small, [large])
+        await assert_agree(store, small, [large], (2, _FEW))
     if len(large.outcome.listed) < 3 and (large.outcome.next is None or not pager_of(store).by_cursor):
         raise Undecided("the store has too few items to page through", remedy=_FILL_IT)
 
@@ -231,6 +252,7 @@ def writes_between(subject: ToolUnderTest) -> list[Case[tuple[bool, int | None]]
 @check(STALE, goes_stale, cases=writes_between, gentle=True, items=0.3)
 async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None:
     """After any change, an earlier cursor is refused as stale, whichever page gave it."""
+    require_whole_list(store)
     with_filter, updated = case
     items = await store.population(4)
     ids = store.names(items[:3]) if with_filter else None

@@ -2,7 +2,7 @@
 
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.cursor import may_be_others_writes
+from troth.conformance.checks.cursor import may_be_others_writes, paged
 from troth.conformance.checks.registry import check
 from troth.conformance.driver.assertions import assert_holds
 from troth.conformance.driver.expect import assert_succeeded
@@ -10,6 +10,7 @@ from troth.conformance.driver.paging import (
     listed,
     pager_of,
     readable,
+    require_whole_list,
     walk,
 )
 from troth.conformance.driver.store import Store
@@ -28,7 +29,7 @@ def appends(subject: ToolUnderTest) -> bool:
 
 
 def pages_a_log(subject: ToolUnderTest) -> bool:
-    return subject.tool.pager is not None and subject.tool.pager.order in ("newest", "oldest")
+    return paged(subject) and subject.tool.pager is not None and subject.tool.pager.order in ("newest", "oldest")
 
 
 def newest_first(subject: ToolUnderTest) -> bool:
@@ -88,7 +89,7 @@ async def log_order(store: Store, limit: int) -> None:
 
 
 def tells_of_more(subject: ToolUnderTest) -> bool:
-    return subject.tool.pager is not None and subject.tool.pager.tells_of_more
+    return paged(subject) and subject.tool.pager is not None and subject.tool.pager.tells_of_more
 
 
 @check("cursor/more", tells_of_more, cases=page_sizes, builds_on=LOG_ORDER, items=1.5)
@@ -96,6 +97,10 @@ async def more(store: Store, limit: int) -> None:
     """A page says that there is more if, and only if, another item follows it."""
     _, pages = await pages_over(store, limit)
 
+    assert_tells_of_more(store, pages)
+
+
+def assert_tells_of_more(store: Store, pages: list[Call]) -> None:
     for number, each in enumerate(pages if pages[-1].outcome.next is None else pages[:-1]):
         said, follows = pager_of(store).says_more(each.body), bool(listed(pages[number + 1 :]))
         with may_be_others_writes(store):
@@ -106,6 +111,7 @@ async def more(store: Store, limit: int) -> None:
 @check("cursor/fresh-page", newest_first, cases=lambda _: named(the_default_size=None, a_small_page=2), items=3)
 async def fresh_page(store: Store, limit: int | None) -> None:
     """The same request, sent again after an append on any connection, shows the new entry."""
+    require_whole_list(store)
     await readable(store, await store.population(1))
     for lane in (0, 1):
         await store.reads.fetch(store.tool, limit=limit)
@@ -127,6 +133,7 @@ def has_boundary(subject: ToolUnderTest) -> bool:
 @check("cursor/before", has_boundary, builds_on=LOG_ORDER, gentle=True, items=7)
 async def before(store: Store) -> None:
     """A page that starts behind an entry holds the ones just older than it, however many have come since."""
+    require_whole_list(store)
     names = await readable(store, await store.population(_ENTRIES))
     query = store.reads.query(store.tool, limit=2, before=store.owned.id_of(names[3]))
 

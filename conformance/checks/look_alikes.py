@@ -40,7 +40,9 @@ async def _with_a_longer_id(store: Store) -> tuple[JsonObject, Items]:
     ledger = store.run.ledgers[store.roles.collection.name]
     for _ in range(1 if store.roles.collection.parent else _MOST_CREATES):
         stored = {name: each.fields for name, each in ledger.confirmed().items() if each.fields and each.parent is None}
-        ids = {str(store.owned.id_of(name)): name for name in stored if name in store.owned.stored}
+        # The delete of a parent with children would be refused, or take them along, or leave them out of reach.
+        usable = (name for name in stored if name in store.owned.stored and not _has_children(store, name))
+        ids = {str(store.owned.id_of(name)): name for name in usable}
         for longer, short in ((each, each[:-1]) for each in ids if each[:-1] in ids):
             if store.items.name_of(item := stored[ids[short]]) == ids[short]:
                 return store.roles.model.items.declared(ids[short], item), {ids[longer]: stored[ids[longer]]}
@@ -51,6 +53,10 @@ async def _with_a_longer_id(store: Store) -> tuple[JsonObject, Items]:
         if int(digits := "".join(filter(str.isdecimal, str(new_id))) or "0") > _MOST_CREATES or not int(digits):
             break
     raise NotApplicable("no id of the run's begins with another")
+
+
+def _has_children(store: Store, name: str) -> bool:
+    return any(store.run.items_inside(store.roles.collection.name, [name]).values())
 
 
 def pairs(_: ToolUnderTest) -> list[Case[Pair]]:

@@ -1,32 +1,60 @@
 """Items that live inside another."""
 
+from collections.abc import Iterator
+
+from troth.conformance.cases.case import Case
+from troth.conformance.cases.criteria import Way, ways_to_read
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import check
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver.assertions import assert_holds
+from troth.conformance.driver.assortment import Assortment
 from troth.conformance.driver.expect import assert_code, assert_succeeded
 from troth.conformance.driver.paging import readable
 from troth.conformance.driver.steps import in_new_parent
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Violation
+from troth.conformance.findings import Violation, judged_elsewhere
 from troth.conformance.model.events import Kind
 
-
-def lists_one_parent(subject: ToolUnderTest) -> bool:
-    return subject.tool.has_parent and subject.tool.creates and subject.roles.lister is not None
+OWN_PARENT = "state/own-parent"
 
 
-@check("state/own-parent", lists_one_parent, builds_on=CREATE, gentle=True, items=2)
-async def own_parent(store: Store) -> None:
-    """An item shows inside its own parent, and in no other."""
+def creates_in_a_parent(subject: ToolUnderTest) -> bool:
+    return subject.tool.has_parent and subject.tool.creates
+
+
+def reads_of_one_parent(subject: ToolUnderTest) -> Iterator[Case[Way]]:
+    roles = subject.roles
+    ways = (each for each in ways_to_read(roles) if roles.names_parent(each.value.tool))
+    return (each for each in ways if each.value.criteria or roles.reader(each.value.tool).lists)
+
+
+@check(OWN_PARENT, creates_in_a_parent, cases=reads_of_one_parent, builds_on=CREATE, gentle=True, items=2)
+async def own_parent(store: Store, way: Way) -> None:
+    """An item shows inside its own parent and in no other, in each listing, filtered read and search."""
     other = await in_new_parent(store)
+    if way.criteria:
+        await _assert_narrowed_apart(store, other, way)
+        return
     await store.write(here := store.new_item())
     await other.write(there := other.new_item())
 
     for place, own, foreign in ((store, here, there), (other, there, here)):
         await assert_holds(place, own)
-        if await place.reads.search(place.names([foreign])):
+        if await place.reads.search(place.names([foreign]), way.tool):
             raise Violation("An item shows inside another parent.", "no such item", "it is listed")
+
+
+async def _assert_narrowed_apart(store: Store, other: Store, way: Way) -> None:
+    here = await Assortment.of(store, way, fewest_values=1)
+    there = here.inside(other)
+    names = [*await here.add(here.first), *await there.add(there.first)]
+
+    shown = [await here.shown(names), await there.shown(names)]
+    if names[1] in shown[0] or names[0] in shown[1]:
+        raise Violation("A filter or a search gives an item of another parent.", "no such item", "it is listed")
+    if not all(shown):
+        raise judged_elsewhere(f"{way.tool.name} does not give an item that it should")
 
 
 def has_nameable_parent(subject: ToolUnderTest) -> bool:

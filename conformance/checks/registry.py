@@ -70,6 +70,8 @@ class Check:
     """The one symptom that it can show. Where restarts are dear, it is left out once that has been reported."""
     whole_collection: bool = False
     """It exercises every tool that writes the collection."""
+    with_children: bool = False
+    """It also writes and reads the collections that live inside the tool's."""
     vouches_for_tool: bool = False
     """Unless it passes, the tool is not trusted to tidy up with, or to wait on."""
     even_if_unlisted: bool = False

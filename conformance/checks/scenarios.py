@@ -8,7 +8,8 @@ from troth.conformance.driver.linearizability import Checkpoint, assert_lineariz
 from troth.conformance.driver.races import LANES, together
 from troth.conformance.driver.steps import captured, send_step
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Violation
+from troth.conformance.findings import Undecided, Violation
+from troth.conformance.model.events import Kind
 from troth.conformance.model.items import NOTHING, difference
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.redaction import visible_body
@@ -51,9 +52,21 @@ async def _play(store: Store, scenario: Scenario) -> None:
             variables |= captured(step, call)
     assert_allowed = assert_linearizable if any(each.with_previous for each in scenario.steps) else assert_sequential
     writers = {call.tool.collection: call.tool for call in reversed(store.recording.calls) if call.tool.kind}
+    if scenario.is_judged_by_model:
+        _require_that_no_parent_is_deleted(store)
     for tool in writers.values() if scenario.is_judged_by_model else ():
         judge = Store(store.run, store.run.subject(tool), None, store.recording)
         assert_allowed(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
+
+
+def _require_that_no_parent_is_deleted(store: Store) -> None:
+    """The model follows one collection at a time, so it knows nothing of what a delete does to another."""
+    calls, adapter = store.recording.calls, store.run.adapter
+    deleting = (each.tool.collection for each in calls if each.tool.kind is Kind.DELETE and each.tool.collection)
+    inside = {child.name for each in deleting for child in adapter.contract.descendants(each.name)}
+    if any(inside & each.events.keys() for each in calls):
+        remedy = "leave `judge` out, and say in each step what must come of it"
+        raise Undecided("the model cannot judge the delete of a parent together with its children", remedy=remedy)
 
 
 def _groups(scenario: Scenario) -> list[list[Step]]:

@@ -111,10 +111,14 @@ async def nothing_else_changes(store: Store, use: Use) -> None:
 
 
 def other_reads(subject: ToolUnderTest) -> list[ToolAdapter]:
-    readers = {
-        tool: subject.roles.reader(tool) for tool in subject.roles.readers if tool is not subject.roles.any_finder
-    }
-    return [tool for tool, reader in readers.items() if reader.gets or reader.lists or reader.searched]
+    """Also the usual one, if it searches too. One that needs a filter is left to `state/filter-follows-writes`."""
+    readers = {tool: subject.roles.reader(tool) for tool in subject.roles.readers}
+    return [
+        tool
+        for tool, reader in readers.items()
+        if not reader.narrowing.needs_a_filter
+        if reader.searched or ((reader.gets or reader.lists) and tool is not subject.roles.any_finder)
+    ]
 
 
 def reads_and_ways(subject: ToolUnderTest) -> Iterator[Case[tuple[str, bool]]]:
@@ -170,8 +174,9 @@ def _words(store: Store, searched: list[str], items: Items) -> set[str]:
 
 
 async def _assert_shown(store: Store, tool: ToolAdapter, items: Items, words: set[str]) -> None:
-    searched = store.roles.reader(tool).searched
-    if not searched and (found := contradiction(store, items, await store.reads.get_with(tool, items))):
+    reader = store.roles.reader(tool)
+    searched, shows_all = reader.searched, reader.gets or reader.lists
+    if shows_all and (found := contradiction(store, items, await store.reads.get_with(tool, items))):
         name, (where, expected, actual) = found
         message, is_paged = f"{tool.name} shows {name} otherwise than it is stored{where}.", tool.pager is not None
         symptom = Symptom(Sign.STALE_READ, tool=tool.name)

@@ -1,15 +1,26 @@
 """Assertions on a single reply. Each knows which guarantee a wrong reply points to."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from troth.conformance.driver.made_up import needs_example
-from troth.conformance.findings import Sign, Symptom, Unanswered, Undecided, Violation
+from troth.conformance.findings import Sign, Symptom, Unanswered, Undecided, Violation, judged_elsewhere
 from troth.conformance.model.items import difference
 from troth.conformance.names import PREFIX
 from troth.conformance.operations.calls import Call
 from troth.contract.documents.values import same
 
 _VARYING = re.compile(f"{PREFIX}[0-9a-z]+|[0-9]+")
+
+
+@contextmanager
+def as_a_control(problem: str) -> Iterator[None]:
+    """For calls that only prepare a check. What goes wrong in them is another check's to report."""
+    try:
+        yield
+    except Violation:
+        raise judged_elsewhere(problem) from None
 
 
 def answered(call: Call) -> Call:

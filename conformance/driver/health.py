@@ -18,10 +18,10 @@ async def note_reads_that_work(store: Store) -> None:
             tool.has_parent and store.pinned(tool, known[tool].arguments) != known[tool].arguments
         ):
             with suppress(Finding):
-                if roles.reader(tool).searched:
-                    await reads.found_by(tool, store.fresh.word())
-                elif roles.reader(tool).lists:
+                if roles.reader(tool).lists:
                     await reads.fetch(tool)
+                elif roles.reader(tool).searched:
+                    await reads.found_by(tool, store.fresh.word())
 
 
 async def assert_still_readable(store: Store) -> None:

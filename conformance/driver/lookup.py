@@ -24,20 +24,28 @@ class Lookup:
     def query(
         self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None, **start: Json
     ) -> JsonObject:
-        """The arguments of a get or a list. `start` is the `position`, the entry that it is `before`, or a `word`."""
+        """The arguments of a get or a list. `start` has any other fields of a `Read`, such as its `position`."""
         read = Read(None if names is None else tuple(names), limit, **start)
         return self._roles.reader(tool).encode(read, valid_arguments(tool)[0])
 
     def outcome(self, call: Call) -> Outcome:
         return call.events[self._collection].outcome
 
-    async def fetch(self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None) -> Call:
+    async def fetch(
+        self, tool: ToolAdapter, names: Iterable[str] | None = None, limit: int | None = None, **asked: Json
+    ) -> Call:
         """One page, which has to succeed."""
-        return self._worked(await self._caller.call(tool, self.query(tool, names, limit)))
+        return self._worked(await self._caller.call(tool, self.query(tool, names, limit, **asked)))
 
     async def found_by(self, searcher: ToolAdapter, word: str) -> dict[str, View]:
-        call = self._worked(await self._caller.call(searcher, self.query(searcher, word=word)))
-        return {view.name: view for view in self.outcome(call).views}
+        return {view.name: view for call in await self.whole(searcher, word=word) for view in self.outcome(call).views}
+
+    async def whole(self, tool: ToolAdapter, **asked: Json) -> list[Call]:
+        """The pages of a read to its end. `asked` is its `word`, or what it is `narrowed_by`."""
+        pages = await self.listing(tool, **asked)
+        if self.outcome(pages[-1]).next is not None:
+            raise Crowded(f"{tool.name} has too many pages to follow", remedy="check a smaller store")
+        return pages
 
     async def revision(self) -> int:
         if not (source := self._roles.revision_source):
@@ -105,13 +113,14 @@ class Lookup:
             raise Undecided("the store is too large to search, and no tool reads an item by its id", remedy=remedy)
         return found
 
-    async def listing(self, lister: ToolAdapter | None = None) -> list[Call]:
+    async def listing(self, lister: ToolAdapter | None = None, **asked: Json) -> list[Call]:
         if not (lister := lister or self._roles.lister):
             raise Undecided(f"no tool lists {self._collection}", remedy="declare `reads` on a tool that does")
         pager = self._roles.reader(lister).pager
-        pages = [await self.fetch(lister, limit=pager.largest_limit if pager else None)]
+        pages = [await self.fetch(lister, limit=pager.largest_limit if pager else None, **asked)]
         while pager and (position := self.outcome(pages[-1]).next) and len(pages) < _MOST_PAGES_SEARCHED:
-            call = await self._caller.call(lister, self.query(lister, limit=pager.largest_limit, position=position))
+            query = self.query(lister, limit=pager.largest_limit, position=position, **asked)
+            call = await self._caller.call(lister, query)
             if call.has(pager.stale_error):
                 raise Interference
             pages.append(assert_succeeded(call))

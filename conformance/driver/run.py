@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -15,18 +15,19 @@ from troth.conformance.client.messages import Spelling
 from troth.conformance.client.replica import Replica
 from troth.conformance.client.server_requests import undecided
 from troth.conformance.client.target import NoReply, Unreachable
-from troth.conformance.driver.bookkeeping import enter
+from troth.conformance.driver.bookkeeping import enter, made_inside
 from troth.conformance.driver.made_up import MadeUpValues
 from troth.conformance.driver.reply_forms import ReplyValidator
 from troth.conformance.driver.routing import ReplicaRouter
 from troth.conformance.findings import Finding, Undecided
+from troth.conformance.model.events import Kind
 from troth.conformance.model.ledger import Ledger
 from troth.conformance.names import FreshNames
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.roles import ContractAdapter
 from troth.conformance.operations.tools import ToolAdapter
-from troth.contract.documents.values import Json, JsonObject, compact
+from troth.contract.documents.values import Json, JsonObject, compact, walk
 
 OWNER = -1
 """The lane of calls that are made as the owner."""
@@ -128,6 +129,19 @@ class Run:
     def has_shared_its_store(self) -> bool:
         """Whether the server's first process and another have both taken writes, so that it is no longer refusing."""
         return self.client.replicas[0] in self.writers_side_by_side and len(self.writers_side_by_side) > 1
+
+    def items_inside(
+        self, collection: str, names: Iterable[str], *, reached_by_delete: bool = False
+    ) -> dict[str, list[str]]:
+        """By collection, the run's stored items at any depth inside the named ones."""
+        found = made_inside(
+            self.owned,
+            self.adapter,
+            collection,
+            names,
+            lambda e: not reached_by_delete or e.on_parents_delete != "keep",
+        )
+        return {name: [each for each in items if each in self.owned[name].stored] for name, items in found.items()}
 
     def racers(self, usual: int) -> int:
         return min(usual, self.most_racers or usual)
@@ -250,6 +264,8 @@ class Run:
         call.made_up = self._made_up.observe(call)
         call.interpret(self.owned)
         enter(call, self.ledgers, self.owned, self.adapter)
+        if tool.kind in (Kind.DELETE, Kind.CLEAR) and not call.is_refused:
+            self._follow_to_children(call)
         self.router.record(call)
         if tool.effect == "write":
             self.recent_writes.append(call)
@@ -263,6 +279,29 @@ class Run:
         if tool.pager and tool.pager.by_cursor and call.outcome.next:
             self.cursors.add(call.outcome.next)
         return call
+
+    def _follow_to_children(self, removal: Call) -> None:
+        """Nothing that was seen inside a parent is relied on after its delete."""
+        collection, write = removal.tool.collection, removal.write
+        if not (collection and self.adapter.children(collection)):
+            return
+        owned = self.owned[collection.name]
+        names = owned.made_in(write.parent) if write.rules.kind is Kind.CLEAR else write.names
+        inside = made_inside(self.owned, self.adapter, collection.name, names)
+        ids = [*map(owned.id_of, names), *(self.owned[c].id_of(each) for c, items in inside.items() for each in items)]
+
+        def is_outside(call: Call) -> bool:
+            return not any(isinstance(value, str | int) and value in ids for _, value in walk(call.arguments))
+
+        self.good_reads = {tool: call for tool, call in self.good_reads.items() if is_outside(call)}
+        for name, items in ((name, items) for name, items in inside.items() if items):
+            self.ledgers[name].forget(items)
+            known = self.remembered[name]
+            known.revision = None
+            known.first_writes = {tool: first for tool, first in known.first_writes.items() if is_outside(first[0])}
+        for name, items in self.items_inside(collection.name, names, reached_by_delete=True).items():
+            for each in items if removal.ok else ():
+                del self.owned[name].stored[each]
 
     async def _require_alive(self, lost: Call) -> None:
         why = lost.response["lost"]

@@ -55,6 +55,13 @@ class Store(Caller):
     def remembered(self) -> Remembered:
         return self.run.remembered[self.roles.collection.name]
 
+    @property
+    def is_in_own_parent(self) -> bool:
+        """Whether its calls go to a parent that the run made, so that nobody else writes there."""
+        parent = self.roles.collection.parent
+        parent_id = (self.variables or {}).get(parent.variable) if parent else None
+        return parent is not None and self.run.fresh.is_own(self.run.owned[parent.collection].name_of(parent_id))
+
     @cached_property
     def reads(self) -> Lookup:
         return Lookup(self)
@@ -171,6 +178,9 @@ class Store(Caller):
     async def _find_ids(self, names: list[str]) -> None:
         """Where a create does not tell the ids that the server made, a listing does."""
         if unknown := [each for each in names if self.owned.id_of(each) is None]:
+            if not self.roles.lister:
+                message = f"no result gives the id of a new item, and no tool lists all of {self.roles.collection.name}"
+                raise Undecided(message, remedy="declare `ids` in the `writes` of the tool that creates")
             for name in set(unknown) - (await self.reads.get(unknown)).keys():
                 message, symptom = f"The new item {name} is not listed.", Symptom(Sign.READ_BACK, "")
                 raise Violation(message, name, "no such item", symptom=symptom, explained_by=["state"])

@@ -15,7 +15,7 @@ from troth.conformance.checks.scenarios import scenario_check
 from troth.conformance.driver.steps import setup_steps
 from troth.conformance.driver.tidy import deleters
 from troth.conformance.findings import NotApplicable, Undecided
-from troth.conformance.operations.roles import ContractAdapter
+from troth.conformance.operations.roles import ContractAdapter, Roles
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json
 from troth.contract.format.features import without
@@ -83,7 +83,13 @@ class Planned:
         """The other tools that it may call."""
         roles = self.subject.roles if self.subject.collection else None
         writing = (roles.any_creator, roles.updater) if roles and self.writes else ()
-        return list(filter(None, (*writing, roles.any_finder, roles.revision_source))) if roles else []
+        if not roles:
+            return []
+        inside = self.subject.contract.descendants(roles.collection.name) if self.check.with_children else []
+        adapter = self.subject.adapter
+        below = (Roles(adapter, adapter.collections[each.name], self.tool) for each in inside)
+        of_children = (tool for each in below for tool in (each.any_creator, *each.readers))
+        return list(filter(None, (*writing, roles.any_finder, roles.revision_source, *of_children)))
 
     @property
     def needs_setup(self) -> bool:

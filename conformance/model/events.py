@@ -113,6 +113,8 @@ class Read:
     stale_error: str | None = None
     word: str | None = None
     """What a search looks for."""
+    narrowed_by: tuple[tuple[str, Json], ...] = ()
+    """The filters or the query to send, each with the path of its argument."""
 
 
 @dataclass(frozen=True, eq=False)

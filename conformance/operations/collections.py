@@ -13,6 +13,10 @@ class CollectionAdapter:
     def __init__(self, declared: Collection) -> None:
         self._declared, self._immutable = declared, declared.immutable
         self.name, self.parent, self.tidy = declared.name, declared.parent, declared.tidy
+        self.on_parents_delete = declared.parent.on_delete if declared.parent else None
+        self.parents_delete_error = declared.parent.delete_error if declared.parent else None
+        self.may_hold_its_parent = self.on_parents_delete in ("refuse", None)
+        """Whether the delete of a parent may be refused while it has any of these."""
         self.has_server_ids = declared.marker is not None
         self.revision_per, self.counts_revisions = declared.revision_per, declared.counts_revisions
         self.immutable_error = declared.immutable.error if declared.immutable else None

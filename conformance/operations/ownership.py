@@ -23,6 +23,8 @@ class OwnedItems:
         self._confirmed: set[str] = set()
         self._made: set[str] = set()
         """Every item whose create was not refused."""
+        self._by_parent: dict[str, dict[str, None]] = {}
+        """For each parent's id, every item that was ever stored in it, or sent to be."""
         self._maybe_deleted: set[str] = set()
         """Their delete got no reply, or failed part-way."""
         self._marks: dict[str, str] = {}
@@ -55,6 +57,10 @@ class OwnedItems:
         """
         is_expected = name in self.stored or (name in self._made and self.id_of(name) is None)
         return is_expected and len(self._made) > (self.collection.keeps_latest or math.inf)
+
+    def made_in(self, parent_id: Json) -> list[str]:
+        """The items of one parent, whether or not they are still stored."""
+        return list(self._by_parent.get(_key(parent_id), ()))
 
     def recognise(self, item: Json, parent: Json = None) -> str | None:
         """The name of an item that was read, if it is the run's."""
@@ -91,6 +97,8 @@ class OwnedItems:
             for text in self._fresh.texts_in(str(given)):
                 self._sent_for.setdefault(text, set()).add(name)
         self._made.update(write.names if kind.creates and outcome.status != "refused" else ())
+        if kind.creates or write.new_name:
+            self._by_parent.setdefault(_key(write.parent), {}).update(dict.fromkeys(write.names))
         if outcome.status != "ok":
             self._maybe_deleted.update(write.names if kind is Kind.DELETE else ())
             return
@@ -122,6 +130,7 @@ class OwnedItems:
         if name != mark:
             self.originals[name] = mark
         self._ids[name], self.stored[name], self._names[_key(item_id)] = item_id, parent, name
+        self._by_parent.setdefault(_key(parent), {})[name] = None
         return name
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from troth.conformance.model.events import Outcome, Read, View
 from troth.conformance.operations.collections import CollectionAdapter
+from troth.conformance.operations.narrowing import Narrowing
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.replies import Reply, scalar
 from troth.contract.documents.values import Json, JsonObject, Location, walk
@@ -62,7 +63,9 @@ class Reader:
         wanted = reads.by_id or reads.by_ids
         self.takes_one_id, self.takes_ids, self.gets = bool(reads.by_id), bool(reads.by_ids), bool(wanted)
         needs_ids = wanted is not None and wanted.location[0] in tool.input.document.get("required", ())
-        self.lists = reads.items.many and not needs_ids and not reads.search
+        self.narrowing = Narrowing(tool, reads)
+        self.lists = reads.items.many and not needs_ids and not self.narrowing.is_always
+        """Whether it gives the whole list, when nothing narrows it."""
         self.searched = [str(each.location[0]) for each in reads.search.fields] if reads.search else []
         """The fields in which it looks, if it is a search."""
         self.is_prose = reads.occurs is not None or bool(tool.text and tool.text.pattern)
@@ -89,6 +92,7 @@ class Reader:
             arguments = self._reads.by_ids.put(arguments, list(read.names))
         elif read.names and self._reads.by_id:
             arguments = self._reads.by_id.put(arguments, read.names[0])
+        arguments = self.narrowing.encode(arguments, read.narrowed_by)
         if read.word is not None and self._reads.search:
             arguments = self._reads.search.query.put(arguments, read.word)
         return self.pager.encode(read, arguments) if self.pager else arguments
@@ -127,7 +131,7 @@ class Reader:
         )
         may_omit = reads.partial_from is not None and len(listed) >= reads.partial_from
         # A wait gives only what is new.
-        is_all = is_all and self._tool.effect == "read" and not reads.search and not may_omit
+        is_all = is_all and self._tool.effect == "read" and not self.narrowing.narrows(arguments) and not may_omit
         shown = {each.name for each in views}
         return Outcome(
             "ok",

@@ -13,6 +13,7 @@ from troth.conformance.operations.tools import ToolAdapter
 from troth.conformance.operations.writing import Writer
 from troth.contract.documents.values import Json, JsonObject, canonical
 from troth.contract.format.manifest import Contract
+from troth.contract.format.scenarios import variables_in
 
 
 class ContractAdapter:
@@ -38,12 +39,28 @@ class ContractAdapter:
             self._roles[collection] = Roles(self, self.collections[collection], self.finders[collection])
         return self._roles[collection]
 
+    def children(self, collection: CollectionAdapter) -> list[CollectionAdapter]:
+        return [self.collections[each.name] for each in self.contract.children(collection.name)]
+
+    def innermost_first(self) -> list[CollectionAdapter]:
+        """The collections, each before the one that it lives in."""
+
+        def depth(collection: CollectionAdapter) -> int:
+            chain = [collection]
+            while (parent := chain[-1].parent) and self.collections[parent.collection] not in chain:
+                chain.append(self.collections[parent.collection])
+            return len(chain)
+
+        return sorted(self.collections.values(), key=depth, reverse=True)
+
     def callable_tools(self, effect: str) -> list[ToolAdapter]:
         return [t for t in self.tools.values() if t.effect == effect and not t.is_owners and not t.reason_not_to_call]
 
 
-def _rank(reader: Reader, collection: CollectionAdapter) -> tuple[bool, bool, bool]:
-    return collection.revision_per == "item" and reader.gives_item_revisions, reader.gets, not reader.is_prose
+def _rank(reader: Reader, collection: CollectionAdapter) -> tuple[bool, ...]:
+    # A search that can also list may show only an excerpt of each item.
+    gives_revisions = collection.revision_per == "item" and reader.gives_item_revisions
+    return gives_revisions, reader.gets, not reader.is_prose, not reader.searched
 
 
 class Roles:
@@ -61,6 +78,7 @@ class Roles:
         self.any_creator = _first(self.writers, lambda tool: tool.creates)
         self.updater = _first(self.writers, lambda tool: tool.updates)
         self.deleter = _first(self.writers, lambda tool: tool.kind is Kind.DELETE)
+        self.clearer = _first(self.writers, lambda tool: tool.kind is Kind.CLEAR)
         self.amenders = [tool for tool in self.writers if tool.amends]
         self._amendments = [tool.rules for tool in self.amenders if tool.rules]
         self.any_finder = adapter.finders.get(name)
@@ -92,6 +110,11 @@ class Roles:
 
     def reader(self, tool: ToolAdapter) -> Reader:
         return tool.readers[self.collection.name]
+
+    def names_parent(self, tool: ToolAdapter) -> bool:
+        """Whether a call of the tool is about one parent, and not about the items of all."""
+        parent = self.collection.parent
+        return parent is not None and parent.variable in variables_in(list(tool.pins(self.collection).values()))
 
     @cached_property
     def model(self) -> Model:

@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 CONTRACT = json.loads((HERE / "contract/contract.json").read_bytes())
 FAULTS = json.loads((HERE / "faults.json").read_bytes())
 PROTOCOLS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"]
-TYPES = {"object": dict, "array": list, "string": str, "integer": int}
+TYPES = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool, "null": type(None)}
 
 
 class Refusal(Exception):
@@ -51,7 +51,8 @@ def validated(value, schema, path="$"):
 
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    require(type(value) is TYPES[schema["type"]], f"must be of type {schema['type']}")
+    types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    require(type(value) in map(TYPES.get, types), f"must be of type {' or '.join(types)}")
     require(value in schema.get("enum", [value]), "is not an allowed value")
     if isinstance(value, dict):
         fields = schema["properties"]
@@ -64,7 +65,7 @@ def validated(value, schema, path="$"):
         return [validated(item, schema["items"], f"{path}[{index}]") for index, item in enumerate(value)]
     if isinstance(value, str):
         require(schema.get("minLength", 0) <= len(value) <= schema.get("maxLength", len(value)), "has a bad length")
-    else:
+    elif type(value) is int:
         require(schema["minimum"] <= value <= schema.get("maximum", value), "is out of range")
     return value
 
@@ -118,12 +119,17 @@ class Store:
 class Boards:
     """The contract's tools, each a method of the same name that takes valid arguments."""
 
+    contract = CONTRACT
+
     def __init__(self, store, fault):
         self.store = store
         self.fault = fault
         # Only faults read these two.
         self.cached = {}
         self.deleted = {}
+
+    def tools(self):
+        return [describe(name, tool) for name, tool in CONTRACT["tools"].items()]
 
     def call(self, name, arguments):
         if name not in CONTRACT["tools"]:
@@ -251,20 +257,20 @@ def describe(name, tool):
     }
 
 
-def answer(boards, method, params):
+def answer(app, method, params):
     """Return the result or the error of one request, as that member of a JSON-RPC response."""
     match method, params:
         case "initialize", {"protocolVersion": wanted}:
             version = wanted if wanted in PROTOCOLS else PROTOCOLS[0]
-            info = {"name": CONTRACT["name"], "version": CONTRACT["version"]}
+            info = {"name": app.contract["name"], "version": app.contract["version"]}
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}}
         case "ping", _:
             return {"result": {}}
         case "tools/list", _:
-            return {"result": {"tools": [describe(name, tool) for name, tool in CONTRACT["tools"].items()]}}
+            return {"result": {"tools": app.tools()}}
         case "tools/call", {"name": str(name)}:
             try:
-                body = boards.call(name, params.get("arguments", {}))
+                body = app.call(name, params.get("arguments", {}))
                 result = {"structuredContent": body}
             except Refusal as refusal:
                 body = {"code": refusal.args[0], "message": refusal.args[1]}
@@ -275,7 +281,7 @@ def answer(boards, method, params):
     return {"error": {"code": -32601, "message": "Method not found"}}
 
 
-def respond(boards, line):
+def respond(app, line):
     """Return the response to one line of input, or None for a notification."""
     try:
         message = json.loads(line)
@@ -283,10 +289,16 @@ def respond(boards, line):
         return {"id": None, "error": {"code": -32700, "message": "Parse error"}}
     match message:
         case {"method": str(method), "id": request}:
-            return {"id": request, **answer(boards, method, message.get("params"))}
+            return {"id": request, **answer(app, method, message.get("params"))}
         case {"method": str()}:
             return None
     return {"id": None, "error": {"code": -32600, "message": "Invalid request"}}
+
+
+def serve(app):
+    for line in sys.stdin.buffer:
+        if line.strip() and (response := respond(app, line)):
+            print(json.dumps({"jsonrpc": "2.0", **response}), flush=True)
 
 
 def main():
@@ -294,10 +306,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder for the journal")
     parser.add_argument("--fault", choices=FAULTS, metavar="NAME", help="a mistake from faults.json")
     options = parser.parse_args()
-    boards = Boards(Store(options.data), options.fault)
-    for line in sys.stdin.buffer:
-        if line.strip() and (response := respond(boards, line)):
-            print(json.dumps({"jsonrpc": "2.0", **response}), flush=True)
+    serve(Boards(Store(options.data), options.fault))
 
 
 if __name__ == "__main__":
