@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.conformance import test_boards, test_quickstart
+from tests.conformance import test_boards, test_quickstart, test_tracker
 from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
 from tests.support.processes import ROOT, troth
 from troth.conformance import Target, run_suite
@@ -137,6 +137,7 @@ def test_every_check_is_vouched_for_by_some_fault():
         *in_verdicts,
         *test_quickstart.CAUGHT_BY.values(),
         *in_public_servers,
+        *(each["caughtBy"] for each in test_tracker.FAULTS.values()),
     }
     assert {each.id for each in CHECKS} - on_activities - shown_above - elsewhere == set()
 
