@@ -8,7 +8,7 @@ from benchmarks import environment
 from benchmarks.fairness import require_same_work, warm_up
 from benchmarks.servers import LEGACY, MODERN, peak_megabytes, peer_server, troth_server
 from benchmarks.tables import print_table
-from benchmarks.workloads import COLUMNS, Agent, Workload, in_turns
+from benchmarks.workloads import COLUMNS, Agent, Costs, Workload, in_turns
 
 WORKLOADS = (
     Workload("Publish 1", 100, lambda agent: agent.publish(new=agent.revision % 2, revised=1 - agent.revision % 2)),
@@ -44,16 +44,13 @@ def run(scratch: Path, options: Namespace) -> None:
         ),
     )
 
-    def advantage(work: str, era: str, peer: str) -> str:
-        ratio = costs[work, era, peer].times(costs[work, era, "Troth"])
-        return f"{ratio:.2f}"
-
     peers = [each for each in commands if each != CEILING]
-    print_table(
-        ("Peer's CPU ÷ Troth's", "Era", *peers),
-        (
-            (work.name, era[:4], *(advantage(work.name, era, peer) for peer in peers))
-            for work in WORKLOADS
-            for era in (LEGACY, MODERN)
-        ),
-    )
+    for title, ratio in (("Peer's CPU ÷ Troth's", Costs.times), ("With Troth's indexing", Costs.times_with_indexing)):
+        print_table(
+            (title, "Era", *peers),
+            (
+                (work, era[:4], *(f"{ratio(costs[work, era, peer], costs[work, era, 'Troth']):.2f}" for peer in peers))
+                for work in (each.name for each in WORKLOADS)
+                for era in (LEGACY, MODERN)
+            ),
+        )

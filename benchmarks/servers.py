@@ -4,10 +4,11 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from troth.contract.documents.values import JsonObject
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 _ENVELOPE = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
+_IS_BEHIND = """
+    SELECT NOT EXISTS (SELECT 1 FROM indexes) OR EXISTS (SELECT 1 FROM index_changes) OR EXISTS (
+        SELECT 1 FROM indexes JOIN items USING (contract, collection) WHERE created > created_through)
+"""
 
 
 def cpu_seconds(pid: int) -> float:
@@ -33,9 +38,16 @@ class Refused(RuntimeError):
 
 
 class Server:
-    def __init__(self, process: subprocess.Popen[bytes], port: int) -> None:
-        self.pid = process.pid
+    def __init__(self, process: subprocess.Popen[bytes], port: int, store: Path | None = None) -> None:
+        self.pid, self.port, self._store = process.pid, port, store
         self.connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+
+    def wait_until_indexed(self) -> None:
+        """Troth indexes after its writes. That should neither go uncounted, nor run beside another server's turn."""
+        if self._store:
+            with closing(sqlite3.connect(self._store, timeout=PATIENCE)) as db:
+                while db.execute(_IS_BEHIND).fetchone()[0]:
+                    time.sleep(0.02)
 
     def call(self, era: str, tool: str, arguments: JsonObject) -> tuple[JsonObject, float]:
         """The result, and the seconds from sending the request to having the reply's last byte."""
@@ -49,7 +61,7 @@ class Server:
         self.connection.request("POST", "/mcp", body, headers)
         reply = self.connection.getresponse().read()
         seconds, result = time.perf_counter() - started, json.loads(reply).get("result", {})
-        if not (result.get("structuredContent", {}).get("ok") and result["content"]):
+        if result.get("isError") or not (result.get("structuredContent") and result["content"]):
             raise Refused(f"{tool} failed: {reply[:500]!r}")
         return result["structuredContent"], seconds
 
@@ -58,7 +70,7 @@ class Server:
 def troth_server(store: Path, *flags: object) -> Iterator[Server]:
     # With its usual byte budget, a page would end before its 50th item.
     with serving(store, "--page-bytes", 0, *flags, command=TROTH) as served:
-        yield Server(served.process, int(served.url.rpartition(":")[2]))
+        yield Server(served.process, int(served.url.rpartition(":")[2]), store)
 
 
 @contextmanager

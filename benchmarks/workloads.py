@@ -53,6 +53,7 @@ class Workload(NamedTuple):
 @dataclass
 class Costs:
     cpu_by_round: list[float] = field(default_factory=list)
+    with_indexing_by_round: list[float] = field(default_factory=list)
     latencies: list[float] = field(default_factory=list)
 
     @property
@@ -62,6 +63,10 @@ class Costs:
     def times(self, other: "Costs") -> float:
         """Taken round by round, so that a slow spell of the machine weighs on both sides."""
         return statistics.median(a / b for a, b in zip(self.cpu_by_round, other.cpu_by_round, strict=True))
+
+    def times_with_indexing(self, other: "Costs") -> float:
+        pairs = zip(self.with_indexing_by_round, other.with_indexing_by_round, strict=True)
+        return statistics.median(a / b for a, b in pairs)
 
     def cells(self) -> list[str]:
         p99 = statistics.quantiles(self.latencies, n=100, method="inclusive")[-1]
@@ -84,11 +89,15 @@ def in_turns(
                 agent.era = era
                 # Servers close a connection that has stood idle.
                 agent.server.connection.close()
+                agent.server.wait_until_indexed()
                 workload.call(agent)
                 before = cpu_seconds(agent.server.pid)
                 latencies = [workload.call(agent) for _ in range(workload.calls)]
+                in_calls = cpu_seconds(agent.server.pid) - before
+                agent.server.wait_until_indexed()
                 if number >= 0:
                     cost = costs[workload.name, era, name]
-                    cost.cpu_by_round.append((cpu_seconds(agent.server.pid) - before) / workload.calls)
+                    cost.cpu_by_round.append(in_calls / workload.calls)
+                    cost.with_indexing_by_round.append((cpu_seconds(agent.server.pid) - before) / workload.calls)
                     cost.latencies += latencies
     return dict(costs)

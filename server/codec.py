@@ -4,11 +4,10 @@ It spells some floats otherwise, so whatever is hashed or counted for good goes 
 """
 
 import json
-from contextlib import suppress
 
 import msgspec
 
-from troth.contract.documents.values import Json
+from troth.contract.documents.values import Json, is_plain
 
 encoded = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -25,11 +24,11 @@ class NotStorable(Exception):
 
 def to_stored(value: Json) -> str:
     """Raises NotStorable."""
-    # msgspec would turn NaN into null, and a date or a set into something else. Then it does not read back the same.
-    with suppress(TypeError, ValueError, RecursionError, OverflowError):
-        if _decode(data := encoded(value)) == value:
-            return data.decode()
-    return strict_json(value)
+    # msgspec would turn NaN into null, and a date or a set into something else.
+    try:
+        return encoded(value).decode() if is_plain(value) else strict_json(value)
+    except (TypeError, ValueError):
+        return strict_json(value)
 
 
 def strict_json(value: Json) -> str:

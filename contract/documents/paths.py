@@ -24,6 +24,9 @@ class Query:
         self._segments = common_segments(text)
         if self._segments is None:
             _ = self._compiled
+        # Most paths start with names, which lead to one value or to none.
+        self._leading = dependencies(self._segments or [])[0]
+        self._rest = (self._segments or [])[len(self._leading) :]
 
     def __str__(self) -> str:
         return self.text
@@ -45,15 +48,20 @@ class Query:
 
     def values(self, document: Json) -> list[Json]:
         if self._segments is not None:
+            start = document
+            for name in self._leading:
+                if not isinstance(start, dict) or name not in start:
+                    return []
+                start = start[name]
             try:
-                found = [document]
-                for segment in self._segments:
+                found = [start]
+                for segment in self._rest:
                     if not (found := segment.values(found, document)):
                         break
                 return found
             except NotText:
                 pass
-        return [value for _, value in self.nodes(document)]
+        return [node.value for node in self._compiled.finditer(document)]
 
     def surely_same(self, first: Json, second: Json) -> bool:
         """Whether the documents are identical wherever the path looks. If not, it may still select the same."""
@@ -93,7 +101,11 @@ class Field(Query):
 
     def get(self, document: Json) -> Json:
         """The value, or None where there is none."""
-        return named(document, self.location)
+        for name in self.location:
+            if not isinstance(document, dict):
+                return None
+            document = document.get(name)
+        return document
 
     def put(self, document: JsonObject, value: Json) -> JsonObject:
         copy: JsonObject = replaced(document, self.location, value)

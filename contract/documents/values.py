@@ -16,7 +16,7 @@ MAX_DEPTH = 64
 # From here on JavaScript spells a whole number with an exponent, which is shorter than its digits.
 _LARGEST_PLAIN_NUMBER = 1e21
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_PLAIN_SCALARS = frozenset({int, bool, type(None)})
+_PLAIN_SCALARS = frozenset({str, int, bool, type(None)})
 # A value that holds itself twice would double at each level.
 _WIDEST_PLAIN_LEVEL = 100_000
 
@@ -32,16 +32,15 @@ def is_plain(value: Json, depth: int = 1) -> bool:
     """Whether it is within the depth and has no float, so that it is normal already and all encoders spell it alike."""
     level = [value]
     while level:
-        if depth > MAX_DEPTH or len(level) > _WIDEST_PLAIN_LEVEL:
-            return False
         below: list[Json] = []
         for each in level:
-            if (kind := type(each)) is str:
-                continue
-            if kind is dict:
-                below += each.values()
-            elif kind is list:
-                below += each
+            if (kind := type(each)) is dict or kind is list:
+                # Most values are text, which needs no second look.
+                for member in each.values() if kind is dict else each:
+                    if type(member) is not str:
+                        below.append(member)
+                if depth > MAX_DEPTH or len(below) > _WIDEST_PLAIN_LEVEL:
+                    return False
             elif kind not in _PLAIN_SCALARS:
                 return False
         level, depth = below, depth + 1

@@ -16,10 +16,13 @@ def rule_problems(tool: Tool, arguments: Json) -> Iterator[Problem]:
     # The arguments of a delete or an amendment name an item, and do not hold its fields.
     if not (writes := tool.writes) or writes.mode == "delete" or writes.amendment:
         return
-    for index, entry in enumerate(writes.items.get(arguments)):
-        if isinstance(item := writes.value.get(entry), dict) and not _keeps_rules(writes.collection, item):
+    collection, entries = writes.collection, writes.items.get(arguments)
+    if not (collection.unique or collection.references):
+        return
+    for index, item in enumerate(map(writes.value.get, entries) if writes.value.location else entries):
+        if isinstance(item, dict) and not _keeps_rules(collection, item):
             base = writes.items.location(index) + writes.value.location
-            yield from item_problems(writes.collection, item, base, whole=writes.mode != "patch")
+            yield from item_problems(collection, item, base, whole=writes.mode != "patch")
 
 
 def _keeps_rules(collection: Collection, item: Json) -> bool:
@@ -28,9 +31,13 @@ def _keeps_rules(collection: Collection, item: Json) -> bool:
         if _has_repeats(query, item):
             return False
     for reference in collection.references:
-        sources = reference.source.values(item)
-        if sources and not set(map(_identity, reference.target.values(item))).issuperset(map(_identity, sources)):
-            return False
+        if sources := reference.source.values(item):
+            targets = reference.target.values(item)
+            if len(sources) == 1 and type(sources[0]) is str:
+                if sources[0] not in targets:
+                    return False
+            elif not set(map(_identity, targets)).issuperset(map(_identity, sources)):
+                return False
     return True
 
 

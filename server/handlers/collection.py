@@ -55,7 +55,8 @@ class Collection:
 
     def load(self, ids: Iterable[str | int]) -> None:
         """Fetch several items in one query, ahead of `get`."""
-        if wanted := [key for each in ids if (key := key_of(each) or "") not in self._before]:
+        keys = (each if type(each) is str else key_of(each) or "" for each in ids)
+        if wanted := [each for each in keys if each not in self._before]:
             self._before |= dict.fromkeys(wanted) | {record.id: record for record in self.stored.scan(wanted)}
 
     def get(self, item_id: str | int) -> Record | None:
@@ -65,7 +66,7 @@ class Collection:
 
     def get_in_named_parent(self, item_id: str | int) -> Record | None:
         record = self.get(item_id)
-        return record if record and self.is_in_named_parent(record) else None
+        return record if record is None or self.named_parent is None or self.is_in_named_parent(record) else None
 
     def is_in_named_parent(self, record: Record) -> bool:
         return self.named_parent is None or self.shape.parent_of(record) in (self.named_parent, None)

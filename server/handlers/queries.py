@@ -69,7 +69,7 @@ class Definition:
         for prefix, query in self._filters.values():
             terms.update(_term(prefix, each) for each in _members(query.values(document)))
         for start, queries in self._searches.values():
-            terms.update((start + each).encode() for each in tokens_of(_text(queries, document)))
+            terms.update([(start + each).encode() for each in tokens_of(_text(queries, document))])
         return terms
 
     def values_at(self, path: str, document: JsonObject) -> set[str]:
@@ -140,4 +140,4 @@ def _text(queries: Iterable[Query], document: JsonObject) -> str:
     for query in queries:
         for value in query.values(document):
             texts += [value] if isinstance(value, str) else [each for _, each in walk(value) if isinstance(each, str)]
-    return "\n".join(map(folded, texts))
+    return folded("\n".join(texts))

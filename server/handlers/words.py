@@ -18,7 +18,8 @@ _UNSPACED = (
 _SPACED_WORD = re.compile(rf"(?:[^\W_{_UNSPACED}]+|[\u0900-\u0963\u0966-\u0dff])++")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _KATAKANA_RUN = re.compile(f"([{_KATAKANA}]+)")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_NOT_ASCII = re.compile("[^\0-\x7f]+")
+_ASCII_TO_SPACES = bytes(each if each > 0x7F or chr(each).isalnum() else ord(" ") for each in range(256))
 # Of Latin, Greek and Cyrillic, the vowel points of Hebrew and Arabic, and what is invisible. Not the voicing marks
 # of kana, which make another letter.
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u200b-\u200d\ufe00-\ufe0f]")
@@ -49,18 +50,24 @@ class Word(NamedTuple):
 
 
 def folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda run: _folded_run(run[0]), text)).lower()
+
+
+def _folded_run(text: str) -> str:
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def tokens_of(folded_text: str) -> set[str]:
     """What an index keeps: each word's start, and each pair of characters where there are no spaces."""
-    if folded_text.isascii():
-        return {each[:_LONGEST_TOKEN] for each in _ASCII_WORD.findall(folded_text)}
-    pairs = {run[at : at + 2] for run in _UNSPACED_RUN.findall(folded_text) for at in range(len(run))}
-    return pairs | {each[:_LONGEST_TOKEN] for each in _SPACED_WORD.findall(folded_text)}
+    tokens = set()
+    for chunk in set(folded_text.encode(errors="replace").translate(_ASCII_TO_SPACES).decode().split(" ")):
+        if chunk.isascii():
+            tokens.add(chunk[:_LONGEST_TOKEN])
+            continue
+        tokens.update(run[at : at + 2] for run in _UNSPACED_RUN.findall(chunk) for at in range(len(run)))
+        tokens.update(each[:_LONGEST_TOKEN] for each in _SPACED_WORD.findall(chunk))
+    return tokens - {""}
 
 
 def words_in(query: str) -> list[Word]:

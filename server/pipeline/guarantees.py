@@ -6,12 +6,13 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from troth.contract.documents.values import JsonObject, canonical, path_text, same
+from troth.contract.format.manifest import Writes
 from troth.contract.validation.rules import immutable_changes, item_problems
 from troth.server.failures import Refusal
 from troth.server.handlers.call import Call
 from troth.server.handlers.saving import remove_orphans
 from troth.server.handlers.server import Outcome
-from troth.server.handlers.writing import Write, makes_ids
+from troth.server.handlers.writing import makes_ids
 from troth.server.storage import receipts
 
 _NOT_STORED = "names nothing that is stored; read again, and use an id from there [ifMissing]"
@@ -86,28 +87,25 @@ def require_writable_items(call: Call) -> None:
         return
     invalid = call.contract.errors.invalid
     for write in call.writes:
-        id_place = write.place + writes.id.location
         if write.id is None and not makes_ids(writes):
-            raise Refusal(invalid, f"{path_text(id_place)}: is needed to tell which item is meant; send it [id]")
-        if write.fits:
-            _require_rules(call, write)
-        elif writes.skips:
+            problem, code = "is needed to tell which item is meant; send it [id]", invalid
+        elif write.fits or writes.skips:
+            if write.fits and write.before is not None and write.after is not None:
+                _require_rules(writes, write.number, write.before, write.after, invalid)
             continue
         elif write.before is not None:
-            raise Refusal(writes.if_exists or invalid, f"{path_text(id_place)}: is taken; use a new id [ifExists]")
+            problem, code = "is taken; use a new id [ifExists]", writes.if_exists or invalid
         else:
-            raise Refusal(writes.if_missing or invalid, f"{path_text(id_place)}: {_NOT_STORED}")
+            problem, code = _NOT_STORED, writes.if_missing or invalid
+        raise Refusal(code, f"{path_text(writes.items.location(write.number) + writes.id.location)}: {problem}")
 
 
-def _require_rules(call: Call, write: Write) -> None:
-    writes = call.tool.writes
-    if not writes or write.before is None or write.after is None:
-        return
-    place, immutable = write.place + writes.value.location, writes.collection.immutable
+def _require_rules(writes: Writes, number: int, before: JsonObject, after: JsonObject, invalid: str) -> None:
+    place, immutable = writes.items.location(number) + writes.value.location, writes.collection.immutable
     # Other modes send whole items, which were judged with the arguments.
-    if writes.mode == "patch" and (problem := next(item_problems(writes.collection, write.after, place), None)):
-        raise Refusal(call.contract.errors.invalid, f"With the stored fields, {problem}")
-    if immutable and (changes := immutable_changes(immutable, write.before, write.after)):
+    if writes.mode == "patch" and (problem := next(item_problems(writes.collection, after, place), None)):
+        raise Refusal(invalid, f"With the stored fields, {problem}")
+    if immutable and (changes := immutable_changes(immutable, before, after)):
         raise Refusal(
             immutable.error,
             f"{path_text(place + changes[0])}: cannot change once it is stored, and nothing was saved; "

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import cast
@@ -21,10 +22,11 @@ from troth.server.storage import sign_ins, tokens
 
 MCP_PATHS = ("/mcp", "/mcp/")
 _PUBLIC_PATHS = ("/health", "/ready", "/openapi.json")
-_CALLER = "troth.caller"
+_CALLER, _HEADERS = "troth.caller", "troth.headers"
 _AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::(?P<port>[0-9]+))?")
 
 
+@lru_cache(maxsize=64)
 def split_authority(authority: str) -> tuple[str, str]:
     """The host and port of `host:port`, both empty if it is anything else."""
     found = _AUTHORITY.fullmatch(authority.lower())
@@ -83,6 +85,14 @@ def caller_of(scope: Scope) -> Caller:
     return caller
 
 
+def first_headers(scope: Scope) -> Mapping[str, str]:
+    """The first value of each header. Starlette would search the list anew for each name."""
+    if (found := scope.get(_HEADERS)) is None:
+        pairs = reversed(scope["headers"])
+        found = scope[_HEADERS] = {name.decode("latin-1"): value.decode("latin-1") for name, value in pairs}
+    return found
+
+
 def session_cookie(request: HTTPConnection) -> str:
     """Browsers share cookies between ports, so two servers on one machine each need a name of their own."""
     return f"troth-owner-{split_authority(request.headers['host'])[1]}".rstrip("-")
@@ -102,11 +112,11 @@ class Access:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        request, path = HTTPConnection(scope), scope["path"]
+        path = scope["path"]
         surface: Surface = "mcp" if path in MCP_PATHS else "http" if path.startswith(ACTIONS_PATH) else "page"
         try:
-            self._require_own_site(request)
-            scope[_CALLER] = await self._identify(request, surface)
+            self._require_own_site(scope)
+            scope[_CALLER] = await self._identify(scope, surface)
         except _Refused as refused:
             # The path is the sender's text, so only a known name goes into the log.
             name = path.removeprefix(f"{ACTIONS_PATH}/")
@@ -114,31 +124,33 @@ class Access:
             self._pipeline.audit.record_call(entry, "denied", refused.reason)
             return await refused.response(scope, receive, send)
         except StoreError as error:
-            return await store_failed(request, error)(scope, receive, send)
+            return await store_failed(HTTPConnection(scope), error)(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _require_own_site(self, request: HTTPConnection) -> None:
-        authority = ",".join(request.headers.getlist("host"))
+    def _require_own_site(self, scope: Scope) -> None:
+        authority = ",".join(_all_values(scope, b"host"))
         if not self._exposure.allows_host(authority):
             message = "This Host is not served. Start the server with --allow-host HOST."
             raise _Refused(421, "unknown-host", "unknown Host", message)
-        origins, reading = request.headers.getlist("origin"), request.scope["method"] in ("GET", "HEAD")
-        elsewhere = not origins and not reading and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        origins, reading = _all_values(scope, b"origin"), scope["method"] in ("GET", "HEAD")
+        elsewhere = (
+            not origins and not reading and first_headers(scope).get("sec-fetch-site") in ("cross-site", "same-site")
+        )
         if elsewhere or not all(self._exposure.allows_origin(origin, authority) for origin in origins):
             raise _Refused(403, FORBIDDEN, "another Origin", "Requests from another Origin are not served.")
 
-    async def _identify(self, request: HTTPConnection, surface: Surface) -> Caller:
+    async def _identify(self, scope: Scope, surface: Surface) -> Caller:
         store = self._pipeline.store
-        if request.scope["path"] in _PUBLIC_PATHS or request.scope["path"].startswith("/static/"):
+        if scope["path"] in _PUBLIC_PATHS or scope["path"].startswith("/static/"):
             return Caller("anonymous", surface)
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        scheme, _, secret = first_headers(scope).get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             if token := await store.read(lambda db: tokens.find(db, secret.strip())):
                 return Caller(cast("Role", token.caller), surface, token.name, token.id)
             message = "This token is unknown or revoked. `troth token add` makes one."
             raise _Refused(401, "unauthorized", "unknown token", message)
-        session = request.cookies.get(session_cookie(request))
-        if session and surface != "mcp" and await store.read(lambda db: sign_ins.is_session(db, session)):
+        session = None if surface == "mcp" else (request := HTTPConnection(scope)).cookies.get(session_cookie(request))
+        if session and await store.read(lambda db: sign_ins.is_session(db, session)):
             return Caller("ui", "page")
         if surface == "page":
             return Caller("anonymous", surface)
@@ -147,3 +159,7 @@ class Access:
         raise _Refused(
             401, "unauthorized", "no token", "Send Authorization: Bearer TOKEN. `troth token add` makes one."
         )
+
+
+def _all_values(scope: Scope, header: bytes) -> list[str]:
+    return [value.decode("latin-1") for name, value in scope["headers"] if name == header]

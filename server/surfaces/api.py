@@ -49,7 +49,7 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
 async def _arguments(request: Request, action: Action) -> Json:
     invalid = action.contract.errors.invalid
     try:
-        if bodies.has_too_many_values(body := await bodies.bounded_body(request)):
+        if bodies.has_too_many_values(body := await bodies.bounded_body(request.receive)):
             if b"[" * (MAX_DEPTH + 1) in body:
                 raise _BadBody(400, Refusal(invalid, f"$: is nested more than {MAX_DEPTH} levels deep [nesting]"))
             raise bodies.TooLarge(bodies.TOO_MANY_VALUES)
@@ -57,7 +57,7 @@ async def _arguments(request: Request, action: Action) -> Json:
         raise _BadBody(413, bodies.too_large(action.contract, action.tool, str(error))) from None
     if not body:
         return {}
-    if not bodies.is_json(request):
+    if not bodies.is_json(request.headers):
         message = "Send the arguments as JSON, with the header Content-Type: application/json."
         raise _BadBody(415, Refusal(invalid, message))
     try:

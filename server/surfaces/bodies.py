@@ -1,10 +1,12 @@
 """The limits on a request, which are applied before it is parsed."""
 
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from troth.contract.documents.values import JsonObject
 from troth.contract.format.manifest import Contract, Tool
@@ -27,17 +29,20 @@ class TooLarge(Exception):
     """A request is over a limit."""
 
 
-async def bounded_body(request: Request) -> bytes:
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > MAX_BODY_BYTES:
+async def bounded_body(receive: Receive) -> bytes:
+    chunks, size, has_more = [], 0, True
+    while has_more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(chunk := message.get("body", b""))
+        size, has_more = size + len(chunk), message.get("more_body", False)
+        if size > MAX_BODY_BYTES:
             raise TooLarge(f"the body is over {MAX_BODY_BYTES} bytes; send less per call")
     return b"".join(chunks)
 
 
-def is_json(request: Request) -> bool:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
+def is_json(headers: Mapping[str, str]) -> bool:
+    return headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
 
 
 def has_too_many_values(text: bytes) -> bool:

@@ -7,6 +7,7 @@ hold goes through the store.
 
 import asyncio
 import secrets
+from collections.abc import Mapping
 from typing import Any, cast
 from weakref import WeakValueDictionary
 
@@ -15,7 +16,6 @@ from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.shared.jsonrpc_dispatcher import cancelled_request_id_from_params
 from mcp_types import JSONRPCNotification
 from starlette.requests import Request
-from starlette.responses import Response
 
 from troth.server import logs
 from troth.server.failures import StoreError
@@ -33,9 +33,10 @@ class Cancellations:
         self._has_waits = pipeline.has_waits
         self._watched: WeakValueDictionary[tuple[str, str], asyncio.Event] = WeakValueDictionary()
 
-    def label(self, request: Request, response: Response) -> None:
-        if self._has_waits and MCP_SESSION_ID_HEADER not in request.headers:
-            response.headers[MCP_SESSION_ID_HEADER] = secrets.token_hex(16)
+    def label(self, headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+        """The header that gives a client its session id, if it needs one."""
+        is_needed = self._has_waits and MCP_SESSION_ID_HEADER not in headers
+        return [(MCP_SESSION_ID_HEADER.encode(), secrets.token_hex(16).encode())] if is_needed else []
 
     def channel(self, context: ServerRequestContext[Any]) -> WaitChannel:
         request = cast("Request", context.request)

@@ -5,19 +5,11 @@ from collections.abc import Callable
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from troth.server.pipeline.waiting import WaitChannel
+from troth.server.surfaces.protocol import transport_of
 
-_TRANSPORT, _AWAITING = "troth.transport", "troth.awaiting"
-
-
-class Protocol(HttpToolsProtocol):
-    """uvicorn's, which also lets a request see its connection."""
-
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self.scope[_TRANSPORT] = self.transport  # type: ignore[literal-required]
+_AWAITING = "troth.awaiting"
 
 
 def channel_of(request: Request) -> WaitChannel:
@@ -59,7 +51,7 @@ async def _hung_up(receive: Receive) -> None:
 
 def _is_closed(scope: Scope) -> bool:
     """By asking the kernel, which knows before the event loop does."""
-    if (transport := scope[_TRANSPORT]).is_closing():
+    if (transport := transport_of(scope)).is_closing():
         return True
     try:
         with transport.get_extra_info("socket").dup() as connection:

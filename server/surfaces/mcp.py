@@ -15,6 +15,7 @@ from mcp_types import (
     PaginatedRequestParams,
     Tool,
 )
+from starlette.types import Scope
 
 from troth.contract.documents.values import Json, JsonObject, compact
 from troth.contract.export.mcp import mcp_tool
@@ -24,6 +25,13 @@ from troth.server.pipeline.waiting import WaitChannel
 from troth.server.surfaces import bodies
 from troth.server.surfaces.access import caller_of
 from troth.server.surfaces.splicing import stand_in
+
+_WAS_CALLED = "troth.called"
+
+
+def was_called(scope: Scope) -> bool:
+    """Whether the SDK passed this HTTP request's tool call on, rather than refusing it by itself."""
+    return _WAS_CALLED in scope
 
 
 def _caller(context: ServerRequestContext[Any]) -> Caller:
@@ -60,6 +68,8 @@ def mcp_server(
 
     async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> JsonObject:
         caller = _caller(context)
+        if context.request:
+            context.request.scope[_WAS_CALLED] = True
         if not (action := pipeline.actions.get(params.name)):
             pipeline.record_unknown_tool(caller)
             raise _unknown_tool(pipeline, f"Unknown tool. The tools are {', '.join(await listed_for(caller))}.")

@@ -25,10 +25,11 @@ from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of,
 from troth.server.surfaces.api import api_routes
 from troth.server.surfaces.bodies import MAX_BODY_BYTES
 from troth.server.surfaces.cancelling import Cancellations
-from troth.server.surfaces.delivery import Delivery, Protocol
-from troth.server.surfaces.legacy_http import LegacyHttp
+from troth.server.surfaces.delivery import Delivery
 from troth.server.surfaces.mcp import mcp_server
+from troth.server.surfaces.mcp_http import McpOverHttp
 from troth.server.surfaces.pages.routes import page_routes
+from troth.server.surfaces.protocol import Protocol
 from troth.server.surfaces.splicing import Splicing
 
 _STOP_WAIT_SECONDS = 10
@@ -43,7 +44,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
     manager = StreamableHTTPSessionManager(
         server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
     )
-    mcp = LegacyHttp(server, cancellations, Splicing(StreamableHTTPASGIApp(manager)))
+    mcp = McpOverHttp(server, cancellations, Splicing(StreamableHTTPASGIApp(manager)))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:

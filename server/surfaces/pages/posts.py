@@ -32,7 +32,10 @@ def answering(pipeline: Pipeline, app: App, post: Post) -> Endpoint:
 
     async def answer(request: Request) -> Response:
         try:
-            given = {**request.query_params, **json.loads(bodies.screened(await bodies.bounded_body(request)) or "{}")}
+            given = {
+                **request.query_params,
+                **json.loads(bodies.screened(await bodies.bounded_body(request.receive)) or "{}"),
+            }
         except (bodies.TooLarge, ValueError, TypeError, RecursionError):
             return refusal(400, "invalid-input", "Send one JSON object, within the limits of a request.")
         try:
