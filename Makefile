@@ -30,7 +30,7 @@ test: dev
 test-all: dev public-servers
 	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
 
-bench: install node
+bench: dev node
 	@$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/python -m benchmarks $(ARGS)
 

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from benchmarks import calls, commands, scale, stages
+from benchmarks import calls, commands, load, queries, scale, stages
 from benchmarks.environment import PEERS
 from tests.support.processes import ROOT
 
@@ -15,6 +15,8 @@ SECTIONS = {
     "calls": calls.run,
     "stages": stages.run,
     "scale": scale.run,
+    "queries": queries.run,
+    "load": load.run,
     "start": commands.start,
     "validate": commands.validate,
 }
@@ -25,7 +27,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; all by default")
     parser.add_argument("--rounds", type=int, default=7, help="turns that each server or command takes")
     parser.add_argument("--peer", action="append", choices=PEERS, help="one to set beside Troth; all by default")
-    parser.add_argument("--stored", type=int, default=1_000_000, help="activities in the large store")
+    parser.add_argument("--stored", type=int, default=1_000_000, help="items in a large store")
     parser.add_argument("--files", type=int, default=10_000, help="files to validate")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):

@@ -45,8 +45,13 @@ def _median(runs: Sequence[Run]) -> Run:
 
 def _timed(command: Sequence[str | Path], folder: Path) -> Run:
     measured = [sys.executable, "-IS", "-c", _MEASURE, *command]
-    printed = subprocess.check_output(measured, cwd=folder, env=os.environ | environment.QUIET, text=True)
+    printed = subprocess.check_output(measured, cwd=folder, env=os.environ | environment.QUIET, input="", text=True)
     return Run(*map(float, printed.splitlines()[-1].split()))
+
+
+def first_start(store: Path, *flags: str | Path) -> Run:
+    """Of a server that builds its indexes, finds its input at an end, and stops."""
+    return _timed([*TROTH, "serve", "--stdio", "--db", store, *flags], store.parent)
 
 
 def first_tool_list(store: Path) -> Run:

@@ -6,6 +6,7 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.commands import first_start
 from benchmarks.payloads import BLOCK, id_prefix
 from benchmarks.servers import MODERN, peak_megabytes, troth_server
 from benchmarks.tables import print_table
@@ -17,6 +18,9 @@ WORKLOADS = (
     Workload("Publish 1 revised", 100, lambda agent: agent.publish(revised=1)),
     Workload("Publish 50 revised", 25, lambda agent: agent.publish(revised=50)),
     Workload("Page of 50", 40, Agent.read),
+    Workload("Home", 5, lambda agent: agent.server.show("/")),
+    Workload("Home, searched", 5, lambda agent: agent.server.show("/?q=sunday+PLOT")),
+    Workload("Messages", 5, lambda agent: agent.server.show("/messages")),
 )
 
 _NEW_ID = "CAST(replace(CAST(id AS TEXT), :first, :prefix) AS BLOB)"
@@ -47,7 +51,9 @@ def run(scratch: Path, options: Namespace) -> None:
     small, large, blocks = scratch / "small.db", scratch / "large.db", max(options.stored // BLOCK, 2)
     with troth_server(small) as server:
         (first := Agent(server)).fill()
+        server.wait_until_indexed()
     multiply(shutil.copy(small, large), blocks, first.revision)
+    indexing = first_start(large)
     with troth_server(small) as on_small, troth_server(large) as on_large:
         few, many = f"{BLOCK:,}", f"{blocks * BLOCK:,}"
         agents = {
@@ -66,3 +72,4 @@ def run(scratch: Path, options: Namespace) -> None:
         ("Work", "Stored", *COLUMNS, "Peak MB", "CPU ratio"),
         (row(work.name, name) for work in WORKLOADS for name in agents),
     )
+    print(f"\nIndexing {many} activities took {indexing.seconds:.0f} s and {indexing.megabytes:.0f} MB.")

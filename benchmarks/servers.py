@@ -9,10 +9,12 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 
 from benchmarks.environment import QUIET
+from tests.support.owner import new_token
 from tests.support.processes import PATIENCE, TROTH, free_port, serving, stop
 from troth.contract.documents.values import JsonObject
 
@@ -48,6 +50,18 @@ class Server:
             with closing(sqlite3.connect(self._store, timeout=PATIENCE)) as db:
                 while db.execute(_IS_BEHIND).fetchone()[0]:
                     time.sleep(0.02)
+
+    def show(self, path: str) -> float:
+        """The seconds that one of the owner's pages takes."""
+        started = time.perf_counter()
+        self.connection.request("GET", path, headers={"Authorization": f"Bearer {self._owners_token}"})
+        if b"data-item=" not in (page := self.connection.getresponse().read()):
+            raise Refused(f"{path} shows nothing: {page[:500]!r}")
+        return time.perf_counter() - started
+
+    @cached_property
+    def _owners_token(self) -> str:
+        return new_token(self._store, "ui")
 
     def call(self, era: str, tool: str, arguments: JsonObject) -> tuple[JsonObject, float]:
         """The result, and the seconds from sending the request to having the reply's last byte."""

@@ -20,6 +20,7 @@ def run(scratch: Path, options: Namespace) -> None:
         (agent := Agent(server)).fill()
         for _ in range(options.rounds):
             for work, agent.era in columns:
+                server.wait_until_indexed()
                 server.call(LEGACY, READ, {"cursor": "stopwatch"})
                 before = cpu_seconds(server.pid)
                 for _ in range(work.calls):

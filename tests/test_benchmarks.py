@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from benchmarks import calls, commands, scale
+from benchmarks import calls, commands, load, queries, scale
 from benchmarks.fairness import require_same_work
 from benchmarks.payloads import BLOCK
 from benchmarks.servers import LEGACY, MODERN, troth_server
@@ -45,6 +45,16 @@ def test_the_calls_run_on_a_store_that_was_made_by_copying(tmp_path, monkeypatch
     assert capsys.readouterr().out.count("| 2,000 |") == len(scale.WORKLOADS)
     # Revising a copied activity would have added one, had the server not found it.
     assert _stored(tmp_path / "large.db") - _stored(tmp_path / "small.db") == BLOCK
+
+
+@pytest.mark.thorough
+def test_the_queries_and_the_loads_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(queries, "CALLS", 2)
+    monkeypatch.setattr(load, "IDLE_SECONDS", 0.1)
+    for section in (queries, load):
+        section.run(tmp_path, Namespace(stored=2 * BLOCK, rounds=1))
+    printed = capsys.readouterr().out
+    assert all(f"| {name} |" in printed for name in (*queries.QUERIES, *load.BODIES))
 
 
 def test_the_first_tool_list_is_reached(tmp_path):

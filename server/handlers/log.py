@@ -40,6 +40,12 @@ class Log(StoredLog):
         self._effects.has_cleared = True
         return super().clear()
 
+    def _floor(self) -> int:
+        floor = super()._floor()
+        # Whoever cleared it may have ended before its rows were gone.
+        self._effects.has_cleared |= bool(floor)
+        return floor
+
     def _note_write(self) -> None:
         if not self._may_write:
             raise Mistake("a log can be changed only by a tool whose effect is write or external")

@@ -149,7 +149,9 @@ class Access:
                 return Caller(cast("Role", token.caller), surface, token.name, token.id)
             message = "This token is unknown or revoked. `troth token add` makes one."
             raise _Refused(401, "unauthorized", "unknown token", message)
-        session = None if surface == "mcp" else (request := HTTPConnection(scope)).cookies.get(session_cookie(request))
+        session = (
+            "" if surface == "mcp" else (request := HTTPConnection(scope)).cookies.get(session_cookie(request), "")
+        )
         if session and await store.read(lambda db: sign_ins.is_session(db, session)):
             return Caller("ui", "page")
         if surface == "page":

@@ -66,7 +66,7 @@ def test_home_pages_each_section_to_its_oldest_item(page, full, size):
 def test_search_reaches_the_oldest_item_in_any_script_and_case(page, full):
     page.goto(f"{full.url}/?q=ask")
     assert shown(page) == [], "The id of a source is not text that the owner sees."
-    for words in ("errand 00001", "üBERFÄLLIG", "期限"):
+    for words in ("00001 errand", "üBERFÄLLIG", "uberfallig ＥＲＲＡＮＤ", "期限"):  # noqa: RUF001
         page.get_by_role("searchbox").fill(words)
         with page.expect_navigation():
             page.keyboard.press("Enter")

@@ -1,5 +1,6 @@
 """Callers of the rooms tools, which are named here without their prefix."""
 
+import asyncio
 from contextlib import contextmanager
 from itertools import count
 
@@ -7,6 +8,7 @@ from tests.support.apps import pipeline_for
 from tests.support.processes import PATIENCE
 from tests.support.wire import MODERN, encoded, serving_stdio, tool_call
 from troth.contract import load
+from troth.server import Data
 from troth.server.handlers.callers import Caller
 from troth.server.pipeline.waiting import WaitChannel
 
@@ -105,6 +107,19 @@ class OverStdio(Agents):
         while pending:
             number, body = self.answer()
             yield pending.pop(number), body
+
+
+async def listed(agents, room, names):
+    def waiters(transaction):
+        return Data(transaction, ROOMS.name).waiters(room)
+
+    async with asyncio.timeout(30):
+        while await agents.pipeline.transactions.read(waiters) != names:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+
+
+def waiter(agents, room, name, **more):
+    return asyncio.create_task(agents.calling("wait_for_messages", roomName=room, agentName=name, **more))
 
 
 @contextmanager

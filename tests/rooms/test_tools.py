@@ -4,11 +4,10 @@ import asyncio
 
 import pytest
 
-from tests.rooms.agents import PREFIX, ROOMS, code, texts
+from tests.rooms.agents import PREFIX, ROOMS, code, listed, texts, waiter
 from tests.support.stores import engines_led_by
 from troth.contract.documents.values import byte_size
 from troth.contract.format.scenarios import substituted
-from troth.server import Data
 from troth.server.handlers.waiters import WAITERS
 
 
@@ -120,19 +119,6 @@ def test_a_message_that_is_over_the_size_limit_by_itself_is_still_delivered(agen
     first = agents.wait(room, "bob")
     assert byte_size(first["messages"]) > 32_768
     assert (texts(first), texts(agents.wait(room, "bob"))) == (["Large"], ["Small"])
-
-
-async def listed(agents, room, names):
-    def waiters(transaction):
-        return Data(transaction, ROOMS.name).waiters(room)
-
-    async with asyncio.timeout(30):
-        while await agents.pipeline.transactions.read(waiters) != names:  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
-
-
-def waiter(agents, room, name, **more):
-    return asyncio.create_task(agents.calling("wait_for_messages", roomName=room, agentName=name, **more))
 
 
 def test_a_waiter_is_warned_of_those_who_were_waiting_before_it(agents):

@@ -2,14 +2,17 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from functools import partial
+from itertools import count, takewhile
+from threading import Barrier, Event
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from tests.support.owner import holding_the_lock, in_store, sql
-from tests.support.processes import PATIENCE, free_port
+from tests.support.postgres import running_cluster
+from tests.support.processes import PATIENCE, free_port, until
 from troth.server.storage import migrations, tables, tokens
 from troth.server.storage.store import Store, database_at
 
@@ -137,3 +140,27 @@ def test_without_the_extra_a_file_works_and_a_url_says_how_to_get_it(tmp_path):
     done = subprocess.run([*command, "postgresql://127.0.0.1/troth"], capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert "pip install '.[postgres]'" in done.stderr
+
+
+def test_a_slow_commit_in_one_schema_holds_up_no_write_to_another():
+    """The first waits for a standby that never comes. Under NOTIFY it would hold one lock of the whole cluster."""
+    with running_cluster("max_wal_senders=1", "wal_level=replica") as own, ThreadPoolExecutor(1) as pool:
+        waits = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        with Store(own.new_schema()) as slow, Store(own.new_schema() + "%20-csynchronous_commit%3Dlocal") as quick:
+            own.execute("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+            own.execute("SELECT pg_reload_conf()")
+
+            def write_until_one_waits():
+                for number in takewhile(lambda _: not done.is_set(), count()):
+                    slow.run(partial(tokens.add, name=str(number), caller="mcp"), write=True)
+
+            done = Event()
+            writing = pool.submit(write_until_one_waits)
+            try:
+                until(lambda: own.execute(waits.replace("pg_cancel_backend", "")))
+                quick.run(partial(tokens.add, name="meanwhile", caller="mcp"), write=True)
+                assert not own.execute("SELECT pid FROM pg_locks WHERE locktype = 'object' AND objid = 0")
+            finally:
+                done.set()
+                own.execute(waits)
+            writing.result()

@@ -2,7 +2,7 @@ import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, inspect
 
 from tests.support.processes import troth
-from troth.server.storage import migrations, tables
+from troth.server.storage import migrations, sqlite, tables, tokens
 from troth.server.storage.store import Store
 
 FROM_THE_FUTURE = "UPDATE alembic_version SET version_num = '9999'"
@@ -115,3 +115,29 @@ def test_commands_that_create_one_store_together_all_succeed(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert [(done.returncode, done.stderr) for done in pool.map(add, "abcd")] == [(0, "")] * 4
+
+
+def test_the_log_is_checkpointed_only_while_no_other_connection_can_write(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOG_BYTES", 0)
+    connect, checkpoints = sqlite3.connect, []
+
+    def try_to_write(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(path, timeout=0)) as other, suppress(sqlite3.OperationalError):
+                checkpoints.append("alone")
+                other.execute("BEGIN IMMEDIATE")
+                checkpoints.append("beside a writer")
+
+    def traced(*arguments, **options):
+        (connection := connect(*arguments, **options)).set_trace_callback(try_to_write)
+        return connection
+
+    def settings(connection):
+        return [connection.exec_driver_sql(f"PRAGMA {each}").scalar() for each in ("wal_autocheckpoint", "fullfsync")]
+
+    with Store(path := current_store(tmp_path / "troth.db")) as store:
+        monkeypatch.setattr(sqlite3, "connect", traced)
+        store.run(lambda connection: tokens.add(connection, "checkpointed", "mcp"), write=True)
+        assert checkpoints == ["alone"]
+        assert b"checkpointed" in path.read_bytes()
+        assert store.run(settings, write=False) == [0, 1]

@@ -30,7 +30,8 @@ def _program(name):
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, settings):
+        self._settings = (*_SETTINGS, *settings)
         self._folder, self._port, self.process = folder, free_port(), None
         self._as_user = {"cwd": folder}
         if os.geteuid() == 0:
@@ -64,7 +65,9 @@ class Cluster:
     def start(self):
         command = [_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self._port)]
         with (self._folder / "log").open("ab") as log:
-            self.process = subprocess.Popen([*command, *(f"--{n}" for n in _SETTINGS)], stderr=log, **self._as_user)
+            self.process = subprocess.Popen(
+                [*command, *(f"--{n}" for n in self._settings)], stderr=log, **self._as_user
+            )
         deadline = time.monotonic() + PATIENCE
         while True:
             try:
@@ -94,11 +97,11 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster():
+def running_cluster(*settings):
     # Not under pytest's folder, which another user cannot enter.
     folder = Path(tempfile.mkdtemp(prefix="troth-postgres-"))
     try:
-        (cluster := Cluster(folder)).start()
+        (cluster := Cluster(folder, settings)).start()
         try:
             yield cluster
         finally:

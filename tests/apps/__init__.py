@@ -1,0 +1,1 @@
+"""What any app gets from the server, tried on the tracker of examples/."""
