@@ -15,14 +15,15 @@ from pathlib import Path
 
 from benchmarks.environment import QUIET
 from tests.support.owner import new_token
-from tests.support.processes import PATIENCE, TROTH, free_port, serving, stop
+from tests.support.processes import PATIENCE, TROTH, free_port, serving, stop, until
 from troth.contract.documents.values import JsonObject
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
 _ENVELOPE = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
 _IS_BEHIND = """
     SELECT NOT EXISTS (SELECT 1 FROM indexes) OR EXISTS (SELECT 1 FROM index_changes) OR EXISTS (
-        SELECT 1 FROM indexes JOIN items USING (contract, collection) WHERE created > created_through)
+        SELECT 1 FROM indexes JOIN items USING (contract, collection)
+        WHERE created >= created_through AND (created > created_through OR items.id < id_through))
 """
 
 
@@ -48,8 +49,7 @@ class Server:
         """Troth indexes after its writes. That should neither go uncounted, nor run beside another server's turn."""
         if self._store:
             with closing(sqlite3.connect(self._store, timeout=PATIENCE)) as db:
-                while db.execute(_IS_BEHIND).fetchone()[0]:
-                    time.sleep(0.02)
+                until(lambda: not db.execute(_IS_BEHIND).fetchone()[0])
 
     def show(self, path: str) -> float:
         """The seconds that one of the owner's pages takes."""

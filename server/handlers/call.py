@@ -11,7 +11,7 @@ from troth.contract.documents.values import Json, JsonObject
 from troth.contract.format.manifest import Reads, Tool
 from troth.server.failures import Mistake
 from troth.server.handlers.callers import Caller
-from troth.server.handlers.catalog import key_of
+from troth.server.handlers.catalog import SEEN, key_of
 from troth.server.handlers.collection import Collection
 from troth.server.handlers.data import Data
 from troth.server.handlers.log import Log
@@ -112,9 +112,8 @@ class Call(Data):
         if not reads.collection.is_log:
             return read_page(self.contract, self.tool, self.arguments, collection, shown, self._page_bytes)
         if self.tool.waits:
-            # The slashes keep it apart from the contract's own collections.
-            marks = self.transaction.collection(self.contract.name, f"/seen/{name}", key_of(self.parent_id(name)))
-            return read_unseen(self.tool, self.arguments, self.log(name), marks, shown, is_over=self.wait.is_over)
+            marks = self.transaction.collection(self.contract.name, SEEN + name, key_of(self.parent_id(name)))
+            return read_unseen(self.tool, self.arguments, self.log(name), marks, shown, tag, is_over=self.wait.is_over)
         return read_log_page(self.contract, self.tool, self.arguments, self.log(name), shown, tag)
 
     def _own_collection(self) -> str:

@@ -20,7 +20,7 @@ Change = tuple[Record | None, Record | None]
 
 
 class Collection:
-    """docs/apps.md lists the attributes that are public."""
+    """docs/handlers.md lists the attributes that are public."""
 
     def __init__(
         self, connection: Connection, contract: str, shape: Shape, parent: str | None, effects: Effects
@@ -30,6 +30,7 @@ class Collection:
         self.stored = StoredCollection(connection, *self.address)
         self.named_parent: str | None = None
         """The parent that the call names, in a collection that spans them all."""
+        self._wrong_place = shape.why_not_stored(parent)
         self._before: dict[str, Record | None] = {}
         self._after: dict[str, Record | None] = {}
         self._put_at: dict[str, tuple[str, int]] = {}
@@ -91,7 +92,9 @@ class Collection:
         if one_per is None:
             records = self.index.newest(wanted)
         else:
-            records = self._firsts(self.index.newest(wanted, one_per=self.shape.definition.terms_at(one_per)), one_per)
+            # The index only proposes the items that have some words, so it cannot tell which is the first that does.
+            groups = None if words else self.shape.definition.terms_at(one_per)
+            records = self._firsts(self.index.newest(wanted, one_per=groups), one_per)
         return list(islice(records, offset, None if limit is None else offset + limit))
 
     def count(self, where: Mapping[str, Json] | None = None, *, parent: str | int | None = None) -> int:
@@ -124,6 +127,8 @@ class Collection:
             raise Mistake(f"an item and its extra must be dicts, and put() got one of the type {kind}")
         if (key := key_of(self.shape.id.get(value))) is None:
             raise Mistake(f"an item of {self.shape.name} needs text or an integer at {self.shape.id}")
+        if self._wrong_place:
+            raise Mistake(self._wrong_place)
         old, revision = self.get(key), self.revision + 1
         if extra is None:
             extra = old.extra if old else {}

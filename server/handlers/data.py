@@ -9,7 +9,7 @@ from troth.contract.format.manifest import Contract
 from troth.server.clock import timestamp
 from troth.server.failures import Mistake
 from troth.server.handlers import waiters
-from troth.server.handlers.catalog import key_of
+from troth.server.handlers.catalog import WAITERS, key_of
 from troth.server.handlers.collection import Collection
 from troth.server.handlers.controls import Controls
 from troth.server.handlers.log import Log
@@ -45,7 +45,7 @@ class Data:
 
     def waiters(self, parent: Json = None) -> list[str]:
         """Who is waiting just now, in any process."""
-        return waiters.waiting(self.transaction.collection(self.contract.name, waiters.WAITERS, _parent_key(parent)))
+        return waiters.waiting(self.transaction.collection(self.contract.name, WAITERS, _parent_key(parent)))
 
     def of(self, contract: str) -> "Data":
         """The data of another contract that is served, in the same transaction."""

@@ -21,19 +21,20 @@ class Log(StoredLog):
         self._address, self._effects, self._may_write = address, effects, may_write
 
     def append(self, entry_id: str | int, value: JsonObject, tags: Iterable[str] = ()) -> None:
-        self.extend([(key_of(entry_id) or "", value, tags)])
+        self.extend([(entry_id, value, tags)])
 
-    def extend(self, new: Sequence[tuple[str, JsonObject, Iterable[str]]]) -> None:
+    def extend(self, new: Sequence[tuple[str | int, JsonObject, Iterable[str]]]) -> None:
         self._note_write()
-        for entry_id, value, _ in new:
-            if not (isinstance(entry_id, str) and entry_id):
-                raise Mistake("the id of an entry must be text or an integer")
-            if not isinstance(value, dict):
-                raise Mistake(f"an entry must be a dict, and this is of the type {type(value).__name__}")
+        for _, value, tags in new:
+            if not isinstance(value, dict) or isinstance(tags, str):
+                raise Mistake("an entry must be a dict, and its tags a list")
         try:
-            super().extend(new)
+            super().extend([(_key(entry_id), value, tags) for entry_id, value, tags in new])
         except NotStorable as error:
             raise Mistake(f"an entry {error}") from None
+
+    def position_of(self, entry_id: str | int) -> int | None:
+        return super().position_of(_key(entry_id))
 
     def clear(self) -> int:
         self._note_write()
@@ -50,3 +51,9 @@ class Log(StoredLog):
         if not self._may_write:
             raise Mistake("a log can be changed only by a tool whose effect is write or external")
         self._effects.written.add(self._address)
+
+
+def _key(entry_id: str | int) -> str:
+    if (key := key_of(entry_id)) is None:
+        raise Mistake("the id of an entry must be text or an integer")
+    return key

@@ -49,6 +49,7 @@ def read_unseen(
     log: Log,
     marks: Collection,
     view: Callable[[Record], JsonObject],
+    tag: str | None,
     *,
     is_over: bool,
 ) -> JsonObject:
@@ -58,7 +59,7 @@ def read_unseen(
     mark = marks.get(waiter)
     page: list[JsonObject] = []
     used = 0
-    for entry in log.after(mark.value["position"] if mark else 0):
+    for entry in log.after(mark.value["position"] if mark else 0, tag=tag):
         used += len(encoded(shown := view(_record(reads, entry)))) + 1
         if page and used > _DELIVERY_BYTES:
             break

@@ -91,7 +91,7 @@ class Definition:
         given = [(path, _members([value])) for path, value in where if value is not None]
         wanted = [(path, set(map(canonical, values))) for path, values in given]
         conditions = [[exactly(_term(self._filter(path)[0], each)) for each in values] for path, values in given]
-        parent_of = self._parent_of if parents is not None else None
+        parent_of, among = self._parent_of if parents is not None else None, set(parents or ())
         if parent_of and parents is not None:
             conditions.insert(0, [exactly(_term(_PARENT, each)) for each in parents])
         words, (start, queries) = words_in(query), self._search(searched) if query.strip() else ("", [])
@@ -102,7 +102,7 @@ class Definition:
         looked_up = [[starting_with((start + each).encode())] for each in islice(prefixes, _MOST_WORDS_LOOKED_UP)]
 
         def matches(record: Record) -> bool:
-            if parent_of and parent_of(record) not in (parents or ()):
+            if parent_of and parent_of(record) not in among:
                 return False
             document = document_of(record)
             if any(values.isdisjoint(self.values_at(path, document)) for path, values in wanted):

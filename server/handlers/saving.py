@@ -1,6 +1,5 @@
 """Save a transaction's collections, and do to their children what the delete of a parent must."""
 
-from collections.abc import Iterable
 from itertools import islice
 
 from troth.contract.format import manifest
@@ -22,14 +21,15 @@ def save(transaction: Transaction) -> dict[Address, list[Change]]:
     return saved
 
 
-def remove_orphans(transaction: Transaction, parents: Collection, new_ids: Iterable[str]) -> None:
+def remove_orphans(transaction: Transaction, parents: Collection, new_ids: list[str]) -> None:
     """Before parents are made. In a store of layout 0003, earlier ones with their ids may have left children."""
     _remove_children(transaction, parents.contract, _children(transaction, parents), new_ids, may_refuse=False)
 
 
 def _children(transaction: Transaction, parents: Collection) -> list[manifest.Collection]:
     """Those that do not outlive their parent."""
-    if not parents.shape.declared:
+    # Children are stored under their parent's id alone, so that has to name one parent among all.
+    if not parents.shape.declared or (parents.inside is not None and not parents.shape.spans_parents):
         return []
     children = transaction.setting.spaces[parents.contract].contract.children(parents.shape.name)
     return [each for each in children if each.parent and each.parent.on_delete != "keep"]
@@ -39,25 +39,23 @@ def _remove_children(
     transaction: Transaction,
     contract: str,
     children: list[manifest.Collection],
-    parent_ids: Iterable[str],
+    parent_ids: list[str],
     *,
     may_refuse: bool,
 ) -> None:
-    for parent_id in parent_ids if children else ():
-        for child in children:
-            if child.is_log:
-                if (log := transaction.log(contract, child.name, parent_id)).total().entries:
-                    _require_consent(child, may_refuse)
-                    log.clear()
-                continue
-            # A handler may have stored them apart, by naming the parent in `collection()`.
-            collection = transaction.collection(contract, child.name, parent_id)
-            _remove_items(transaction, collection, [each.id for each in collection.stored.scan()], may_refuse)
-            if child.marker:
-                collection = transaction.collection(contract, child.name)
-                definition = collection.shape.definition
-                found = collection.index.newest(definition.selection((), "", (), [parent_id], lambda each: each.value))
-                _remove_items(transaction, collection, [each.id for each in found], may_refuse)
+    for child in children if parent_ids else ():
+        for parent_id in parent_ids:
+            if not child.is_log:
+                # Also where the server makes the ids, since a handler may have stored them apart.
+                apart = transaction.collection(contract, child.name, parent_id)
+                _remove_items(transaction, apart, [each.id for each in apart.stored.scan()], may_refuse)
+            elif (log := transaction.log(contract, child.name, parent_id)).total().entries:
+                _require_consent(child, may_refuse)
+                log.clear()
+        if child.marker and not child.is_log:
+            together = transaction.collection(contract, child.name)
+            wanted = together.shape.definition.selection((), "", (), parent_ids, lambda each: each.value)
+            _remove_items(transaction, together, [each.id for each in together.index.newest(wanted)], may_refuse)
 
 
 def _remove_items(transaction: Transaction, collection: Collection, ids: list[str], may_refuse: bool) -> None:

@@ -9,7 +9,6 @@ from troth.contract.documents.values import JsonObject
 from troth.server.clock import timestamp
 from troth.server.handlers.collection import Collection
 
-WAITERS = "waiters"
 RENEW_SECONDS = 3
 _LEASE = timedelta(seconds=3 * RENEW_SECONDS)
 _HOST = socket.gethostname()

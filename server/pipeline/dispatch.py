@@ -214,7 +214,7 @@ def _guarded(action: Action, call: Call, entry: Entry) -> tuple[Outcome, Outside
     guarantees.empty_new_parents(call)
     result = _handled(action, call)
     if isinstance(result, Outside):
-        outcome, outside = action.handler.checked(action.handler.as_object(result.unknown)), result
+        outcome, outside = action.handler.checked(action.handler.as_object(result.unknown), "`unknown` result"), result
     else:
         outcome, outside = result, None
     save(call.transaction)

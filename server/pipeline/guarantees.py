@@ -115,7 +115,7 @@ def _require_rules(writes: Writes, number: int, before: JsonObject, after: JsonO
 
 def empty_new_parents(call: Call) -> None:
     if (writes := call.tool.writes) and call.contract.children(writes.collection.name):
-        new_ids = (each.id for each in call.writes if each.fits and each.before is None and each.id is not None)
+        new_ids = [each.id for each in call.writes if each.fits and each.before is None and each.id is not None]
         remove_orphans(call.transaction, call.collection(), new_ids)
 
 

@@ -61,7 +61,7 @@ class Handler:
             raise Mistake(f"its result is of the type {type(result).__name__}, not a model or a dict", self._at)
         return result or {}
 
-    def checked(self, result: JsonObject) -> Outcome:
+    def checked(self, result: JsonObject, what: str = "result") -> Outcome:
         """Before anything is saved."""
         try:
             # Encoding turns NaN into null, so only a result with a null needs the slower look.
@@ -69,11 +69,11 @@ class Handler:
                 strict_json(result)
             problem = None if self._tool.output.accepts(result) else next(schema_problems(self._tool.output, result))
         except NotStorable as error:
-            raise Mistake(f"its result {error}", self._at) from None
+            raise Mistake(f"its {what} {error}", self._at) from None
         except (TypeError, ValueError, RecursionError):
-            raise Mistake("its result is not JSON", self._at) from None
+            raise Mistake(f"its {what} is not JSON", self._at) from None
         if problem:
-            raise Mistake(str(problem), self._at)
+            raise Mistake(f"its {what} breaks the output schema: {problem}", self._at)
         return outcome
 
     def _holding_to_its_codes(self, work: Callable[[], object]) -> object:

@@ -7,7 +7,6 @@ from troth.contract.documents.schema import schema_at
 from troth.contract.documents.values import Location
 from troth.contract.format.manifest import Contract, Tool
 from troth.server.failures import SetupError
-from troth.server.handlers.waiters import WAITERS
 
 _TEXT, _ID = ("string",), ("string", "integer")
 
@@ -28,12 +27,13 @@ def _obstacles(contract: Contract) -> Iterator[str]:
     for name, collection in contract.collections.items():
         if isinstance(collection.id, CompositeField):
             yield f"the id of {name} has several parts, and this server stores an item under one; name one field"
+        above = contract.collections[collection.parent.collection] if collection.parent else None
+        if collection.parent and collection.parent.on_delete and above and above.parent and not above.marker:
+            yield f"{name} declares onDelete, but two of {above.name} may have one id; give {above.name} a marker"
         if collection.read_id:
             yield f"{name} declares readId, and this server gives an id back as it was written; remove that"
     for tool in contract.tools.values():
         yield from (f"{tool.name} {each}" for each in _foreign_words(tool))
-        if tool.waits and WAITERS in contract.collections:
-            yield f"{tool.name} waits, and this server keeps who does under the name {WAITERS}; rename that collection"
         yield from (f"{tool.name} {each}" for each in _obstacles_in(tool))
 
 

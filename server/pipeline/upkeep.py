@@ -14,17 +14,16 @@ from troth.server.handlers.effects import Effects
 from troth.server.handlers.queries import Definition
 from troth.server.storage import indexing
 from troth.server.storage.collections import Address, StoredCollection
+from troth.server.storage.database import PAUSE_SECONDS
 from troth.server.storage.index import StoredIndex
 from troth.server.storage.logs import delete_cleared_entries, has_cleared_entries
 from troth.server.storage.store import Store
 
 QUIET_SECONDS = 0.5
 """An index catches up once writes have paused for this long,"""
-LARGEST_BACKLOG = 2000
+BACKLOG_DUE = 2000
 """or once this many items wait for it. A batch costs far less for each item than a single one does."""
 
-# Between two batches, so that the writers of other processes get the lock.
-_PAUSE_SECONDS = 0.01
 _RETRY_SECONDS = 5.0
 _ACTION = "(upkeep)"
 
@@ -41,17 +40,21 @@ class Upkeep:
         self._task: asyncio.Task[None] | None = None
 
     def build_now(self, address: Address, definition: Definition) -> None:
-        """Before serving, for an index that is so far behind that queries would be slow."""
+        """Before serving, if the index is so far behind that queries would be slow. Otherwise soon after."""
 
         def backlog(connection: Connection) -> int:
-            return StoredIndex(StoredCollection(connection, *address), definition.digest).backlog
+            if indexing.state_of(stored := StoredCollection(connection, *address), definition.digest):
+                self._indexed.add(address)
+            return StoredIndex(stored, definition.digest).backlog
 
-        if self._store.run(backlog, write=False) >= LARGEST_BACKLOG:
+        if count := self._store.run(backlog, write=False):
+            self._behind[address] = definition, count
+        if count >= BACKLOG_DUE:
             logs.info("indexing", contract=address[0], collection=address[1].partition("/")[0])
             # It is tried again once the server runs.
             with suppress(StoreError):
                 while self._store.run(partial(self._index_batch, address, definition), write=True):
-                    time.sleep(_PAUSE_SECONDS)
+                    time.sleep(PAUSE_SECONDS)
 
     def note(self, effects: Effects) -> None:
         for address, (definition, count) in effects.unindexed.items():
@@ -61,8 +64,11 @@ class Upkeep:
         self._may_have_leftovers |= effects.has_cleared
         if effects.written:
             self._last_write = time.monotonic()
-        is_due = self._behind or (self._may_have_leftovers and effects.written)
-        if is_due and (self._task is None or self._task.done()):
+        self.start()
+
+    def start(self) -> None:
+        """Do whatever is due, in the background."""
+        if (self._behind or self._may_have_leftovers) and (self._task is None or self._task.done()):
             self._task = asyncio.create_task(self._run())
 
     def close(self) -> None:
@@ -80,7 +86,7 @@ class Upkeep:
 
     async def _index_next(self) -> bool:
         is_quiet = time.monotonic() - self._last_write >= QUIET_SECONDS
-        due = (each for each, (_, count) in self._behind.items() if is_quiet or count >= LARGEST_BACKLOG)
+        due = (each for each, (_, count) in self._behind.items() if is_quiet or count >= BACKLOG_DUE)
         if (address := next(due, None)) is None:
             return False
         definition, count = self._behind.pop(address)
@@ -96,7 +102,7 @@ class Upkeep:
             has_more = False
         finally:
             if has_more:
-                self._behind[address] = definition, max(count, LARGEST_BACKLOG)
+                self._behind[address] = definition, max(count, BACKLOG_DUE)
         return True
 
     async def _delete_leftovers(self) -> bool:
@@ -120,7 +126,7 @@ class Upkeep:
 
     async def _write(self, work: Callable[[Connection], bool | None]) -> bool:
         has_more = await self._store.write(work, _ACTION)
-        await asyncio.sleep(_PAUSE_SECONDS)
+        await asyncio.sleep(PAUSE_SECONDS)
         return bool(has_more)
 
     def _index_batch(self, address: Address, definition: Definition, connection: Connection) -> bool:

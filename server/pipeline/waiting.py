@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from troth.contract.documents.values import JsonObject
+from troth.contract.documents.values import JsonObject, canonical
 from troth.contract.format.manifest import Tool
 from troth.server.failures import Mistake, NotYet, StoreError
 from troth.server.handlers.call import Call, Wait
-from troth.server.handlers.catalog import key_of
+from troth.server.handlers.catalog import WAITERS, key_of
 from troth.server.handlers.collection import Change, Collection
 from troth.server.handlers.saving import save
 from troth.server.handlers.server import Outcome
 from troth.server.handlers.transaction import Transaction
-from troth.server.handlers.waiters import WAITERS, Lease, waiting
+from troth.server.handlers.waiters import Lease, waiting
 from troth.server.pipeline.changes import Watch
 from troth.server.pipeline.transactions import Transactions, revisions_read
 from troth.server.storage import database
@@ -58,9 +58,11 @@ class Waiting:
         seconds = tool.waits.seconds.get(arguments)
         if seconds is None:
             seconds = tool.argument_schema(tool.waits.seconds).get("default", _USUAL_SECONDS)
-        self._deadline, self.name = time.monotonic() + seconds, str(tool.waits.waiter.get(arguments))
+        self._deadline, self._name = time.monotonic() + seconds, str(tool.waits.waiter.get(arguments))
+        self.identity = canonical([self._name, {name: each.get(arguments) for name, each in tool.parents.items()}])
+        """Waits that share it take turns."""
         self.channel, self._call_in, self._attempt, self._record = channel, call_in, attempt, record
-        self._action, self._lease = tool.name, Lease(self.name)
+        self._action, self._lease = tool.name, Lease(self._name)
         self._place: tuple[str, str | None] = ("", None)
         self._has_lease = self._is_abandoned = self._is_stopping = False
         self._others: Sequence[str] | None = None
@@ -138,12 +140,14 @@ class Waiting:
     def _put_back(self, transaction: Transaction) -> None:
         for earlier, changes in self._taken or ():
             collection = transaction.collection(earlier.contract, earlier.shape.name, earlier.inside)
+            space = transaction.setting.spaces.get(earlier.contract)
+            is_place = space and space.holds_places(earlier.shape.name)
             for old, new in changes:
                 if not (record := old or new):
                     continue
                 key = record.id
                 # A later write to an item stands. A waiter's own place goes back, though it then gets some twice.
-                if collection.shape.declared and collection.get(key) != new:
+                if not is_place and collection.get(key) != new:
                     continue
                 if old:
                     collection.put(old.value, extra=old.extra, parent=old.parent)
@@ -166,7 +170,7 @@ class Waiting:
         if self._others is None:
             # Apart, so that the leases are not among what the handler read.
             leases = self._waiters(Transaction(transaction.connection, transaction.setting, False))
-            self._others = [each for each in waiting(leases) if each != self.name]
+            self._others = [each for each in waiting(leases) if each != self._name]
         call.wait = Wait(time.monotonic() >= self._deadline, self._others)
         try:
             return call, self._attempt(call)
@@ -191,6 +195,9 @@ class Waiting:
             return None
         call, outcome = tried
         taken = [(trial.collections[address], changes) for address, changes in save(trial).items()]
+        for collection, changes in taken:
+            if any(old and not new for old, new in changes) and call.contract.children(collection.shape.name):
+                raise Mistake("a wait cannot delete a parent, since its children could not be put back")
         self._leave(transaction)
         self._record(call)
         self._taken = taken
@@ -199,7 +206,7 @@ class Waiting:
 
 @asynccontextmanager
 async def _taking(turn: asyncio.Lock, transactions: Transactions) -> AsyncIterator[None]:
-    """A turn is long only while its wait cannot reach the store."""
+    """A turn is long only while its wait cannot reach the store, or its reply is held up."""
     try:
         async with asyncio.timeout(2 * database.LOCK_WAIT_SECONDS):
             await turn.acquire()

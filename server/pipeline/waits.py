@@ -26,7 +26,7 @@ class Waits:
         channel = wait.channel
         if self._is_stopping:
             wait.expire()
-        turn = self._turns.setdefault(wait.name, asyncio.Lock())
+        turn = self._turns.setdefault(wait.identity, asyncio.Lock())
         self._current[task := asyncio.create_task(wait.run(self._transactions, turn))] = wait
         task.add_done_callback(self._current.pop)
         if self._renewing is None or self._renewing.done():

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, and_, inspect, literal, select
+from sqlalchemy import Connection, and_, inspect, literal, or_, select
 
 from troth.server.storage.postings import BLOCK, packed
 from troth.server.storage.rows import Tally, each_row
@@ -77,10 +77,11 @@ def _has_its_items(connection: Connection, index: Any) -> bool:
     noted = each_row(connection, select(index_changes.c.ids).where(index_changes.c.index_id == index.id))
     changed = {str(each).encode() for (ids,) in noted if isinstance(listed := _parsed(ids), list) for each in listed}
     covered = items.c.contract == index.contract, items.c.collection == index.collection
+    of_last_revision = items.c.created == index.created_through, items.c.id >= index.id_through
     stored, entered = (
         Tally().add(row for row in each_row(connection, query) if row.id not in changed)
         for query in (
-            select(items.c.id).where(*covered, items.c.created <= index.created_through),
+            select(items.c.id).where(*covered, or_(items.c.created < index.created_through, and_(*of_last_revision))),
             select(index_entries.c.id).where(index_entries.c.index_id == index.id),
         )
     )

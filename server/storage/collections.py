@@ -28,6 +28,10 @@ class Record(NamedTuple):
     """The collection's revision when it was first written."""
     parent: str | None = None
 
+    @property
+    def position(self) -> "Position":
+        return Position(self.created, self.id)
+
 
 class Position(NamedTuple):
     """An item's place in the order "newest first": by falling `created`, and then by id."""
@@ -35,15 +39,19 @@ class Position(NamedTuple):
     created: int
     id: str
 
+    def is_newer_than(self, other: "Position") -> bool:
+        return self.created > other.created or (self.created == other.created and self.id < other.id)
 
-NEWEST = Position(2**62, "")
+
+NEWEST, OLDEST = Position(2**62, ""), Position(0, "")
+_IDS_IN_A_NOTE = 256
 _FIRST_FETCH, _LARGEST_FETCH = 64, 512
 
 _RECORD = (items.c.id, items.c.value, items.c.extra, items.c.revision, items.c.created, items.c.parent)
 _OF_COLLECTION = given(items.c.contract, items.c.collection)
 _RECORDS, _IDS = (select(*columns).where(*_OF_COLLECTION) for columns in (_RECORD, _RECORD[:1]))
 _COUNT, _CREATED = bindparam("count", type_=BigInteger), bindparam("created", type_=BigInteger)
-_IS_LATER = items.c.created > bindparam("after")
+_POSITIONS = select(items.c.created, items.c.id).where(*_OF_COLLECTION)
 
 _READ_REVISION = Statement(select(revisions.c.revision).where(*given(*revisions.primary_key)))
 _READ_REVISIONS = Among(
@@ -52,14 +60,16 @@ _READ_REVISIONS = Among(
     )
 )
 _FROM_ID = Statement(_RECORDS.where(items.c.id >= bindparam("start")).order_by(items.c.id).limit(_COUNT))
-_FROM_POSITION = Statement(
-    _RECORDS.where(_IS_LATER, items.c.created <= bindparam("through"))
-    .where(or_(items.c.created < _CREATED, items.c.id > bindparam("id")))
-    .order_by(items.c.created.desc(), items.c.id)
-    .limit(_COUNT)
+# Two for each direction, since an index cannot seek to a place in an order that both falls and rises.
+_OLDER = (
+    Statement(
+        _RECORDS.where(items.c.created == _CREATED, items.c.id >= bindparam("id")).order_by(items.c.id).limit(_COUNT)
+    ),
+    Statement(_RECORDS.where(items.c.created < _CREATED).order_by(items.c.created.desc(), items.c.id).limit(_COUNT)),
 )
-_LATER = Statement(
-    select(items.c.created, items.c.id).where(*_OF_COLLECTION, _IS_LATER).order_by(items.c.created).limit(_COUNT)
+_NEWER = tuple(
+    Statement(_POSITIONS.where(*where).order_by(items.c.created, items.c.id.desc()).limit(_COUNT))
+    for where in ((items.c.created == _CREATED, items.c.id < bindparam("id")), (items.c.created > _CREATED,))
 )
 _WITH_IDS = Among(lambda ids: _RECORDS.where(items.c.id.in_(ids)).order_by(items.c.id))
 _EXISTING = Among(lambda ids: _IDS.where(items.c.id.in_(ids)))
@@ -71,10 +81,13 @@ _UPDATE_ITEM = Statement(
     .values({name: bindparam(name) for name in ("value", "extra", "revision", "parent")})
 )
 _DELETE_ITEM = Statement(delete(items).where(*given(*items.primary_key)))
+_LAST_NOTE = select(func.max(index_changes.c.number)).where(index_changes.c.index_id == indexes.c.id).scalar_subquery()
 _FIND_INDEX = Statement(
-    select(indexes.c.id).where(*given(indexes.c.contract, indexes.c.collection), indexes.c.definition != RETIRED)
+    select(indexes.c.id, _LAST_NOTE).where(
+        *given(indexes.c.contract, indexes.c.collection), indexes.c.definition != RETIRED
+    )
 )
-_NOTE_CHANGES = upsert(index_changes)
+_NOTE_CHANGES = Statement(insert(index_changes))
 
 
 def inside(collection: str, parent: str | None) -> str:
@@ -127,25 +140,18 @@ class StoredCollection:
             start, count = rows[-1][0] + b"\0", min(2 * count, _LARGEST_FETCH)
 
     def newest(
-        self,
-        after: Position = NEWEST,
-        *,
-        created_after: int = 0,
-        created_through: int = NEWEST.created,
-        batch: int = _FIRST_FETCH,
+        self, after: Position = NEWEST, *, inclusive: bool = False, batch: int = _FIRST_FETCH
     ) -> Iterator[Record]:
-        while True:
-            bounds: dict[str, object] = {"created": after.created, "id": after.id.encode(), "count": batch}
-            bounds |= {"after": created_after, "through": min(created_through, after.created)}
-            records = list(map(_record, _FROM_POSITION.rows(self.connection, self.which | bounds)))
-            yield from records
-            if len(records) < batch:
+        created, key = after.created, after.id.encode() + (b"" if inclusive else b"\0")
+        while rows := self._from(_OLDER, created, key, batch):
+            yield from map(_record, rows)
+            if len(rows) < batch:
                 return
-            after, batch = Position(records[-1].created, records[-1].id), min(2 * batch, _LARGEST_FETCH)
+            created, key, batch = rows[-1][4], rows[-1][0] + b"\0", min(2 * batch, _LARGEST_FETCH)
 
-    def created_after(self, revision: int, most: int) -> list[Position]:
-        """The oldest of the items that were made after a revision."""
-        rows = _LATER.rows(self.connection, {**self.which, "after": revision, "count": most})
+    def newer_than(self, position: Position, most: int) -> list[Position]:
+        """The oldest first."""
+        rows = self._from(_NEWER, position.created, position.id.encode(), most)
         return [Position(created, key.decode()) for created, key in rows]
 
     def count(self) -> int:
@@ -170,9 +176,18 @@ class StoredCollection:
         _UPDATE_ITEM.run(self.connection, *updated)
         _WRITE_REVISION.run(self.connection, {**self.which, "revision": revision})
         # Whichever process wrote them. New items need no note, since an index knows how far it has got.
-        if (updated or deleted) and (index_id := _FIND_INDEX.scalar(self.connection, self.which)):
-            ids = encoded([old.id for old, _ in changes if old]).decode()
-            _NOTE_CHANGES.run(self.connection, {"index_id": index_id, "revision": revision, "ids": ids})
+        for index_id, last in _FIND_INDEX.rows(self.connection, self.which) if updated or deleted else ():
+            ids = [old.id for old, _ in changes if old]
+            parts = (ids[start : start + _IDS_IN_A_NOTE] for start in range(0, len(ids), _IDS_IN_A_NOTE))
+            notes = enumerate((encoded(each).decode() for each in parts), (last or 0) + 1)
+            _NOTE_CHANGES.run(self.connection, *({"index_id": index_id, "number": n, "ids": text} for n, text in notes))
+
+    def _from(self, statements: Sequence[Statement], created: int, key: bytes, most: int) -> list[tuple[Any, ...]]:
+        rows: list[tuple[Any, ...]] = []
+        for statement in statements:
+            if count := most - len(rows):
+                rows += statement.rows(self.connection, {**self.which, "created": created, "id": key, "count": count})
+        return rows
 
     def _row(self, record: Record, contract: str, collection: str, key: str) -> dict[str, object]:
         """The three names are those of the parameters that take the primary key."""

@@ -15,6 +15,8 @@ from troth.server.storage import migrations
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 5.0
+PAUSE_SECONDS = 0.01
+"""Between two batches of long work, so that the writers of other processes get the lock."""
 
 # A kept connection that has died says so at once. One that is slow to fail has a worse cause, and gets no second try.
 _RETRY_SECONDS = 1.0

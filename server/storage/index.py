@@ -8,12 +8,12 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, dropwhile, groupby, islice
+from itertools import chain, dropwhile, groupby, islice, takewhile
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy import bindparam, select
 
-from troth.server.storage.collections import NEWEST, Position, Record, StoredCollection
+from troth.server.storage.collections import NEWEST, OLDEST, Position, Record, StoredCollection
 from troth.server.storage.indexing import IndexState, noted_changes, state_of
 from troth.server.storage.postings import BLOCK, Bitmaps, Postings, Terms, numbers_in
 from troth.server.storage.statement import Among, Statement, given
@@ -27,7 +27,7 @@ LARGEST_BACKLOG = 5000
 # A little more than the usual page.
 _FETCH = 52
 _LARGEST_WALK = 4096
-_NO_INDEX = IndexState(0, 0, 0)
+_NO_INDEX = IndexState(0, OLDEST, 0)
 
 _c = index_entries.c
 _IDS = Among(lambda numbers: select(_c.number, _c.id).where(*given(_c.index_id), _c.number.in_(numbers)))
@@ -54,12 +54,15 @@ class StoredIndex:
         state = state_of(stored, definition) or _NO_INDEX
         changed, stopped_at = noted_changes(self._connection, state.id, LARGEST_BACKLOG) if state.id else (set(), 0)
         self._state, self._changed = (_NO_INDEX, set()) if stopped_at else (state, changed)
-        self._new = stored.created_after(self._state.created_through, LARGEST_BACKLOG)
+        self._new = stored.newer_than(self._state.through, LARGEST_BACKLOG)
         self._postings, self._which = Postings(self._connection, self._state.id), {"index_id": self._state.id}
         self.backlog = LARGEST_BACKLOG if stopped_at else len(self._changed) + len(self._new)
 
     def newest(self, wanted: Selection, after: Position = NEWEST, one_per: Terms | None = None) -> Iterator[Record]:
-        """With `one_per`, it may leave out an item if it gives a newer one that has the same of those terms."""
+        """With `one_per`, it may leave out an item if it gives a newer one that has the same of those terms.
+
+        That needs conditions which say all that the selection asks.
+        """
         indexed = self._newest_indexed(wanted.conditions, after, one_per)
         return filter(wanted.matches, chain(self._new_records(after), indexed))
 
@@ -98,16 +101,17 @@ class StoredIndex:
     @cached_property
     def _all_new_records(self) -> list[Record]:
         """Kept, since a page may ask many times in one transaction."""
-        return list(self._stored.newest(created_after=self._state.created_through)) if self._new else []
+        records = {each.id: each for each in self._stored.scan(each.id for each in self._new)}
+        return [records[each.id] for each in reversed(self._new)]
 
     def _is_numbered(self, record: Record) -> bool:
         """An item that was deleted and made again is a new one, though the index may still have its id."""
-        return record.created <= self._state.created_through
+        return not record.position.is_newer_than(self._state.through)
 
     def _new_records(self, after: Position) -> Iterable[Record]:
         if len(self._new) == LARGEST_BACKLOG:
-            return self._stored.newest(after, created_after=self._state.created_through)
-        return dropwhile(lambda each: (-each.created, each.id) <= (-after.created, after.id), self._all_new_records)
+            return takewhile(lambda each: not self._is_numbered(each), self._stored.newest(after))
+        return dropwhile(lambda each: not after.is_newer_than(each.position), self._all_new_records)
 
     def _candidates(
         self, conditions: Sequence[Sequence[Terms]], blocks: Sequence[int], one_per: Terms | None = None
@@ -127,7 +131,8 @@ class StoredIndex:
         if not self._state.size:
             return
         if not (conditions or one_per):
-            yield from self._stored.newest(after, created_through=self._state.created_through)
+            is_beyond = after.is_newer_than(self._state.through)
+            yield from self._stored.newest(self._state.through if is_beyond else after, inclusive=is_beyond)
             return
         for numbers in _batches(self._numbers_below(self._end_after(after), conditions, one_per)):
             ids = {number: key.decode() for number, key in _IDS.rows(self._connection, self._which, numbers)}
@@ -136,7 +141,7 @@ class StoredIndex:
 
     def _end_after(self, after: Position) -> int:
         """One more than the number of the next item. The item at the position itself may be gone."""
-        if after.created > self._state.created_through:
+        if after.is_newer_than(self._state.through):
             return self._state.size
         following = [each.id.encode() for each in islice(self._stored.newest(after, batch=1), 1)]
         return sum(number + 1 for (number,) in _NUMBERS.rows(self._connection, self._which, following))

@@ -1,8 +1,8 @@
 """Bring a collection's index up to date, a batch at a time.
 
 An index gives each item a number, in the order of their creation, and lists under each term the numbers that have it.
-It follows the writes rather than slowing them. What it has yet to take in is its backlog: the items that were made
-after `created_through`, and those that are noted in `index_changes`.
+It follows the writes rather than slowing them. What it has yet to take in is its backlog: the items that are newer
+than the last that it numbered, and those that are noted in `index_changes`.
 """
 
 from collections import defaultdict
@@ -12,35 +12,37 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from troth.server.codec import from_stored
-from troth.server.storage.collections import Record, StoredCollection
+from troth.server.storage.collections import OLDEST, Position, Record, StoredCollection
 from troth.server.storage.postings import BLOCK, Postings
 from troth.server.storage.statement import Among, Statement, delete_some, given, upsert
 from troth.server.storage.tables import RETIRED, index_changes, index_entries, index_postings, indexes
 
 # Other writers wait for one batch.
 _BATCH, _MOST_DELETED = 1024, 2000
+_NOTES_FETCHED = 128
 
 
 class IndexState(NamedTuple):
     id: int
-    created_through: int
+    through: Position
+    """Of the last item that it numbered."""
     size: int
     """How many numbers have been given out."""
 
 
 _STATE = Statement(
-    select(indexes.c.id, indexes.c.created_through, indexes.c.size).where(
+    select(indexes.c.id, indexes.c.created_through, indexes.c.id_through, indexes.c.size).where(
         *given(indexes.c.contract, indexes.c.collection, indexes.c.definition)
     )
 )
 _CHANGES = Statement(
-    select(index_changes.c.revision, index_changes.c.ids)
-    .where(*given(index_changes.c.index_id))
-    .order_by(index_changes.c.revision)
-    .limit(bindparam("count"))
+    select(index_changes.c.number, index_changes.c.ids)
+    .where(*given(index_changes.c.index_id), index_changes.c.number > bindparam("after"))
+    .order_by(index_changes.c.number)
+    .limit(_NOTES_FETCHED)
 )
 _FORGET_CHANGES = Statement(
-    delete(index_changes).where(*given(index_changes.c.index_id), index_changes.c.revision <= bindparam("through"))
+    delete(index_changes).where(*given(index_changes.c.index_id), index_changes.c.number <= bindparam("through"))
 )
 _ENTRIES = Among(
     lambda ids: select(index_entries.c.id, index_entries.c.number, index_entries.c.terms).where(
@@ -54,19 +56,21 @@ _DELETE_ENTRY = Statement(delete(index_entries).where(*given(*index_entries.prim
 def state_of(stored: StoredCollection, definition: str) -> IndexState | None:
     """None if the collection has no index, or one of another definition."""
     rows = _STATE.rows(stored.connection, {**stored.which, "definition": definition})
-    return IndexState(*rows[0]) if rows else None
+    return next((IndexState(each, Position(created, key.decode()), size) for each, created, key, size in rows), None)
 
 
 def noted_changes(connection: Connection, index_id: int, enough: int) -> tuple[set[str], int]:
-    """The ids in the oldest notes; and the revision at which there were enough, or 0 if these are all."""
+    """The ids in the oldest notes; and the number of the note at which there were enough, or 0 if these are all."""
     ids: set[str] = set()
     count = through = 0
-    for revision, listed in _CHANGES.rows(connection, {"index_id": index_id, "count": enough}):
-        ids.update(changed := from_stored(listed))
-        through, count = revision, count + len(changed)
-        if count >= enough:
-            return ids, through
-    return ids, 0
+    while True:
+        rows = _CHANGES.rows(connection, {"index_id": index_id, "after": through})
+        for through, listed in rows:
+            ids.update(changed := from_stored(listed))
+            if (count := count + len(changed)) >= enough:
+                return ids, through
+        if len(rows) < _NOTES_FETCHED:
+            return ids, 0
 
 
 def has_index(stored: StoredCollection) -> bool:
@@ -109,8 +113,10 @@ class Indexer:
 
     def _new_index(self, definition: str) -> IndexState:
         self._connection.execute(update(indexes).filter_by(**self._stored.which).values(definition=RETIRED))
-        state = IndexState((self._connection.scalar(select(func.max(indexes.c.id))) or 0) + 1, 0, 0)
-        self._connection.execute(insert(indexes).values(**self._stored.which, **state._asdict(), definition=definition))
+        state = IndexState((self._connection.scalar(select(func.max(indexes.c.id))) or 0) + 1, OLDEST, 0)
+        self._connection.execute(
+            insert(indexes).values(**self._stored.which, **_progress(OLDEST, 0), id=state.id, definition=definition)
+        )
         return state
 
     def _take_in_changes(self) -> bool:
@@ -118,7 +124,9 @@ class Indexer:
         ids, stopped_at = noted_changes(self._connection, index_id, _BATCH)
         if not ids:
             return False
-        records = {each.id: each for each in self._stored.scan(ids) if each.created <= self._state.created_through}
+        records = {
+            each.id: each for each in self._stored.scan(ids) if not each.position.is_newer_than(self._state.through)
+        }
         written, deleted = [], []
         entries = _ENTRIES.rows(self._connection, {"index_id": index_id}, [each.encode() for each in ids])
         for key, number, listed in entries:
@@ -135,18 +143,14 @@ class Indexer:
         return bool(stopped_at)
 
     def _take_in_new_items(self) -> bool:
-        positions = self._stored.created_after(self._state.created_through, _BATCH)
-        if not positions:
+        if not (positions := self._stored.newer_than(self._state.through, _BATCH)):
             return False
-        # Whole revisions only, so that one number says how far the index has got.
-        through = positions[-1].created
-        records = list(self._stored.newest(created_after=self._state.created_through, created_through=through))
-        entries = []
-        for number, record in enumerate(reversed(records), self._state.size):
+        records, entries = {each.id: each for each in self._stored.scan(each.id for each in positions)}, []
+        for number, record in enumerate((records[each.id] for each in positions), self._state.size):
             self._toggle(number, terms := self._terms_of(record))
             entries.append(self._entry(number, record, terms))
         _WRITE_ENTRY.run(self._connection, *entries)
-        progress = {"created_through": through, "size": self._state.size + len(entries)}
+        progress = _progress(positions[-1], self._state.size + len(entries))
         self._connection.execute(update(indexes).where(indexes.c.id == self._state.id).values(progress))
         return len(positions) == _BATCH
 
@@ -157,3 +161,7 @@ class Indexer:
 
     def _entry(self, number: int, record: Record, terms: Iterable[bytes]) -> dict[str, object]:
         return {"index_id": self._state.id, "number": number, "id": record.id.encode(), "terms": b" ".join(terms)}
+
+
+def _progress(through: Position, size: int) -> dict[str, object]:
+    return {"created_through": through.created, "id_through": through.id.encode(), "size": size}

@@ -73,13 +73,16 @@ def _page(*, tagged: bool, newest: bool) -> Statement:
 
 
 @cache
-def _following(tags_left_out: int) -> Statement:
+def _following(tags_left_out: int, *, is_tagged: bool) -> Statement:
     found = select(entries.c.position, entries.c.value).where(
         *_of_log(entries), entries.c.position > bindparam("after")
     )
     for number in range(tags_left_out):
         tagged = entry_tags.c.tag == bindparam(f"tag{number}"), entry_tags.c.position == entries.c.position
         found = found.where(~exists().where(*_of_log(entry_tags), *tagged))
+    if is_tagged:
+        tagged = entry_tags.c.tag == bindparam("tag"), entry_tags.c.position == entries.c.position
+        found = found.where(exists().where(*_of_log(entry_tags), *tagged))
     return Statement(found.order_by(entries.c.position).limit(_FETCH))
 
 
@@ -119,11 +122,12 @@ class StoredLog:
     def oldest(self, limit: int, *, offset: int = 0, tag: str | None = None) -> list[Entry]:
         return self._read(False, limit, offset, _END, tag)
 
-    def after(self, position: int, *, without: Sequence[str] = ()) -> Iterator[Entry]:
-        """The later entries that have none of these tags, oldest first, fetched a few at a time."""
-        values = {**self._which, **{f"tag{number}": tag.encode() for number, tag in enumerate(without)}}
+    def after(self, position: int, *, tag: str | None = None, without: Sequence[str] = ()) -> Iterator[Entry]:
+        """The later entries that have the one tag and none of the others, oldest first, fetched a few at a time."""
+        values = {**self._which, **{f"tag{number}": each.encode() for number, each in enumerate(without)}}
+        values["tag"], statement = (tag or "").encode(), _following(len(without), is_tagged=tag is not None)
         position = max(position, self._floor())
-        while rows := _following(len(without)).rows(self._connection, {**values, "after": position}):
+        while rows := statement.rows(self._connection, {**values, "after": position}):
             yield from (Entry(position, from_stored(value)) for position, value in rows)
             if len(rows) < _FETCH:
                 return

@@ -31,8 +31,8 @@ items = Table(
     Column("created", BigInteger, nullable=False),
     # Only for an item whose id the server made. The other children are stored in a collection for each parent.
     Column("parent", LargeBinary),
-    Index("items_by_creation", "contract", "collection", "created"),
 )
+Index("items_by_creation", items.c.contract, items.c.collection, items.c.created, items.c.id.desc())
 
 # These four can be made again from the items. storage/index.py explains them.
 indexes = Table(
@@ -43,6 +43,7 @@ indexes = Table(
     Column("collection", Text, nullable=False),
     Column("definition", Text, nullable=False),
     Column("created_through", BigInteger, nullable=False),
+    Column("id_through", LargeBinary, nullable=False),
     Column("size", BigInteger, nullable=False),
     Index("indexes_by_collection", "contract", "collection"),
 )
@@ -71,7 +72,7 @@ index_changes = Table(
     "index_changes",
     metadata,
     Column("index_id", BigInteger, primary_key=True),
-    Column("revision", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
     Column("ids", Text, nullable=False),
     sqlite_with_rowid=False,
 )

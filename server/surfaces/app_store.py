@@ -1,5 +1,6 @@
 """The store as an app's commands see it. Servers may be using it meanwhile."""
 
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -9,8 +10,11 @@ from troth.contract import Contract, load
 from troth.server.handlers.app import App
 from troth.server.handlers.catalog import Space
 from troth.server.handlers.data import Data
+from troth.server.handlers.effects import Effects
 from troth.server.handlers.saving import save
 from troth.server.handlers.transaction import Setting, Transaction
+from troth.server.storage.database import PAUSE_SECONDS
+from troth.server.storage.logs import delete_cleared_entries, has_cleared_entries
 from troth.server.storage.store import Store
 
 T = TypeVar("T")
@@ -26,17 +30,23 @@ class AppStore:
         self._setting = Setting({contract.name: Space(contract, [app])})
 
     def read(self, work: Callable[[Data], T]) -> T:
-        return self._store.run(lambda connection: work(self._data(connection, may_write=False)), write=False)
+        return self._store.run(lambda connection: work(self._data(connection, False, Effects())), write=False)
 
     def write(self, work: Callable[[Data], T]) -> T:
         """One transaction. The contract's schemas and rules are not applied, and no audit row is saved."""
 
+        effects = Effects()
+
         def saving(connection: Connection) -> T:
-            result = work(data := self._data(connection, may_write=True))
+            result = work(data := self._data(connection, True, effects))
             save(data.transaction)
             return result
 
-        return self._store.run(saving, write=True)
+        result = self._store.run(saving, write=True)
+        while effects.has_cleared and self._store.run(has_cleared_entries, write=False):
+            self._store.run(delete_cleared_entries, write=True)
+            time.sleep(PAUSE_SECONDS)
+        return result
 
-    def _data(self, connection: Connection, *, may_write: bool) -> Data:
-        return Data(Transaction(connection, self._setting, may_write), self.contract.name)
+    def _data(self, connection: Connection, may_write: bool, effects: Effects) -> Data:
+        return Data(Transaction(connection, self._setting, may_write, effects), self.contract.name)

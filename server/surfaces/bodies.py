@@ -70,7 +70,8 @@ def screened(message: bytes) -> bytes:
         rest = encoded({**envelope, "params": {**params, "arguments": {_LEFT_OUT: True}}})
         if not has_too_many_values(rest):
             # The envelope's own few values may be what took it past the limit.
-            return rest if has_too_many_values(bytes(params["arguments"])) else message
+            is_theirs = has_too_many_values(bytes(params["arguments"]))
+            return rest if is_theirs else encoded({**envelope, "params": params})
     raise TooLarge(f"the message {TOO_MANY_VALUES}")
 
 

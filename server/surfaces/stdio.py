@@ -139,6 +139,7 @@ async def serve_stdio(pipeline: Pipeline, page_bytes: int) -> None:
     server.middleware.append(requests)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: loop.call_soon_threadsafe(lines.end))
+    pipeline.transactions.upkeep.start()
     try:
         files = cast("tuple[anyio.AsyncFile[str], anyio.AsyncFile[str]]", (lines, output))
         async with stdio_server(*files) as (incoming, refusals), refusals:

@@ -49,6 +49,7 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with manager.run():
+            pipeline.transactions.upkeep.start()
             on_ready()
             yield
         await pipeline.close()

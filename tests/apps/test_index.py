@@ -17,7 +17,11 @@ from troth.server.storage.checking import contradictions
 from troth.server.storage.collections import Position
 from troth.server.storage.indexing import Indexer
 
-STATUSES, LABELS, WORDS = ("open", "doing", "done"), "xyzw", ("hose", "house", "gate", "更新", "更に", "rare")
+STATUSES, LABELS, WORDS = (
+    ("open", "doing", "done"),
+    "xyzw",
+    ("hose", "house", "gate", "更新", "更に", "東京都", "東京京都", "rare"),
+)
 IN_ID_ORDER = ("contract.json", ("tools", "list_tickets", "paging", "order"), "id")
 
 
@@ -26,17 +30,23 @@ def _tiny(monkeypatch):
     """So that a few dozen items fill many blocks and batches, and overflow the backlog."""
     for module in ("postings", "indexing", "index", "checking"):
         monkeypatch.setattr(f"troth.server.storage.{module}.BLOCK", 8)
-    for name, value in {"indexing._BATCH": 5, "index._FETCH": 3, "index.LARGEST_BACKLOG": 12}.items():
+    for name, value in {
+        "indexing._BATCH": 5,
+        "index._FETCH": 3,
+        "collections._IDS_IN_A_NOTE": 2,
+        "indexing._NOTES_FETCHED": 3,
+        "index.LARGEST_BACKLOG": 12,
+    }.items():
         monkeypatch.setattr(f"troth.server.storage.{name}", value)
 
 
 def change_some(chance, data):
     tickets = data.collection("tickets")
-    for key in (f"t{chance.randrange(60)}" for _ in range(chance.choice([1, 2, 7]))):
+    for key in (f"t{chance.randrange(60)}" for _ in range(chance.choice([1, 2, 7, 15]))):
         if chance.random() < 0.3:
             tickets.delete(key)
         if chance.random() < 0.8:
-            words = " ".join(chance.choices(WORDS, [9, 9, 9, 9, 9, 1], k=2))
+            words = " ".join(chance.choices(WORDS, [9, 9, 9, 9, 9, 9, 9, 1], k=2))
             fields = {"status": chance.choice(STATUSES), "labels": chance.sample(LABELS, chance.randrange(3))}
             tickets.put({"id": key, "project": chance.choice("ab"), "title": words, **fields})
 
@@ -97,7 +107,7 @@ def settled(tracker):
 def test_a_page_decodes_few_items_once_a_start_has_built_the_index(start, db, monkeypatch, changes):
     def fill(data):
         data.collection("projects").put({"name": "a"})
-        for number in range(upkeep.LARGEST_BACKLOG):
+        for number in range(upkeep.BACKLOG_DUE):
             title, status = ("Rare word", "done") if number % 500 == 7 else ("Common", "open")
             data.collection("tickets").put({"id": str(number), "project": "a", "title": title, "status": status})
 
@@ -122,10 +132,13 @@ def test_a_cursor_belongs_to_its_filters_and_its_query(start):
 
 def test_a_changed_contract_gets_a_new_index_and_the_older_process_still_answers(start, db, monkeypatch):
     monkeypatch.setattr(upkeep, "QUIET_SECONDS", 0.01)
-    older = start(("contract.json", ("tools", "list_tickets", "reads", 0, "filters", "$.label"), GONE))
+    older = start(
+        older_contract := ("contract.json", ("tools", "list_tickets", "reads", 0, "filters", "$.label"), GONE)
+    )
     ticket = older.open("a", "Secret", labels=["x"])
     settled(older)
-    newer = start()
+    # This one has only seen the first index, and has never added to it.
+    older, newer = start(older_contract), start()
     assert newer.titles("a", label="x") == ["Secret"]
     settled(newer)
     older("update_ticket", id=ticket, title="Plain", labels=["y"])

@@ -28,6 +28,7 @@ MISTAKES = {
     "needs text or an integer at $.name": lambda call: call.collection().put({"name": 1.5}),
     "raised SystemExit": lambda call: sys.exit("Secret"),
     "only a tool with the effect wait": lambda call: (_ for _ in ()).throw(NotYet()),
+    "is a log": lambda call: call.collection("notes", "a").put({"id": "Secret"}),
     "has no such filter": lambda call: call.collection("tickets").find({"$.state": "Secret"}),
 }
 
@@ -96,6 +97,7 @@ def test_what_is_stored_under_an_undeclared_name_stays_within_reach(start):
     ("app", "said"),
     [
         (App("traker", __file__), "no --contract has that name"),
+        (App("tracker", __file__, collections=["waiters"]), "Give yours another"),
         (App("tracker", __file__, indexes={"tikets": Index()}), "none of its collections"),
         (App("tracker", __file__, indexes={"tickets": Index(filters=["status"])}), "status is not a JSONPath"),
         (App("tracker", __file__, first_items=lambda data: data.collection("x")), r"test_mistakes.py:\d+: Mistake"),

@@ -5,6 +5,7 @@ import pytest
 from tests.apps.tracker import GONE
 from tests.support.activities import fresh
 from tests.support.owner import sql, state
+from troth.server.storage.index import StoredIndex
 
 ON_DELETE = [("collections", name, "parent", "onDelete") for name in ("tickets", "notes")]
 LIST = ("tools", "list_tickets", "reads", 0)
@@ -101,3 +102,48 @@ def test_items_from_before_parents_were_stored_are_placed_by_their_fields_or_els
     assert (tracker.titles("a"), tracker.titles("b")) == (["Unknown", "Named"], ["Unknown"])
     tracker("delete_project", name="a")
     assert tracker.titles("b") == ["Unknown"]
+
+
+def test_an_items_own_field_is_not_taken_for_a_parent_that_was_never_stored(start, db):
+    wrapped = {"type": "object", "properties": {"title": {"type": "string"}, "ticket": {"$ref": "#/$defs/open"}}}
+    writes = ("tools", "open_ticket", "writes")
+    changes = [("schemas.json", ("$defs", "wrapped"), wrapped), ("contract.json", (*writes, "items"), "$.ticket")]
+    changes += [("contract.json", (*writes[:2], "input"), "schemas.json#/$defs/wrapped")]
+    tracker = start(*changes, ("contract.json", (*writes, "parent"), "$.title"))
+    tracker("open_ticket", title="a", ticket={"requestId": "1", "project": "a", "title": "garden", "status": "open"})
+    for statement in ("UPDATE items SET parent = NULL", "DELETE FROM indexes"):
+        sql(db, statement)
+    tracker("create_project", name="garden")
+    assert tracker.titles("a") == ["garden"]
+
+
+def test_deleting_a_namesake_that_is_stored_apart_takes_no_children(start):
+    def delete_a_draft(request, call):
+        call.collection("projects", "drafts").delete(request["name"])
+
+    def make_a_draft(request, call):
+        call.collection("projects", "drafts").put({"name": "a"})
+
+    tracker = start(
+        delete_project=delete_a_draft, post_note=lambda request, call: make_a_draft(request, call) or {"id": "x"}
+    )
+    tracker.open("a", "One")
+    tracker("post_note", requestId="1", project="a", text="Draft")
+    assert (tracker("delete_project", name="a"), tracker.titles("a")) == ({}, ["One"])
+
+
+def test_a_cascade_reaches_grandchildren_with_one_query_for_all_their_parents(start, db, monkeypatch):
+    parent = {"collection": "tickets", "variable": "project", "error": "no-ticket"}
+
+    def open_with_a_comment(request, call):
+        ticket = call.collection().put(call.items[0] | {"id": fresh()})
+        call.collection("comments").put({"id": fresh()}, parent=ticket.id)
+        return {"id": ticket.id}
+
+    comments = ("contract.json", ("collections", "comments"), {"id": "$.id", "marker": "$.text", "parent": parent})
+    tracker, queries, newest = start(comments, open_ticket=open_with_a_comment), [], StoredIndex.newest
+    for project in "aaaaab":
+        tracker.open(project, "One")
+    monkeypatch.setattr(StoredIndex, "newest", lambda *arguments: queries.append(1) or newest(*arguments))
+    assert (tracker("delete_project", name="a"), len(queries)) == ({}, 2)
+    assert len(sql(db, "SELECT id FROM items WHERE collection = 'comments'")) == 1

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.apps.tracker import FLAGS
+from tests.apps.tracker import FLAGS, changed_contract
 from tests.pages.owner import button, new_link, toast
 from tests.support.activities import fresh
 from tests.support.processes import serving
@@ -25,4 +25,30 @@ def test_it_follows_writes_and_its_search_and_buttons_work(stranger, tmp_path):
         button(stranger, "Close").click()
         expect(toast(stranger)).to_have_text("Ticket closed")
         expect(stranger.locator("#tickets li")).to_have_text([f"{HOSTILE} done"])
+        stranger.goto("about:blank")
+
+
+FORMS = """{% extends "layout.html" %}{% block content %}
+<form id="taken" data-action="create_project" data-arguments='{"name": "inbox"}' data-fresh="unused">
+<button>Take</button></form>
+<form id="plain" data-action="open_ticket" data-arguments='{"project": "inbox"}' data-fresh="requestId title">
+<select name="status"><option>doing</option></select><input name="body"><button>Add</button></form>
+{% endblock %}"""
+
+
+def test_a_form_leaves_out_what_is_blank_and_never_takes_a_refusal_for_a_success(stranger, tmp_path):
+    changes = [("schemas.json", ("$defs", "project", "properties", "unused"), {"type": "string"})]
+    changes.append(("contract.json", ("tools", "create_project", "writes", "ifExists", "error"), "already-exists"))
+    folder = changed_contract(tmp_path / "tracker", changes).folder
+    (folder / "templates/tickets.html").write_text(FORMS)
+    flags = "--contract", folder, "--handlers", folder / "handlers.py"
+    with serving(tmp_path / "troth.db", *flags) as served, http(served.url) as client:
+        stranger.goto(new_link(served))
+        button(stranger, "Take").click()
+        expect(toast(stranger)).to_contain_text("is taken")
+        with stranger.expect_response("**/open_ticket"):
+            button(stranger, "Add").click()
+        [ticket] = Api(client).call("list_tickets", {"project": "inbox"})["tickets"]
+        assert (ticket["status"], "body" in ticket) == ("doing", False)
+        expect(toast(stranger)).not_to_contain_text("undefined")
         stranger.goto("about:blank")

@@ -8,7 +8,7 @@ from tests.rooms.agents import PREFIX, ROOMS, code, listed, texts, waiter
 from tests.support.stores import engines_led_by
 from troth.contract.documents.values import byte_size
 from troth.contract.format.scenarios import substituted
-from troth.server.handlers.waiters import WAITERS
+from troth.server.handlers.catalog import WAITERS
 
 
 def is_like(actual, expected):

@@ -105,11 +105,13 @@ def test_a_clear_hides_everything_at_once_and_deletes_it_in_short_transactions(a
     ]
     with_data(db, "rooms", lambda data: rooms.append(data.log("messages", room), *old))
 
-    assert with_data(db, "rooms", lambda data: data.log("messages", room).clear()) == 45
+    # As by a process that ends at once.
+    assert agents.store.run(lambda each: logs.StoredLog(each, "rooms", f"messages/{room}").clear(), write=True) == 45
     assert len(sql(db, "SELECT id FROM entries")) == 35
     assert agents.call("get_messages", roomName=room, agentName="bob", mentionsOnly=True)["messages"] == []
     assert agents.call("get_messages", roomName=room, before="44")["data"]["errorCode"] == "VALIDATION_ERROR"
-    with_data(db, "rooms", lambda data: rooms.append(data.log("messages", room), old[-1]))
+    again = [("44", old[-1], ["by:ann", "to:bob"])]
+    agents.store.run(lambda each: logs.StoredLog(each, "rooms", f"messages/{room}").extend(again), write=True)
     assert agents.store.run(lambda connection: list(contradictions(connection)), write=False) == []
     assert (
         [each["id"] for each in agents.history(room)]
@@ -118,7 +120,8 @@ def test_a_clear_hides_everything_at_once_and_deletes_it_in_short_transactions(a
     )
 
     async def swept():
+        await agents.calling("send_message", roomName=room, agentName="ann", message="Later")
         await asyncio.wait_for(agents.pipeline.transactions.upkeep._task, PATIENCE)
 
     agents.run(swept())
-    assert [len(sql(db, f"SELECT * FROM {table}")) for table in ("entries", "entry_tags", "cleared_logs")] == [1, 2, 0]
+    assert [len(sql(db, f"SELECT * FROM {table}")) for table in ("entries", "entry_tags", "cleared_logs")] == [2, 3, 0]

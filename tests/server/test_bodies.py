@@ -42,6 +42,11 @@ def test_so_many_outside_the_arguments_refuse_the_message(client, stdio):
     assert ((answer := stdio.receive())["id"], answer["error"]["code"]) == (7, -32600)
 
 
+def test_a_repeated_key_hides_no_values():
+    message = b'{"params": {"arguments": ' + MANY + b', "arguments": {}}}'
+    assert json.loads(bodies.screened(message)) == {"params": {"arguments": {}}}
+
+
 def batch():
     members = [tool_call(READ, {"activityIds": [name]}, number=name) for name in "ab"]
     members += [encoded({"jsonrpc": "2.0", "method": "notifications/initialized"}), b"7"]

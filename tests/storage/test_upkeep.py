@@ -35,7 +35,7 @@ def sample(tmp_path):
         Indexer(activities.stored, definition.digest, definition.terms_of).take_in_batch()
 
     with_data(db, "activities", index)
-    sql(db, "INSERT INTO index_changes VALUES (1, 3, '[\"hose\"]')")
+    sql(db, "INSERT INTO index_changes VALUES (1, 1, '[\"hose\"]')")
     sql(db, "INSERT INTO cleared_logs VALUES ('rooms', 'messages/gone', 7)")
     return db
 

@@ -4,4 +4,4 @@ from troth.server import App
 from troth.server.apps.rooms.pages import PAGES
 from troth.server.apps.rooms.room import CURSORS
 
-app = App("rooms", __file__, collections=[CURSORS], pages=PAGES)
+app = App("rooms", __file__, places=[CURSORS], pages=PAGES)

@@ -1,15 +1,16 @@
 """Draw an app's page inside the frame, with every app's panels, from one snapshot of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from jinja2 import TemplateSyntaxError, UndefinedError
 from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from troth.server import logs
-from troth.server.failures import SetupError, StoreError
+from troth.server.failures import Mistake, SetupError, StoreError
 from troth.server.handlers.app import App
 from troth.server.handlers.controls import Controls
 from troth.server.handlers.page import Page, PageRequest, View
@@ -53,7 +54,7 @@ class Frame:
             except StoreError:
                 raise
             except Exception as error:
-                logs.failure(page.path, error)
+                logs.failure(page.path, _explained(error))
                 return PlainTextResponse("This page could not be drawn. The server's log says why.", 500, HEADERS)
 
         return show
@@ -63,9 +64,26 @@ class Frame:
         for its_app, panel in self._panels:
             view = View(transaction, its_app.contract_name, asked, self._tools)
             template = self._templates[its_app].get_template(panel.template)
-            panels[panel.place] += Markup(template.render(panel.load(view) if panel.load else {}, view=view))
+            panels[panel.place] += Markup(template.render(_loaded(panel.load, view) if panel.load else {}, view=view))
         view = View(transaction, app.contract_name, asked, self._tools, fetched)
         frame = {**self._constant, "panels": panels, "undecided": len(Controls(transaction).approvals.waiting())}
         return (
-            self._templates[app].get_template(page.template).render(page.load(view), page=page, view=view, frame=frame)
+            self._templates[app]
+            .get_template(page.template)
+            .render(_loaded(page.load, view), page=page, view=view, frame=frame)
         )
+
+
+def _loaded(load: Callable[[View], Mapping[str, Any]], view: View) -> Mapping[str, Any]:
+    if not isinstance(variables := load(view), Mapping):
+        raise Mistake(f"its load gave the type {type(variables).__name__}, not a dict")
+    return variables
+
+
+def _explained(error: Exception) -> Exception:
+    """With its text, where that quotes only the template."""
+    if isinstance(error, TemplateSyntaxError) or (
+        isinstance(error, UndefinedError) and str(error).endswith("undefined")
+    ):
+        return Mistake(str(error.message)).with_traceback(error.__traceback__)
+    return error

@@ -11,7 +11,7 @@ def upgrade() -> None:
     op.drop_table("tags")
     op.drop_column("items", "tags")
     op.add_column("items", sa.Column("parent", sa.LargeBinary))
-    op.create_index("items_by_creation", "items", ["contract", "collection", "created"])
+    op.create_index("items_by_creation", "items", ["contract", "collection", "created", sa.text("id DESC")])
     op.create_table(
         "indexes",
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("collection", sa.Text, nullable=False),
         sa.Column("definition", sa.Text, nullable=False),
         sa.Column("created_through", sa.BigInteger, nullable=False),
+        sa.Column("id_through", sa.LargeBinary, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
     )
     op.create_index("indexes_by_collection", "indexes", ["contract", "collection"])
@@ -41,7 +42,7 @@ def upgrade() -> None:
     op.create_table(
         "index_changes",
         sa.Column("index_id", sa.BigInteger, primary_key=True),
-        sa.Column("revision", sa.BigInteger, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
         sa.Column("ids", sa.Text, nullable=False),
         sqlite_with_rowid=False,
     )

@@ -2,7 +2,7 @@
 //
 //   data-action, data-arguments   the tool, and the arguments that are known beforehand
 //   data-into                     the argument under which a form's changed fields go
-//   data-fresh                    an argument that gets a new id; a form with one sends every field, and is then emptied
+//   data-fresh                    the arguments that get a new id; such a form sends every filled field, and is emptied
 //   data-fallback                 for a field that is left empty, the one whose value it takes
 //   data-done, data-undo          what to say afterwards, and the arguments that take it back
 //   data-discards                 a field whose typing the button replaces
@@ -68,7 +68,7 @@ export function press(button) {
   inTurn(button, async (part) => {
     if (!button.isConnected) return;
     const dropTyping = () => field && field.value === typed && discard(field);
-    const input = { ...JSON.parse(given), ...(fresh && { [fresh]: `own-${freshId()}` }) };
+    const input = { ...JSON.parse(given), ...withIds(fresh, newId()) };
     const body = await perform(part, action, input, dropTyping);
     if (!body?.ok) return body && toast(explain(body.error));
     const takeBack = () => inTurn(part, async () => report(await perform(part, action, JSON.parse(undo)), "Undone"));
@@ -76,28 +76,37 @@ export function press(button) {
   });
 }
 
+const newId = () => `own-${freshId()}`;
+const withIds = (names, id) => Object.fromEntries((names?.split(" ") ?? []).map((name) => [name, id]));
+
 const report = (body, done) => body && toast(body.ok ? done : explain(body.error));
 
 export function submit(form) {
+  // Noted now, since a second press of Enter gets its turn only when the form has been emptied.
+  const addsAsItIs = form.dataset.fresh && !holdsUnsaved(form);
   inTurn(form, async (part) => {
     if (inConflict(form)) return outcomeOf(form).firstChild?.focus();
-    if (!holdsUnsaved(form)) return closeEditor(form);
+    if (!holdsUnsaved(form) && !addsAsItIs) return closeEditor(form);
     const { action, arguments: given = "{}", into, fresh, done } = form.dataset;
     const sent = fieldsOf(form).filter((field) => fresh || isTyped(field)).map((field) => [field, field.value]);
-    const values = Object.fromEntries(sent.map(([field]) => [field.name, valueOf(field)]));
+    const filled = sent.filter(([field]) => !fresh || field.value);
+    const values = Object.fromEntries(filled.map(([field]) => [field.name, valueOf(field)]));
     const fallbacks = JSON.parse(form.querySelector("[data-fallback]")?.dataset.fallback ?? "{}");
     for (const [name, other] of Object.entries(fallbacks)) values[name] ||= values[other];
-    if (fresh) values[fresh] = idFor(form, values);
+    const ids = withIds(fresh, idFor(form, values));
+    Object.assign(values, ids);
 
     outcomeOf(form).replaceChildren();
     const body = await perform(part, action, { ...JSON.parse(given), ...(into ? { [into]: values } : values) });
-    // An earlier try, whose answer was lost, may have added it.
-    if (body?.ok || (fresh && body?.error.code === "already-exists")) {
+    // Only an earlier try, whose answer was lost, can have taken an id that was made here.
+    if (body?.ok || Object.keys(ids).some((name) => body?.error.message.startsWith(`$.${name}: is taken`))) {
       adding.delete(form);
       if (fresh) for (const [field, value] of sent) if (field.value === value) discard(field);
       if (!holdsUnsaved(form)) closeEditor(form);
       review();
-      toast(done);
+      if (done) toast(done);
+    } else if (body && !outcomeOf(form).isConnected) {
+      toast(explain(body.error, form));
     } else if (body && !inConflict(form)) {
       outcomeOf(form).replaceChildren(element("p", { className: "refusal" }, explain(body.error, form)));
     }
@@ -113,7 +122,7 @@ function valueOf(field) {
 
 function idFor(form, values) {
   const text = JSON.stringify(values);
-  if (adding.get(form)?.text !== text) adding.set(form, { text, id: `own-${freshId()}` });
+  if (adding.get(form)?.text !== text) adding.set(form, { text, id: newId() });
   return adding.get(form).id;
 }
 

@@ -7,7 +7,8 @@ import { element } from "./notices.js";
 const began = new Map();
 
 const versionOf = (form) => form.closest("[data-version]")?.dataset.version;
-export const outcomeOf = (form) => form.querySelector(".outcome");
+// For a form that has no such place, it is one that is not on the page.
+export const outcomeOf = (form) => form.querySelector(".outcome") ?? document.createElement("div");
 export const inConflict = (form) => began.has(form) && began.get(form) !== versionOf(form);
 
 /** The owner's own change is no conflict. */

@@ -26,6 +26,6 @@ function clearLater(region) {
 /** A refusal in the owner's words: a field's label in place of its path, and no rule names. */
 export function explain({ code, message }, form) {
   if (["forbidden", "unauthorized"].includes(code)) return "You are signed out. Run troth open, then try again here.";
-  const label = (_, name) => `${form?.elements[name]?.labels[0].textContent ?? name}: `;
+  const label = (_, name) => `${form?.elements[name]?.labels[0]?.textContent ?? name}: `;
   return message.replace(/^\$(?:\.\w+)*\.(\w+): /gm, label).replace(/ \[\w+\]$/gm, "");
 }
