@@ -16,7 +16,7 @@ from tests.apps.tracker import FOLDER, HANDLERS, changed_contract
 from troth.contract.documents.values import JsonObject
 from troth.server import Data, open_store
 
-FEW, PAGE, CALLS = 1000, 50, 40
+FEW, PAGE, CALLS = 1000, 50, 20
 RARE = 100
 """In either store, so many tickets have the rare word and the rare label. They are spread evenly."""
 

@@ -1,5 +1,6 @@
 """The one path of every call, on every surface."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -105,10 +106,12 @@ class Pipeline:
         *,
         page_bytes: int = 0,
         channel: WaitChannel | None = None,
+        is_large: bool = False,
     ) -> Outcome:
+        """Large arguments are judged on a thread."""
         entry = Entry(action.tool.name, caller)
         try:
-            _, arguments, spelled = await self._admitted(action, arguments, caller)
+            _, arguments, spelled = await self._admitted(action, arguments, caller, is_large)
             entry.ids = _ids_named(action.tool, arguments)
 
             def call_in(transaction: Transaction) -> Call:
@@ -147,11 +150,12 @@ class Pipeline:
         finally:
             entry.log()
 
-    async def _admitted(self, action: Action, arguments: Json, caller: Caller) -> Judgement:
+    async def _admitted(self, action: Action, arguments: Json, caller: Caller, is_large: bool) -> Judgement:
         """`arguments` may be a surface's own Refusal of a body that it did not parse."""
         scopes.require_declared(caller, action.tool.scope)
         if not isinstance(arguments, Refusal):
-            judgement = judge(action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
+            judging = partial(judge, action.contract, action.tool, arguments, most=_PROBLEMS_SHOWN + 1)
+            judgement = await asyncio.to_thread(judging) if is_large else judging()
             if not (verdict := judgement.verdict).code:
                 return judgement
             lines = [str(problem) for problem in verdict.problems[:_PROBLEMS_SHOWN]]

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import bindparam, select
 
 from troth.server.storage.collections import NEWEST, OLDEST, Position, Record, StoredCollection
-from troth.server.storage.indexing import IndexState, noted_changes, state_of
+from troth.server.storage.indexing import IndexState, noted_changes, numbers_of, state_of
 from troth.server.storage.postings import BLOCK, Bitmaps, Postings, Terms, numbers_in
 from troth.server.storage.statement import Among, Statement, given
 from troth.server.storage.tables import index_entries
@@ -31,7 +31,6 @@ _NO_INDEX = IndexState(0, OLDEST, 0)
 
 _c = index_entries.c
 _IDS = Among(lambda numbers: select(_c.number, _c.id).where(*given(_c.index_id), _c.number.in_(numbers)))
-_NUMBERS = Among(lambda ids: select(_c.number).where(*given(_c.index_id), _c.id.in_(ids)))
 _WALK = Statement(
     select(_c.id, _c.number)
     .where(*given(_c.index_id), _c.id >= bindparam("start"))
@@ -68,12 +67,18 @@ class StoredIndex:
 
     def by_id(self, wanted: Selection, after: str | None = None) -> Iterator[Record]:
         if not (self._state.size and wanted.conditions) or len(self._new) == LARGEST_BACKLOG:
-            return filter(wanted.matches, self._stored.scan(after=after))
+            yield from filter(wanted.matches, self._stored.scan(after=after))
+            return
+        if self._are_most_items(wanted.conditions):
+            # Then a page is usually full after a short scan, with no need to read every block.
+            for record in islice(self._stored.scan(after=after), 4 * _FETCH):
+                after = record.id
+                yield from filter(wanted.matches, [record])
         start = b"" if after is None else after.encode() + b"\0"
         new = sorted(key for each in self._new if (key := each.id.encode()) >= start)
         keys = heapq.merge(new, self._ids_from(start, self._candidates(wanted.conditions, self._all_blocks)))
-        ids = (key.decode() for key, _ in groupby(keys))
-        return filter(wanted.matches, chain.from_iterable(map(self._stored.scan, _batches(ids))))
+        for ids in _batches(key.decode() for key, _ in groupby(keys)):
+            yield from filter(wanted.matches, self._stored.scan(ids))
 
     def count(self, wanted: Selection) -> int:
         """For a selection whose conditions say all that it asks."""
@@ -90,7 +95,7 @@ class StoredIndex:
     @cached_property
     def _changed_bits(self) -> Bitmaps:
         bitmaps: Bitmaps = defaultdict(int)
-        for (number,) in _NUMBERS.rows(self._connection, self._which, [each.encode() for each in self._changed]):
+        for number in numbers_of(self._connection, self._state.id, self._changed):
             bitmaps[number // BLOCK] |= 1 << number % BLOCK
         return dict(bitmaps)
 
@@ -103,6 +108,10 @@ class StoredIndex:
         """Kept, since a page may ask many times in one transaction."""
         records = {each.id: each for each in self._stored.scan(each.id for each in self._new)}
         return [records[each.id] for each in reversed(self._new)]
+
+    def _are_most_items(self, conditions: Sequence[Sequence[Terms]]) -> bool:
+        """Going by the first block."""
+        return 2 * self._postings.matching(conditions, [0]).get(0, 0).bit_count() > min(self._state.size, BLOCK)
 
     def _is_numbered(self, record: Record) -> bool:
         """An item that was deleted and made again is a new one, though the index may still have its id."""
@@ -143,8 +152,8 @@ class StoredIndex:
         """One more than the number of the next item. The item at the position itself may be gone."""
         if after.is_newer_than(self._state.through):
             return self._state.size
-        following = [each.id.encode() for each in islice(self._stored.newest(after, batch=1), 1)]
-        return sum(number + 1 for (number,) in _NUMBERS.rows(self._connection, self._which, following))
+        following = [each.id for each in islice(self._stored.newest(after, batch=1), 1)]
+        return sum(number + 1 for number in numbers_of(self._connection, self._state.id, following))
 
     def _numbers_below(self, end: int, conditions: Sequence[Sequence[Terms]], one_per: Terms | None) -> Iterator[int]:
         top, width = (end - 1) // BLOCK, 1

@@ -44,9 +44,12 @@ _CHANGES = Statement(
 _FORGET_CHANGES = Statement(
     delete(index_changes).where(*given(index_changes.c.index_id), index_changes.c.number <= bindparam("through"))
 )
+_NUMBERS = Among(
+    lambda ids: select(index_entries.c.number).where(*given(index_entries.c.index_id), index_entries.c.id.in_(ids))
+)
 _ENTRIES = Among(
-    lambda ids: select(index_entries.c.id, index_entries.c.number, index_entries.c.terms).where(
-        *given(index_entries.c.index_id), index_entries.c.id.in_(ids)
+    lambda numbers: select(index_entries.c.id, index_entries.c.number, index_entries.c.terms).where(
+        *given(index_entries.c.index_id), index_entries.c.number.in_(numbers)
     )
 )
 _WRITE_ENTRY = upsert(index_entries)
@@ -71,6 +74,10 @@ def noted_changes(connection: Connection, index_id: int, enough: int) -> tuple[s
                 return ids, through
         if len(rows) < _NOTES_FETCHED:
             return ids, 0
+
+
+def numbers_of(connection: Connection, index_id: int, ids: Iterable[str]) -> list[int]:
+    return [number for (number,) in _NUMBERS.rows(connection, {"index_id": index_id}, [each.encode() for each in ids])]
 
 
 def has_index(stored: StoredCollection) -> bool:
@@ -128,7 +135,7 @@ class Indexer:
             each.id: each for each in self._stored.scan(ids) if not each.position.is_newer_than(self._state.through)
         }
         written, deleted = [], []
-        entries = _ENTRIES.rows(self._connection, {"index_id": index_id}, [each.encode() for each in ids])
+        entries = _ENTRIES.rows(self._connection, {"index_id": index_id}, numbers_of(self._connection, index_id, ids))
         for key, number, listed in entries:
             record, old = records.get(key.decode()), set(listed.split())
             new = self._terms_of(record) if record else frozenset()

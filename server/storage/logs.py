@@ -46,13 +46,8 @@ _POSITION = Statement(
     select(entries.c.position).where(*_of_log(entries), entries.c.id == bindparam("id"), entries.c.position > _FLOOR)
 )
 _READ_FLOOR, _WRITE_FLOOR = Statement(_CLEARED), upsert(cleared_logs)
-_FREE_IDS = Among(
-    lambda ids: (
-        delete(entries)
-        .where(*_of_log(entries), entries.c.id.in_(ids), entries.c.position <= _FLOOR)
-        .returning(entries.c.position)
-    )
-)
+_POSITIONS = Among(lambda ids: select(entries.c.position).where(*_of_log(entries), entries.c.id.in_(ids)))
+_DELETE = Statement(delete(entries).where(*_of_log(entries), entries.c.position == bindparam("position")))
 _TOTAL = Statement(
     select(log_totals.c.entries, log_totals.c.bytes).where(*_of_log(log_totals), log_totals.c.tag == bindparam("tag"))
 )
@@ -110,8 +105,10 @@ class StoredLog:
                 total = totals.setdefault(tag, {**self._which, "tag": tag.encode(), "entries": 0, "bytes": 0})
                 total["entries"] += 1
                 total["bytes"] += size
-        if self._floor():
-            list(_FREE_IDS.rows(self._connection, self._which, [each["id"] for each in rows]))
+        if floor := self._floor():
+            # A cleared entry that is still to be deleted may have one of these ids.
+            taken = _POSITIONS.rows(self._connection, self._which, [each["id"] for each in rows])
+            _DELETE.run(self._connection, *({**self._which, "position": at} for (at,) in taken if at <= floor))
         _APPEND.run(self._connection, *rows)
         _TAG.run(self._connection, *tag_rows)
         _COUNT.run(self._connection, *totals.values())

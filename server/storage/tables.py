@@ -56,6 +56,8 @@ index_entries = Table(
     Column("id", LargeBinary, nullable=False),
     Column("terms", LargeBinary, nullable=False),
     Index("index_entries_by_id", "index_id", "id", "number"),
+    # Otherwise SQLite would rather read all of that index than look numbers up.
+    sqlite_with_rowid=False,
 )
 
 index_postings = Table(

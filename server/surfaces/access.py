@@ -152,7 +152,7 @@ class Access:
         session = (
             "" if surface == "mcp" else (request := HTTPConnection(scope)).cookies.get(session_cookie(request), "")
         )
-        if session and await store.read(lambda db: sign_ins.is_session(db, session)):
+        if session != "" and await store.read(lambda db: sign_ins.is_session(db, session)):
             return Caller("ui", "page")
         if surface == "page":
             return Caller("anonymous", surface)

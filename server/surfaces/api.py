@@ -1,5 +1,8 @@
 """Every tool as `POST /api/actions/<name>`."""
 
+from collections.abc import Mapping
+from functools import partial
+
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -28,14 +31,20 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
 
     def route(action: Action) -> Route:
         async def act(request: Request) -> Response:
+            body = b""
             try:
-                arguments = await _arguments(request, action)
+                body = await bodies.bounded_body(request.receive)
+                arguments = await bodies.in_proportion(partial(_arguments, action, request.headers), body)
+            except bodies.TooLarge as error:
+                arguments = _BadBody(413, bodies.too_large(action.contract, action.tool, str(error)))
             except _BadBody as bad:
                 arguments = bad
             except ClientDisconnect:
                 return Response(status_code=400)
             channel = channel_of(request) if action.tool.waits else None
-            outcome = await pipeline.call(action, arguments, caller_of(request.scope), channel=channel)
+            outcome = await pipeline.call(
+                action, arguments, caller_of(request.scope), channel=channel, is_large=len(body) > bodies.LARGE_BYTES
+            )
             status = action.contract.errors.status(outcome.error) if outcome.error else 200
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
                 status = arguments.status
@@ -46,18 +55,15 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
     return [Route("/openapi.json", describe), *map(route, pipeline.actions.values())]
 
 
-async def _arguments(request: Request, action: Action) -> Json:
+def _arguments(action: Action, headers: Mapping[str, str], body: bytes) -> Json:
     invalid = action.contract.errors.invalid
-    try:
-        if bodies.has_too_many_values(body := await bodies.bounded_body(request.receive)):
-            if b"[" * (MAX_DEPTH + 1) in body:
-                raise _BadBody(400, Refusal(invalid, f"$: is nested more than {MAX_DEPTH} levels deep [nesting]"))
-            raise bodies.TooLarge(bodies.TOO_MANY_VALUES)
-    except bodies.TooLarge as error:
-        raise _BadBody(413, bodies.too_large(action.contract, action.tool, str(error))) from None
+    if bodies.has_too_many_values(body):
+        if b"[" * (MAX_DEPTH + 1) in body:
+            raise _BadBody(400, Refusal(invalid, f"$: is nested more than {MAX_DEPTH} levels deep [nesting]"))
+        raise bodies.TooLarge(bodies.TOO_MANY_VALUES)
     if not body:
         return {}
-    if not bodies.is_json(request.headers):
+    if not bodies.is_json(headers):
         message = "Send the arguments as JSON, with the header Content-Type: application/json."
         raise _BadBody(415, Refusal(invalid, message))
     try:

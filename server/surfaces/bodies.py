@@ -1,8 +1,10 @@
 """The limits on a request, which are applied before it is parsed."""
 
+import asyncio
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 import msgspec
 from starlette.requests import ClientDisconnect
@@ -13,11 +15,16 @@ from troth.contract.format.manifest import Contract, Tool
 from troth.server.codec import encoded
 from troth.server.failures import Refusal
 
+T = TypeVar("T")
+
+LARGE_BYTES = 2**16
 MAX_BODY_BYTES = 4 * 2**20
 MAX_VALUES = 100_000
 """Each value costs far more to parse and check than its bytes suggest: `[],` takes three."""
 SURELY_FEW_BYTES = 2 * MAX_VALUES
 
+IS_LARGE = "troth.large"
+"""Its key in the scope of a request."""
 TOO_MANY_VALUES = f"holds more than {MAX_VALUES:,} JSON values; send less per call"
 
 # No caller ever sees it, so none can send it.
@@ -46,15 +53,27 @@ def is_json(headers: Mapping[str, str]) -> bool:
 
 
 def has_too_many_values(text: bytes) -> bool:
-    """Every value but the first follows a comma, or is the first in an array or an object."""
-    if len(text) < SURELY_FEW_BYTES or sum(map(text.count, b",[{")) < MAX_VALUES:
+    if len(text) < SURELY_FEW_BYTES:
         return False
-    text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # The start is usually enough to tell. Where it is cut, an empty array may look like one with a value.
+    start = text[: 3 * SURELY_FEW_BYTES]
+    return (len(start) < len(text) and _count_values(start) > MAX_VALUES + 1) or _count_values(text) > MAX_VALUES
+
+
+def _count_values(text: bytes) -> int:
+    """Every value but the first follows a comma, or is the first in an array or an object."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     # A value has at most two strings: itself and its name.
-    if text.count(b'"') > 4 * MAX_VALUES:
-        return True
+    if (quotes := text.count(b'"')) > 4 * MAX_VALUES + 8:
+        return quotes // 4
     bare = b"0".join(text.split(b'"')[::2]).translate(None, b" \t\r\n")
-    return sum(map(bare.count, b",[{")) - bare.count(b"[]") - bare.count(b"{}") >= MAX_VALUES
+    return 1 + sum(map(bare.count, b",[{")) - bare.count(b"[]") - bare.count(b"{}")
+
+
+async def in_proportion(work: Callable[[bytes], T], body: bytes) -> T:
+    """Work on a large body runs on a thread, so that other callers are served meanwhile."""
+    return await asyncio.to_thread(work, body) if len(body) > LARGE_BYTES else work(body)
 
 
 def screened(message: bytes) -> bytes:

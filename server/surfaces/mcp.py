@@ -77,7 +77,10 @@ def mcp_server(
         arguments: Json = params.arguments or {}
         if bodies.were_left_out(arguments):
             arguments = bodies.too_large(action.contract, action.tool, bodies.TOO_MANY_VALUES)
-        outcome = await pipeline.call(action, arguments, caller, page_bytes=page_bytes, channel=channel)
+        is_large = bool(context.request and context.request.scope.get(bodies.IS_LARGE))
+        outcome = await pipeline.call(
+            action, arguments, caller, page_bytes=page_bytes, channel=channel, is_large=is_large
+        )
         if outcome.error and action.contract.errors.form == "rpc":
             raise _rpc_error(outcome.body)
         if context.request:

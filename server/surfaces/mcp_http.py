@@ -52,7 +52,7 @@ from troth.server import logs
 from troth.server.codec import encoded
 from troth.server.surfaces import batches
 from troth.server.surfaces.access import first_headers
-from troth.server.surfaces.bodies import TooLarge, bounded_body, is_json, screened
+from troth.server.surfaces.bodies import IS_LARGE, LARGE_BYTES, TooLarge, bounded_body, in_proportion, is_json, screened
 from troth.server.surfaces.cancelling import Cancellations
 from troth.server.surfaces.mcp import was_called
 from troth.server.surfaces.splicing import spliced
@@ -105,7 +105,8 @@ class McpOverHttp:
         version = headers.get(MCP_PROTOCOL_VERSION_HEADER, DEFAULT_NEGOTIATED_VERSION)
         reply: _Reply | None
         try:
-            body = screened(await bounded_body(receive))
+            body = await in_proportion(screened, await bounded_body(receive))
+            scope[IS_LARGE] = len(body) > LARGE_BYTES
         except TooLarge as error:
             reply = _refusal(413, INVALID_REQUEST, str(error))
         except ClientDisconnect:

@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+from functools import partial
+from itertools import islice
 
 import pytest
 
@@ -117,6 +119,30 @@ def test_a_page_decodes_few_items_once_a_start_has_built_the_index(start, db, mo
     assert tracker.titles("a", words="WORD rare") == tracker.titles("a", status="done") == ["Rare word"] * 4
     assert len(tracker("list_tickets", project="a", status="open", limit=5)["tickets"]) == 5
     assert len(decoded) < 100
+
+
+def test_sqlite_does_about_the_same_work_for_a_page_among_ten_times_the_items(tmp_path):
+    def fill(size, data):
+        for number in range(size):
+            title = "Rare" if number % (size // 20) == 0 else "Common"
+            data.collection("tickets").put({"id": str(number), "project": "a", "title": title, "status": "open"})
+
+    def steps(data):
+        tickets, counted = data.collection("tickets"), []
+        data.transaction.connection.connection.set_progress_handler(lambda: counted.append(1), 10)
+        for word in ("rare", "common"):
+            assert len(tickets.find({"$.status": "open"}, word, parent="a", limit=20)) == 20
+            assert len(list(islice(tickets.index.by_id(tickets.selection((), word)), 20))) == 20
+        return len(counted)
+
+    def work_among(size):
+        with open_store(str(tmp_path / f"{size}.db"), HANDLERS.app) as store:
+            store.write(partial(fill, size))
+            while store.write(take_in_batch):
+                pass
+            return store.read(steps)
+
+    assert work_among(4000) < 1.5 * work_among(400)
 
 
 def test_a_cursor_belongs_to_its_filters_and_its_query(start):

@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 import stat
@@ -8,10 +9,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine, inspect
+from sqlalchemy import bindparam, create_engine, inspect
 
 from tests.support.processes import troth
-from troth.server.storage import migrations, sqlite, tables, tokens
+from troth.server.storage import collections, index, indexing, logs, migrations, postings, sqlite, tables, tokens
+from troth.server.storage.statement import Among
 from troth.server.storage.store import Store
 
 FROM_THE_FUTURE = "UPDATE alembic_version SET version_num = '9999'"
@@ -141,3 +143,15 @@ def test_the_log_is_checkpointed_only_while_no_other_connection_can_write(tmp_pa
         assert checkpoints == ["alone"]
         assert b"checkpointed" in path.read_bytes()
         assert store.run(settings, write=False) == [0, 1]
+
+
+@pytest.mark.parametrize("length", [1, 64])
+def test_every_query_for_a_list_of_keys_looks_them_up_rather_than_scanning(tmp_path, length):
+    modules = (collections, index, indexing, logs, postings)
+    queries = [each for module in modules for each in vars(module).values() if isinstance(each, Among)]
+    assert queries
+    with closing(sqlite3.connect(current_store(tmp_path / "troth.db"))) as connection:
+        for query in queries:
+            text = str(query._build([bindparam(f"key{n}") for n in range(length)]).compile(create_engine("sqlite://")))
+            [(*_, plan)] = connection.execute(f"EXPLAIN QUERY PLAN {text}", [1] * text.count("?"))
+            assert re.search(r"(\w+) IN \(", text)[1] + "=?" in re.findall(r"\w+=\?", plan), text

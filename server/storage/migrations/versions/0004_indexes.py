@@ -29,6 +29,7 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger, primary_key=True),
         sa.Column("id", sa.LargeBinary, nullable=False),
         sa.Column("terms", sa.LargeBinary, nullable=False),
+        sqlite_with_rowid=False,
     )
     op.create_index("index_entries_by_id", "index_entries", ["index_id", "id", "number"])
     op.create_table(
