@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from string import ascii_lowercase
 
 from benchmarks.commands import first_start
 from benchmarks.servers import MODERN, Server, cpu_seconds, peak_megabytes, troth_server
@@ -26,14 +27,14 @@ QUERIES: dict[str, JsonObject] = {
     "A common word": {"words": "garden"},
     "A rare word": {"words": "passport"},
     "A rare word, a common one and a status": {"words": "garden passport", "status": "open"},
-    "Two letters": {"words": "w1"},
+    "Two letters": {"words": "ga"},
     "A rare word in Japanese": {"words": "更新"},
     "A word that is nowhere": {"words": "unicorn"},
 }
 IN_ID_ORDER = ("contract.json", ("tools", "list_tickets", "paging", "order"), "id")
 
 # A few words are in most texts and most are in few, as in real ones.
-_VOCABULARY = [f"w{rank}x" for rank in range(50_000)]
+_VOCABULARY = ["".join(random.Random(rank).choices(ascii_lowercase, k=7)) for rank in range(50_000)]
 _WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(_VOCABULARY) + 1)))
 
 

@@ -92,11 +92,11 @@ def _has_its_postings(connection: Connection, index_id: int) -> bool:
     entered = select(index_entries.c.number, index_entries.c.terms).where(index_entries.c.index_id == index_id)
     wanted = Tally()
     for block, rows in groupby(each_row(connection, entered.order_by("number")), lambda row: row.number // BLOCK):
-        bitmaps: defaultdict[bytes, int] = defaultdict(int)
+        offsets = defaultdict(list)
         for number, terms in rows:
             for term in terms.split():
-                bitmaps[term] |= 1 << number % BLOCK
-        wanted.add((index_id, block, term, packed(bitmap)) for term, bitmap in bitmaps.items())
+                offsets[term].append(number % BLOCK)
+        wanted.add((index_id, block, term, packed(each)) for term, each in offsets.items())
     posted = select(index_postings).where(index_postings.c.index_id == index_id)
     return wanted == Tally().add(each_row(connection, posted))
 

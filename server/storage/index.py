@@ -128,10 +128,7 @@ class StoredIndex:
         found = self._postings.matching(conditions, blocks)
         changed = {block: self._changed_bits[block] for block in blocks if block in self._changed_bits}
         if one_per:
-            firsts: Bitmaps = defaultdict(int)
-            for block, bitmap in self._postings.each_in(one_per, list(found)):
-                firsts[block] |= 1 << (bitmap & found[block] & ~changed.get(block, 0)).bit_length() >> 1
-            found = firsts
+            found = self._postings.highest_of_each(one_per, {b: each & ~changed.get(b, 0) for b, each in found.items()})
         return {block: found.get(block, 0) | changed.get(block, 0) for block in {*found, *changed}}
 
     def _newest_indexed(

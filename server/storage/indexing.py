@@ -107,15 +107,15 @@ class Indexer:
     def __init__(self, stored: StoredCollection, definition: str, terms_of: Callable[[Record], Set[bytes]]) -> None:
         self._stored, self._connection, self._terms_of = stored, stored.connection, terms_of
         self._state = state_of(stored, definition) or self._new_index(definition)
-        self._toggled: defaultdict[int, defaultdict[bytes, int]] = defaultdict(lambda: defaultdict(int))
+        self._toggled: defaultdict[int, defaultdict[bytes, list[int]]] = defaultdict(lambda: defaultdict(list))
 
     def take_in_batch(self) -> bool:
         """Tell whether more may be left."""
         # Changes go first, so that an id that was deleted and made again has lost its old number by then.
         has_more = self._take_in_changes() or self._take_in_new_items()
         postings = Postings(self._connection, self._state.id)
-        for block, bitmaps in self._toggled.items():
-            postings.toggle(block, bitmaps, is_new=block * BLOCK >= self._state.size)
+        for block, offsets in self._toggled.items():
+            postings.toggle(block, offsets, is_new=block * BLOCK >= self._state.size)
         return has_more
 
     def _new_index(self, definition: str) -> IndexState:
@@ -162,9 +162,9 @@ class Indexer:
         return len(positions) == _BATCH
 
     def _toggle(self, number: int, terms: Iterable[bytes]) -> None:
-        bitmaps, bit = self._toggled[number // BLOCK], 1 << number % BLOCK
+        by_term, offset = self._toggled[number // BLOCK], number % BLOCK
         for term in terms:
-            bitmaps[term] ^= bit
+            by_term[term].append(offset)
 
     def _entry(self, number: int, record: Record, terms: Iterable[bytes]) -> dict[str, object]:
         return {"index_id": self._state.id, "number": number, "id": record.id.encode(), "terms": b" ".join(terms)}

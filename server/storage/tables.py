@@ -66,7 +66,7 @@ index_postings = Table(
     Column("index_id", BigInteger, primary_key=True),
     Column("block", BigInteger, primary_key=True),
     Column("term", LargeBinary, primary_key=True),
-    Column("bitmap", LargeBinary, nullable=False),
+    Column("numbers", LargeBinary, nullable=False),
     sqlite_with_rowid=False,
 )
 

@@ -35,6 +35,7 @@ def _tiny(monkeypatch):
     for name, value in {
         "indexing._BATCH": 5,
         "index._FETCH": 3,
+        "postings._LONGEST_LIST": 2,
         "collections._IDS_IN_A_NOTE": 2,
         "indexing._NOTES_FETCHED": 3,
         "index.LARGEST_BACKLOG": 12,

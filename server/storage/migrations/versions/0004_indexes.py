@@ -37,7 +37,7 @@ def upgrade() -> None:
         sa.Column("index_id", sa.BigInteger, primary_key=True),
         sa.Column("block", sa.BigInteger, primary_key=True),
         sa.Column("term", sa.LargeBinary, primary_key=True),
-        sa.Column("bitmap", sa.LargeBinary, nullable=False),
+        sa.Column("numbers", sa.LargeBinary, nullable=False),
         sqlite_with_rowid=False,
     )
     op.create_table(
