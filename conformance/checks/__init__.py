@@ -28,6 +28,7 @@ _OTHER_FILES = (
     "amendments",
     "side_effects",
     "filters",
+    "long_searches",
     "filtered_pages",
     "parent_deletes",
     "look_alikes",

@@ -13,7 +13,7 @@ from troth.conformance.checks.filters import FILTER, each_criterion, narrows
 from troth.conformance.checks.log import assert_tells_of_more
 from troth.conformance.checks.parents import OWN_PARENT
 from troth.conformance.checks.registry import check
-from troth.conformance.driver.assortment import Assortment, Selection, Values
+from troth.conformance.driver.assortment import Assortment, Selection, Values, wrong_answer
 from troth.conformance.driver.expect import answered
 from troth.conformance.driver.paging import listed, page_after, pager_of, request_page, walk, walk_on
 from troth.conformance.driver.steps import in_new_parent
@@ -116,15 +116,26 @@ async def assert_cursors_stay_with(reads: list[PagedRead], others: str) -> None:
         with store.recording.bookkeeping():
             pages, limit = await source.small_pages(1)
             large = await target.items.read(selection)
-        store.recording.show_only([*store.recording.shown, giver := pages[-2]])
+        # With the page before it, so that a short walk is shown from its start.
+        store.recording.show_only([*store.recording.shown, *pages[-3:-1]])
+        store.recording.notes[giver := pages[-2]] = "this gave the cursor that the next call sends"
 
         resumed = answered(await request_page(store, None, limit, giver.outcome.next, selection.arguments))
         if resumed.ok:
+            _assert_none_of(source.items, target.items, resumed)
             await _assert_starts_again(target, resumed, limit, large, others)
         else:
             # The refusal counts only if the cursor is still good where it belongs.
             await page_after(source.items.store, None, limit, giver, source.selection.arguments)
         store.recording.show_only(each for each in store.recording.shown if each.tool is not store.tool)
+
+
+def _assert_none_of(source: Assortment, target: Assortment, page: Call) -> None:
+    parent_of = target.store.owned.stored.get
+    elsewhere = {*map(parent_of, source.held)} - {*map(parent_of, target.held)}
+    if foreign := [each for each in target.own_in([page]) if parent_of(each) in elsewhere]:
+        message = f"With a cursor of another parent, {page.tool.name} gives an item of that parent."
+        raise wrong_answer(message, "a refusal, or the first page of the parent that the call names", foreign)
 
 
 async def _assert_starts_again(read: PagedRead, first: Call, limit: int | None, large: list[Call], others: str) -> None:

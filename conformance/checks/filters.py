@@ -86,9 +86,12 @@ def pairs(subject: ToolUnderTest) -> Iterator[Case[Way]]:
 
 @check("state/filters-together", narrows, cases=pairs, builds_on=FILTER, items=4)
 async def filters_together(store: Store, way: Way) -> None:
-    """Two filters, or a filter and a query, give only the items that suit both."""
+    """Two filters, or a filter and a query, give only the items that suit both, in whichever field the word is."""
     items = await Assortment.of(store, way)
     await items.add(*(items.nth(*numbers) for numbers in product((0, 1), repeat=2)))
+    # In `filter AND title OR body`, only a match in a later field escapes the filter.
+    for field in items.searchable[1:]:
+        await items.add(items.nth(0, 0), items.nth(1, 0), words_in=field)
 
     for numbers in ((0, 0), (1, 0)):
         await assert_gives_exactly(items, items.asking(items.nth(*numbers)))
@@ -109,9 +112,13 @@ async def filter_follows_writes(store: Store, way: Way) -> None:
             await assert_gives_exactly(items, items.asking(items.nth(number)))
 
     changed, deleted, _ = await items.add(items.first, items.first, items.nth(1))
+    others = [name for each in items.searchable[1:] for name in await items.add(items.first, words_in=each)]
     await assert_both_values()
-    if is_changed := await items.change(changed, field, items.nth(1)[field]):
-        await assert_both_values()
+    is_changed = False
+    for name in (changed, *others):
+        if await items.change(name, field, items.nth(1)[field]):
+            is_changed = True
+            await assert_both_values()
     if store.roles.deleter:
         await items.delete(deleted)
         await assert_both_values()

@@ -32,6 +32,9 @@ from troth.contract.documents.schema import Schema, fields
 from troth.contract.documents.values import JsonObject, compact, same
 
 NOTHING_ELSE = "state/nothing-else-changes"
+EVERY_READ = "state/every-read"
+
+_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -121,20 +124,29 @@ def other_reads(subject: ToolUnderTest) -> list[ToolAdapter]:
     ]
 
 
-def reads_and_ways(subject: ToolUnderTest) -> Iterator[Case[tuple[str, bool]]]:
+def _updated_among(tool: ToolAdapter, names: list[str]) -> list[str]:
+    return [each for each in names if tool.updates and tool.rules and each in tool.rules.fields]
+
+
+def reads_and_ways(subject: ToolUnderTest) -> Iterator[Case[tuple[str, bool, str | None]]]:
+    """Each has a read, whether the item is new, and the searched field that changes alone, if one does."""
     for tool in other_reads(subject):
-        yield from (Case(f"{way.label} in {tool.name}".strip(), (tool.name, way.value)) for way in ways(subject))
+        yield from (Case(f"{way.label} in {tool.name}".strip(), (tool.name, way.value, None)) for way in ways(subject))
+        searched, collection = subject.roles.reader(tool).searched, subject.roles.collection
+        for field in _updated_among(subject.tool, searched) if searched[1:] else ():
+            if collection.has_server_ids or field != collection.name_field:
+                yield Case(f"{field} alone in {tool.name}", (tool.name, False, field))
 
 
-@check("state/every-read", writes_items, cases=reads_and_ways, builds_on=(*BY_KIND, NOTHING_ELSE, "state/reads-agree"))
-async def every_read(store: Store, case: tuple[str, bool]) -> None:
+@check(EVERY_READ, writes_items, cases=reads_and_ways, builds_on=(*BY_KIND, NOTHING_ELSE, "state/reads-agree"))
+async def every_read(store: Store, case: tuple[str, bool, str | None]) -> None:
     """Every listing and search shows a write at once, though it gave the state before just now."""
-    tool, is_new = store.run.adapter.tools[case[0]], case[1]
+    tool, is_new, alone = store.run.adapter.tools[case[0]], case[1], case[2]
     searched = store.roles.reader(tool).searched
-    item = _with_words(store, fit_for(store, store.tool, store.new_item()), searched)
+    item = _with_words(store, fit_for(store, store.tool, store.new_item()), searched, 1 if alone else _WORDS)
     if not is_new:
         await store.write(item)
-    change = creation(store, item) if is_new else _change_of_words(store, item, searched)
+    change = creation(store, item) if is_new else _change_of_words(store, item, searched, alone)
     words = _words(store, searched, change.before) | _words(store, searched, change.after)
     with store.recording.bookkeeping():
         await _assert_shown(store, tool, change.before, words)
@@ -144,24 +156,25 @@ async def every_read(store: Store, case: tuple[str, bool]) -> None:
     await _assert_shown(store, tool, change.after, words)
 
 
-def _with_words(store: Store, item: JsonObject, names: list[str]) -> JsonObject:
+def _with_words(store: Store, item: JsonObject, names: list[str], count: int = _WORDS) -> JsonObject:
     """The item with new words in each of these fields that can take them."""
     is_named_by_caller = not store.roles.collection.has_server_ids
     for name in (each for each in names if each in store.roles.writer.fields):
-        words = [store.fresh.word() for _ in range(3)]
+        words = [store.fresh.word() for _ in range(count)]
         if not (is_named_by_caller and name == store.roles.collection.name_field):
             worded = (store.items.with_text(item, name, " ".join(words)), item | {name: words})
             item = next(filter(store.items.accepts, worded), item)
     return item
 
 
-def _change_of_words(store: Store, item: JsonObject, searched: list[str]) -> Change:
-    writable = [
-        each for each in searched if store.tool.updates and store.tool.rules and each in store.tool.rules.fields
-    ]
-    newer = _with_words(store, item, writable)
-    is_possible = newer is not item and store.roles.collection.may_change(item, newer)
-    return change_of(store, item, newer if is_possible else None)
+def _change_of_words(store: Store, item: JsonObject, searched: list[str], alone: str | None) -> Change:
+    changing = [alone] if alone else _updated_among(store.tool, searched)
+    newer = _with_words(store, item, changing, 1 if alone else _WORDS)
+    if newer is item or not store.roles.collection.may_change(item, newer):
+        if alone:
+            raise NotApplicable(f"{alone} cannot be given other words")
+        return change_of(store, item)
+    return change_of(store, item, least_patch(store, item, newer) if alone and store.tool.kind is Kind.PATCH else newer)
 
 
 def _words(store: Store, searched: list[str], items: Items) -> set[str]:

@@ -5,9 +5,11 @@ from copy import copy
 from dataclasses import dataclass
 
 from troth.conformance.cases.criteria import Way, candidates, created_with, later_write, members
+from troth.conformance.driver.changes import least_patch
 from troth.conformance.driver.expect import as_a_control
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Crowded, Undecided, Violation, judged_elsewhere
+from troth.conformance.model.events import Kind
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.narrowing import QUERY, Criterion
 from troth.contract.documents.values import Json, JsonObject, canonical, compact
@@ -17,6 +19,11 @@ Values = Mapping[str, Sequence[Json]]
 
 _MOST_VALUES = 3
 _IN_A_SCENARIO = "cover it in a scenario"
+
+
+def wrong_answer(message: str, expected: Json, actual: Json) -> Violation:
+    """For a read of items that a plain one has shown to be stored as they should."""
+    return Violation(message, expected, actual, loses_nothing=True)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Assortment:
         self.held: dict[str, dict[str, Sequence[Json]]] = {}
         """By item, oldest first. A field is missing where it is not known what the item holds."""
         self._written: dict[str, JsonObject] = {}
+        self._words_in: dict[str, str | None] = {}
+        """By item, the searched field that was chosen for its words."""
         self._initial: dict[str, Sequence[Json]] = {}
         """What the server puts in the fields that no create writes."""
         self._spare_names: list[str] = []
@@ -77,11 +86,20 @@ class Assortment:
     def first(self) -> Values:
         return self.nth(*(0 for _ in self.varied))
 
-    async def add(self, *wanted: Values) -> list[str]:
-        """Store an item for each that can be written, with these values and the steady ones. Returns their names."""
+    @property
+    def searchable(self) -> list[str]:
+        """The fields that can hold an item's words, the usual one first. There are none unless the query varies."""
+        fields = self._reader.searched if any(each.is_query for each in self.varied) else ()
+        return [each for each in fields if self._worded(self.store.new_item(), self.values[QUERY][:1], each)]
+
+    async def add(self, *wanted: Values, words_in: str | None = None, base: JsonObject | None = None) -> list[str]:
+        """Store an item for each that can be written, with these values and the steady ones. Returns their names.
+
+        `words_in` is one of `searchable`. A single item may be made from `base`, and keeps its name.
+        """
         steady = {each.field: self.values[each.field][:1] for each in self._steady}
         with as_a_control("an item that the check needs could not be stored"):
-            names = [name for each in wanted if (name := await self._create({**steady, **each}))]
+            names = [name for each in wanted if (name := await self._create({**steady, **each}, words_in, base))]
             await self._read_back(names)
         return names
 
@@ -135,15 +153,15 @@ class Assortment:
         wanted, read = self.suiting(selection), f"With {selection}, {self.tool.name}"
         shown = [each for each in seen if each in self.held]
         if any(self._suits(each, selection) is False for each in shown):
-            raise Violation(f"{read} gives an item that it was not asked for.", wanted, shown)
+            raise wrong_answer(f"{read} gives an item that it was not asked for.", wanted, shown)
         if repeated := [each for each in dict.fromkeys(seen) if seen.count(each) > 1]:
-            raise Violation(f"{read} gives an item twice.", "each item once", f"{repeated[0]} again")
+            raise wrong_answer(f"{read} gives an item twice.", "each item once", f"{repeated[0]} again")
         if missing := [each for each in dict.fromkeys([*wanted, *also]) if each not in seen]:
             if last.may_omit or any(map(self.store.owned.may_be_dropped, missing)):
                 message = f"{self.tool.name} may leave items out, so it is not known whether it would give one"
                 raise Crowded(message, remedy="check a smaller store, or declare its `paging`")
             if last.next is None:
-                raise Violation(f"{read} leaves out an item.", f"also {missing[0]}", f"{len(missing)} never came")
+                raise wrong_answer(f"{read} leaves out an item.", f"also {missing[0]}", f"{len(missing)} never came")
 
     def _suits(self, name: str, selection: Selection) -> bool | None:
         """None where that depends on what the server may have filled in, and does not show."""
@@ -183,24 +201,26 @@ class Assortment:
     def _is_initial(self, field: str, values: Sequence[Json]) -> bool:
         return field in self._initial and canonical(list(values)) == canonical(self._initial[field])
 
-    def _worded(self, item: JsonObject, words: Sequence[Json]) -> tuple[str, Json] | None:
+    def _worded(self, item: JsonObject, words: Sequence[Json], only: str | None = None) -> tuple[str, Json] | None:
         """A field in which the search looks and no filter does, with a value for it that holds the words."""
         store, collection = self.store, self.store.roles.collection
         taken = {each.field for each in (*self.varied, *self._steady)}
         taken |= set() if collection.has_server_ids else {collection.name_field}
-        for field in (e for e in self._reader.searched if e in store.roles.writer.fields and e not in taken):
+        for field in (
+            e for e in ([only] if only else self._reader.searched) if e in store.roles.writer.fields and e not in taken
+        ):
             options = (store.items.with_text(item, field, " ".join(words)), item | {field: list(words)})
             for worded in filter(store.items.accepts, options):
                 return field, worded[field]
         return None
 
-    async def _create(self, wanted: Values) -> str | None:
+    async def _create(self, wanted: Values, words_in: str | None, base: JsonObject | None) -> str | None:
         store = self.store
         # The order of their names is not that of their creation, so that neither passes for the other.
         self._spare_names = self._spare_names or [store.fresh.name() for _ in range(4)]
-        item, later = store.new_item(name=self._spare_names.pop()), {}
+        item, later = base or store.new_item(name=self._spare_names.pop()), {}
         for field, values in wanted.items():
-            if field == QUERY and (worded := self._worded(item, values)):
+            if field == QUERY and (worded := self._worded(item, values, words_in)):
                 item = item | dict([worded])
             elif created := created_with(store.items, item, field, values):
                 item = created
@@ -213,7 +233,7 @@ class Assortment:
             return None
         await store.write(item)
         [name] = store.names([item])
-        self._written[name], self.held[name] = item, dict(wanted)
+        self._written[name], self.held[name], self._words_in[name] = item, dict(wanted), words_in
         # A constant may close the item to other changes, so it comes last.
         for field in sorted(later, key=lambda each: not (writes[each] or (None, None))[1]):
             if not await self._write_later(name, field, later[field]):
@@ -223,7 +243,7 @@ class Assortment:
     async def _write_later(self, name: str, field: str, values: Sequence[Json]) -> bool:
         store, item = self.store, self._written[name]
         if field == QUERY:
-            worded, updater = self._worded(item, values), store.roles.updater
+            worded, updater = self._worded(item, values, self._words_in[name]), store.roles.updater
             is_possible = worded and updater and updater.rules and worded[0] in updater.rules.fields
             write = (updater, dict([worded])) if is_possible and worded and updater else None
         else:
@@ -234,7 +254,11 @@ class Assortment:
         after = item | (given if tool.updates else tool.writer.constants if tool.writer else {})
         if not store.roles.collection.may_change(item, after):
             return False
-        await store.write(after if tool.updates else store.items.addressed(given, name), by=tool)
+        if tool.kind is Kind.PATCH:
+            # The item's other fields could be what makes a server refresh its index.
+            await store.write(least_patch(store.using(tool), item, after) | given, by=tool)
+        else:
+            await store.write(after if tool.updates else store.items.addressed(given, name), by=tool)
         kept = self.held[name].get(field, ()) if tool.rules and tool.rules.adds_to else ()
         self._written[name], self.held[name][field] = after, [*kept, *values]
         return True
