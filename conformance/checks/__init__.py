@@ -30,6 +30,7 @@ _OTHER_FILES = (
     "filters",
     "long_searches",
     "filtered_pages",
+    "other_parents",
     "parent_deletes",
     "look_alikes",
     "significant_text",

@@ -8,7 +8,7 @@ from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.registry import check
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver.assertions import assert_holds
-from troth.conformance.driver.assortment import Assortment
+from troth.conformance.driver.assortment import Assortment, wrong_answer
 from troth.conformance.driver.expect import assert_code, assert_succeeded
 from troth.conformance.driver.paging import readable
 from troth.conformance.driver.steps import in_new_parent
@@ -31,8 +31,10 @@ def reads_of_one_parent(subject: ToolUnderTest) -> Iterator[Case[Way]]:
 
 @check(OWN_PARENT, creates_in_a_parent, cases=reads_of_one_parent, builds_on=CREATE, gentle=True, items=2)
 async def own_parent(store: Store, way: Way) -> None:
-    """An item shows inside its own parent and in no other, in each listing, filtered read and search."""
-    other = await in_new_parent(store)
+    """An item shows inside its own parent and in no other, in each listing, filtered read and search. So it is where
+    one parent's id begins with the other's.
+    """
+    other = await in_new_parent(store, alike=True)
     if way.criteria:
         await _assert_narrowed_apart(store, other, way)
         return
@@ -42,17 +44,19 @@ async def own_parent(store: Store, way: Way) -> None:
     for place, own, foreign in ((store, here, there), (other, there, here)):
         await assert_holds(place, own)
         if await place.reads.search(place.names([foreign]), way.tool):
-            raise Violation("An item shows inside another parent.", "no such item", "it is listed")
+            raise wrong_answer("An item shows inside another parent.", "no such item", "it is listed")
 
 
 async def _assert_narrowed_apart(store: Store, other: Store, way: Way) -> None:
     here = await Assortment.of(store, way, fewest_values=1)
     there = here.inside(other)
-    names = [*await here.add(here.first), *await there.add(there.first)]
+    # In `parent AND title OR body`, only a match in a later field escapes the parent.
+    fields: list[str | None] = [None, *here.searchable[1:]]
+    names = [name for field in fields for side in (here, there) for name in await side.add(side.first, words_in=field)]
 
     shown = [await here.shown(names), await there.shown(names)]
-    if names[1] in shown[0] or names[0] in shown[1]:
-        raise Violation("A filter or a search gives an item of another parent.", "no such item", "it is listed")
+    if there.held.keys() & shown[0] or here.held.keys() & shown[1]:
+        raise wrong_answer("A filter or a search gives an item of another parent.", "no such item", "it is listed")
     if not all(shown):
         raise judged_elsewhere(f"{way.tool.name} does not give an item that it should")
 
@@ -86,7 +90,7 @@ async def missing_parent(store: Store) -> None:
 @check("state/clear", lambda subject: subject.tool.kind is Kind.CLEAR, builds_on=CREATE, gentle=True)
 async def clear(store: Store) -> None:
     """A clear removes every item of its parent and none of another's, and the parent takes new ones afterwards."""
-    other = await in_new_parent(store)
+    other = await in_new_parent(store, alike=True)
     await other.write(bystander := other.new_item())
     for item in (items := store.new_items(3)):
         await store.write(item)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from troth.conformance.cases.criteria import Way
 from troth.conformance.driver.assortment import Assortment
 from troth.conformance.driver.expect import answered, as_a_control
-from troth.conformance.driver.steps import captured, send_step, set_up, setup_steps
+from troth.conformance.driver.steps import captured, send_step, set_up, set_up_alike, setup_steps
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.tidy import remove_inside
 from troth.conformance.findings import Finding, NotApplicable, Undecided, Violation, judged_elsewhere
@@ -31,22 +31,55 @@ class Family:
     """The items at the end of the line."""
 
     @classmethod
-    async def made(cls, store: Store, line: Line, way: Way | None) -> "Family":
-        """With a set-up of its own, and children that this way of reading shows. By default that is the usual way."""
-        run, roles = store.run, Roles(store.run.adapter, line[-1], store.tool)
+    async def made(cls, store: Store, line: Line, way: Way | None, like: "Family | None" = None) -> "Family":
+        """With a set-up of its own, and children that this way of reading shows. By default that is the usual way.
+
+        Where callers choose it, the parent's id begins with that of `like`.
+        """
+        run = store.run
         with as_a_control("a parent with children could not be made"):
-            variables = await set_up(run, store.recording)
+            variables = await (set_up_alike(like.store, line[0]) if like else set_up(run, store.recording))
             name = _parent_made_by(store, variables, line)
-            inside = Store(run, run.subject(roles.creator), variables, store.recording)
-            items = await Assortment.of(inside, way or Way(roles.finder), fewest_values=1)
-            children = await items.add(items.first, items.first)
-            family = cls(Store(run, store.subject, variables, store.recording), name, line, items, children)
+            family = await cls._filled(Store(run, store.subject, variables, store.recording), name, line, way)
             with store.recording.bookkeeping():
                 # Other children could be why a delete is refused, or be left out of reach by it.
                 await remove_inside(family.store, name, lambda e: e not in line and e.on_parents_delete != "cascade")
-                if len(await items.shown(children)) != len(children):
-                    raise judged_elsewhere("a read does not give the items that were written")
+                await family._require_shown()
         return family
+
+    async def with_others(self, collection: CollectionAdapter) -> "Family":
+        """The same parent, with new children of another of its collections."""
+        with as_a_control("a parent with children could not be made"):
+            family = await self._filled(self.store, self.name, (collection,), None)
+            with self.store.recording.bookkeeping():
+                await family._require_shown()
+        return family
+
+    @classmethod
+    async def _filled(cls, store: Store, name: str, line: Line, way: Way | None) -> "Family":
+        roles = Roles(store.run.adapter, line[-1], store.tool)
+        inside = Store(store.run, store.run.subject(roles.creator), store.variables, store.recording)
+        items = await Assortment.of(inside, way or Way(roles.finder), fewest_values=1)
+        return cls(store, name, line, items, await items.add(items.first, items.first))
+
+    async def _require_shown(self) -> None:
+        if len(await self.items.shown(self.children)) != len(self.children):
+            raise judged_elsewhere("a read does not give the items that were written")
+
+    async def grown_to(self, count: int) -> "Family":
+        """With this many children, for a way of reading that nothing narrows. A report shows one write of them."""
+        inside, recording = self.items.store, self.store.recording
+        further, size = inside.new_items(max(count - len(self.children), 1)), inside.roles.writer.batch_size
+        try:
+            with recording.bookkeeping():
+                writes = [await inside.write(*further[start : start + size]) for start in range(0, len(further), size)]
+        except Violation:
+            message = f"a parent could not be given {count} children"
+            raise Undecided(message, remedy="let the server take that many, or cover it in a scenario") from None
+        children = [*self.children, *inside.names(further)]
+        recording.show_only([*recording.shown, writes[0]])
+        recording.notes[writes[0]] = f"and so on, until there are {len(children)}"
+        return replace(self, children=children)
 
     async def delete(self) -> Call:
         store = self.store

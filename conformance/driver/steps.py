@@ -1,6 +1,7 @@
 """Send one step of a scenario, a set-up or a tidying, as long as it touches nothing of anyone else's."""
 
 from collections.abc import Mapping
+from itertools import count
 
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.recording import Recording
@@ -9,7 +10,10 @@ from troth.conformance.driver.store import Request, Store
 from troth.conformance.findings import Undecided, Violation, judged_elsewhere
 from troth.conformance.model.items import NOTHING
 from troth.conformance.operations.calls import Call
+from troth.conformance.operations.collections import CollectionAdapter
+from troth.conformance.operations.roles import Roles
 from troth.conformance.operations.tools import ToolAdapter
+from troth.contract.documents.schema import Schema
 from troth.contract.documents.segments import named
 from troth.contract.documents.values import Json, JsonObject, value_at
 from troth.contract.format.manifest import Contract, Step
@@ -45,9 +49,9 @@ def setup_steps(contract: Contract, given: Mapping[str, Json]) -> list[Step]:
     return [step for step, names in provided if not names or not names <= given.keys()]
 
 
-async def set_up(run: Run, recording: Recording) -> dict[str, Json]:
+async def set_up(run: Run, recording: Recording, chosen: Mapping[str, Json] | None = None) -> dict[str, Json]:
     """Make the contract's first calls under new names, and return its variables."""
-    variables = {name: run.fresh.name() for name in run.contract.setup.fresh} | run.given
+    variables = {name: run.fresh.name() for name in run.contract.setup.fresh} | dict(chosen or {}) | run.given
     for step in setup_steps(run.contract, run.given):
         call = assert_succeeded(await send_step(run, step, variables, recording), has_control=True)
         # A faulty server may answer a create with the id of someone else's item, which would then serve as a parent.
@@ -61,12 +65,40 @@ async def set_up(run: Run, recording: Recording) -> dict[str, Json]:
     return variables
 
 
-async def in_new_parent(store: Store) -> Store:
-    """The same collection in another parent, with the same recording."""
+async def set_up_alike(store: Store, children: CollectionAdapter) -> dict[str, Json]:
+    """A set-up whose parent of these children has an id that begins with that of the store's, where it can.
+
+    A server that finds children by the start of a key then takes the one parent for the other.
+    """
+    if children.parent and (longer := _longer_id(store, children)):
+        try:
+            return await set_up(store.run, store.recording, {children.parent.variable: longer})
+        except Violation as violation:
+            # Whether the server may refuse that id is judged with other input.
+            if not violation.refused:
+                raise
+    return await set_up(store.run, store.recording)
+
+
+def _longer_id(store: Store, children: CollectionAdapter) -> str | None:
+    run, parent = store.run, children.parent
+    assert parent
+    roles = Roles(run.adapter, run.adapter.collections[parent.collection], store.tool)
+    if parent.variable not in {*run.contract.setup.fresh} & {*(store.variables or {})} or not roles.any_creator:
+        return None
+    taken = [each.get(parent.variable) for each in run.setups]
+    options = (f"{(store.variables or {})[parent.variable]}{number}" for number in count())
+    longer = next(each for each in options if each not in taken)
+    return longer if Schema(roles.writer.name_schema).accepts(longer) else None
+
+
+async def in_new_parent(store: Store, *, alike: bool = False) -> Store:
+    """The same collection in another parent, with the same recording. For `alike`, see `set_up_alike`."""
     parent = store.roles.collection.parent
     if parent and parent.variable in store.run.given:
         raise Undecided(f"it needs a second parent, and --var fixes {parent.variable}", remedy="leave that --var out")
-    return Store(store.run, store.subject, await set_up(store.run, store.recording), store.recording)
+    variables = await (set_up_alike(store, store.roles.collection) if alike else set_up(store.run, store.recording))
+    return Store(store.run, store.subject, variables, store.recording)
 
 
 def _require_own_items(run: Run, tool: ToolAdapter, arguments: JsonObject) -> None:

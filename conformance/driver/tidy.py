@@ -45,6 +45,11 @@ async def remove_inside(store: Store, name: str, is_wanted: Callable[[Collection
         await _remove(run, each, inside[each.name], store.variables or {}, store.recording)
 
 
+async def remove_item(store: Store, name: str) -> None:
+    """Remove one of the run's items from the store's collection, as far as tools can."""
+    await _remove(store.run, store.roles.collection, [name], store.variables or {}, store.recording)
+
+
 async def _remove(
     run: Run,
     collection: CollectionAdapter,
