@@ -19,7 +19,7 @@ from troth.conformance.model.events import Read
 from troth.conformance.operations.roles import ContractAdapter
 from troth.contract import load
 
-MODULES = ("filters", "filtered_pages", "parent_deletes")
+MODULES = ("filters", "filtered_pages", "long_searches", "other_parents", "parent_deletes")
 OWN_CHECKS = {each.id for each in CHECKS if each.function.__module__.rpartition(".")[2] in MODULES}
 DELETES = ["state/delete-*", "state/parent-made-again"]
 # One for each check, and more for those about parents. `make test-all` tries the rest.
@@ -36,6 +36,10 @@ SAMPLE = (
     "cascade-leaves-grandchildren",
     "refusal-after-emptying",
     "keep-cascades",
+    "search-reads-the-start",
+    "get-in-any-project",
+    "patch-by-id-alone",
+    "refusal-after-one-collection",
 )
 GROUPS = [
     "",
@@ -46,6 +50,8 @@ GROUPS = [
     "required-query fixed-pages loose-search",
     "required-filter keep made-ids",
     "no-get made-ids",
+    "milestones",
+    "milestones refuse",
 ]
 
 
@@ -98,6 +104,7 @@ def test_each_check_has_a_fault_and_each_variant_a_whole_run():
 def test_a_fault_is_caught_by_its_check(contract, fault):
     check, variants = FAULTS[fault]["caughtBy"], FAULTS[fault].get("variants", [])
     about = "comment" if "log" in fault else "project" if "delete-" in check or "again" in check else "ticket"
+    about = "milestone" if about == "ticket" and "milestones" in variants else about
     planned = plan(contract(*variants), Options(allow_writes=True, only=[check]))
     report = Runner(planned.selecting(lambda each: about in each.tool.name), server(fault, *variants), 1).run()
 
@@ -126,7 +133,44 @@ def test_a_correct_list_passes_the_checks_of_filters_and_their_pages(contract):
     planned = plan(contract(*variants), Options(allow_writes=True, only=[*OWN_CHECKS]))
     report = Runner(planned.selecting(lambda each: each.tool.name == "list_tickets"), server(*variants), 1).run()
 
+    assert [each.status for each in report.checks] == ["pass"] * 7
+
+
+def failure(contract, fault, tool):
+    check, variants = FAULTS[fault]["caughtBy"], FAULTS[fault].get("variants", [])
+    planned = plan(contract(*variants), Options(allow_writes=True, only=[check]))
+    [found] = Runner(planned.selecting(lambda each: each.tool.name == tool), server(fault, *variants), 1).run().failures
+    return found
+
+
+def test_a_cursor_that_leads_into_its_own_parent_is_told_as_that(contract):
+    found = failure(contract, "cursor-brings-its-parent", "list_tickets")
+    giver, resumed = found.calls[-2:]
+
+    assert found.message == "With a cursor of another parent, list_tickets gives an item of that parent."
+    assert "gave the cursor" in giver.note
+    assert giver.arguments["projectId"] != resumed.arguments["projectId"]
+
+
+@pytest.mark.thorough
+def test_a_stale_filter_is_a_wrong_answer_and_no_loss(contract):
+    assert failure(contract, "filter-follows-the-title", "list_tickets").harm == "answers"
+
+
+@pytest.mark.thorough
+def test_a_contract_that_promises_no_lengths_only_warns_of_a_search_that_stops_early(tmp_path):
+    lenient = edited(tmp_path, lambda manifest: manifest.update(lenient=["input"]))
+    report = run_suite(server("search-reads-the-start"), lenient, allow_writes=True, only=["state/search-whole-text"])
+
+    assert [(each.status, each.case) for each in report.checks] == [("warn", "body")]
+
+
+def test_items_with_one_id_in_two_parents_pass_and_are_both_removed(contract, tmp_path, theirs):
+    only = ["state/same-id", "state/wrong-parent"]
+    report = run(contract, "milestones", "keep", data=tmp_path, only=only)
+
     assert [each.status for each in report.checks] == ["pass"] * 6
+    assert (rows_in(tmp_path), report.left_behind) == (theirs, {})
 
 
 def test_no_order_is_assumed_where_none_is_declared(contract):

@@ -16,6 +16,7 @@ VARIANTS = {
     "required-query": "The list of tickets needs a query",
     "required-filter": "The list of tickets needs a status",
     "all-projects": "One more tool lists the tickets of every project",
+    "milestones": "A project also has milestones, whose ids callers choose",
     "offsets": "Tickets are paged by offset",
     "fixed-pages": "The list of tickets takes no limit",
     "restarts": "A cursor of another read starts this one from its beginning",
@@ -24,6 +25,7 @@ VARIANTS = {
     "loose-search": "A search ignores case, finds parts of words, and also looks in labels",
 }
 CODES = ("invalid-input", "unknown-tool", "exists", "no-project", "no-ticket", "has-tickets", "has-comments")
+MILESTONE_CODES = ("no-milestone", "has-milestones")
 PAGE = 7
 
 TEXT = {"type": "string", "minLength": 1, "maxLength": 200}
@@ -96,7 +98,7 @@ def ticket_list(on):
 
 
 def ticket_tools(on):
-    more = {"body": TEXT, "status": STATUS, "labels": array(TEXT), "priority": PRIORITY}
+    more = {"body": TEXT | {"maxLength": 1000}, "status": STATUS, "labels": array(TEXT), "priority": PRIORITY}
     changes, project, one = {"title": TEXT} | more, {"projectId": TEXT}, {"id": TEXT}
     missing, inside = {"ifMissing": {"error": "no-ticket"}}, {"parent": "$.projectId"}
     if "nested" in on:
@@ -136,6 +138,19 @@ def comment_tools():
     }
 
 
+def milestone_tools():
+    project, inside, missing = {"projectId": TEXT}, {"parent": "$.projectId"}, {"ifMissing": {"error": "no-milestone"}}
+    one, goal = project | {"id": TEXT}, {"goal": TEXT}
+    by_id = {"collection": "milestones", "items": "$.item", "byId": "$.id"} | missing | inside
+    return {
+        "create_milestone": writes("milestones", "create", closed(one | goal), ifExists={"error": "exists"}, **inside),
+        "patch_milestone": writes("milestones", "patch", closed(one, goal), **missing, **inside),
+        "delete_milestone": writes("milestones", "delete", closed(one), **missing, **inside),
+        "get_milestone": tool("read", closed(one), reads=[by_id]),
+        "list_milestones": lists("milestones", closed(project), None, **inside),
+    }
+
+
 def manifest(variants):
     """With each tool's input schema in place of its file's name."""
     on = set(variants)
@@ -150,6 +165,8 @@ def manifest(variants):
         project |= {"arguments": {"name": "${name}"}, "capture": {"project": "$.item.id"}}
     fields = {"ticket": {"title": "${title}"}} if "nested" in on else {"title": "${title}"}
     ticket = {"call": "create_ticket", "arguments": {"projectId": "${project}"} | fields}
+    milestones = {"id": "$.id", "parent": parent("projects", "project", "has-milestones")}
+    has_milestones = "milestones" in on
     return {
         "troth": 1,
         "name": "tracker",
@@ -162,7 +179,9 @@ def manifest(variants):
             "schema": "error.json",
             "code": "$.code",
             "unknownTool": "unknown-tool",
-            "codes": {each: {"description": f"The refusal {each}."} for each in CODES},
+            "codes": {
+                each: {"description": f"The refusal {each}."} for each in CODES + MILESTONE_CODES * has_milestones
+            },
         },
         "setup": {
             "fresh": ["name" if "made-ids" in on else "project", "title"],
@@ -172,8 +191,9 @@ def manifest(variants):
             "projects": {"id": "$.id"} | ({"marker": "$.name"} if "made-ids" in on else {}),
             "tickets": {"id": "$.id", "marker": "$.title", "parent": parent("projects", "project", "has-tickets")},
             "comments": {"id": "$.id", "marker": "$.text", "parent": parent("tickets", "ticket", "has-comments")},
-        },
-        "tools": project_tools(on) | ticket_tools(on) | comment_tools(),
+        }
+        | ({"milestones": milestones} if has_milestones else {}),
+        "tools": project_tools(on) | ticket_tools(on) | comment_tools() | (milestone_tools() if has_milestones else {}),
     }
 
 

@@ -6,23 +6,40 @@ A switch is one of the variants in `contract.py`, all of which keep their contra
 import argparse
 import json
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from tests.boards.server import Refusal, Store, serve, validated
-from tests.tracker.contract import PAGE, VARIANTS, manifest
+from tests.tracker.contract import LIMIT, PAGE, VARIANTS, manifest
 
 FAULTS = json.loads(Path(__file__).with_name("faults.json").read_bytes())
-PARENTS = {"tickets": ("projects", "projectId"), "comments": ("tickets", "ticketId")}
-CHILDREN = {"projects": "tickets", "tickets": "comments"}
-MISSING = {"projects": "no-project", "tickets": "no-ticket", "comments": "no-ticket"}
+PARENTS = {
+    "tickets": ("projects", "projectId"),
+    "milestones": ("projects", "projectId"),
+    "comments": ("tickets", "ticketId"),
+}
+CHILDREN = {"projects": ("tickets", "milestones"), "tickets": ("comments",)}
+MISSING = {"projects": "no-project", "tickets": "no-ticket", "milestones": "no-milestone", "comments": "no-ticket"}
 
 
 def as_list(value):
     return value if isinstance(value, list) else [value]
 
 
+def key_of(collection, parent, item_id):
+    """A milestone's id is unique only within its project."""
+    return json.dumps([parent, item_id]) if collection == "milestones" else item_id
+
+
+def change(collection, row, newer=None):
+    """One that puts a newer row in this one's place, or else removes it."""
+    return collection, None, key_of(collection, row["parent"], row["item"]["id"]), newer
+
+
 class Tracker:
-    """Each stored row has the `item` that is shown, its `parent`, a rising `number`, and the item as it was `first`."""
+    """Each stored row has the `item` that is shown, its `parent`, a rising `number`, and the item as it was `first`
+    and as it was last `indexed`.
+    """
 
     def __init__(self, store, switches):
         self.store, self.on = store, set(switches)
@@ -52,7 +69,8 @@ class Tracker:
                 above, argument = PARENTS[collection]
                 self.find(above, parent := arguments.pop(argument))
             if "byId" in declared:
-                return {"item": self.find(collection, arguments["id"])["item"]}
+                is_anywhere = "get-in-any-project" in self.on
+                return {"item": self.find(collection, arguments["id"], parent, is_anywhere)["item"]}
             if "reads" in tool:
                 return self.page(tool, collection, parent, arguments)
             fields = arguments.pop("ticket", {}) | arguments | ({"archived": True} if "sets" in declared else {})
@@ -65,9 +83,22 @@ class Tracker:
     def inside(self, collection, parent):
         return [row for row in self.rows(collection).values() if parent in (None, row["parent"])]
 
-    def find(self, collection, key, parent=None):
-        row = self.rows(collection).get(key)
-        is_hidden = row and "cascade-only-hides" in self.on and self.is_orphan(collection, row)
+    def below(self, collection, parent, fault):
+        """The rows inside a parent. With the fault, also those inside each whose id begins with this one's."""
+        if fault in self.on and parent and PARENTS[collection][0] == "projects":
+            return [row for row in self.rows(collection).values() if row["parent"].startswith(parent)]
+        return self.inside(collection, parent)
+
+    def with_id(self, collection, item_id):
+        return [row for row in self.rows(collection).values() if row["item"]["id"] == item_id]
+
+    def find(self, collection, item_id, parent=None, is_anywhere=False):
+        row = self.rows(collection).get(key_of(collection, parent, item_id))
+        if is_anywhere:
+            row, parent = row or next(iter(self.with_id(collection, item_id)), None), None
+        is_hidden = (
+            row and self.on & {"cascade-only-hides", "cascade-hides-past-a-page"} and self.is_orphan(collection, row)
+        )
         if not row or is_hidden or parent not in (None, row["parent"]):
             raise Refusal(MISSING[collection], "Nothing has this id.")
         return row
@@ -81,23 +112,25 @@ class Tracker:
     def create(self, collection, parent, fields):
         number = self.store.inserted[collection] + 1
         item = {"id": f"{collection[0]}{number}"} | fields
-        if item["id"] in self.rows(collection):
-            raise Refusal("exists", "A project has this id already.")
+        if key_of(collection, parent, item["id"]) in self.rows(collection):
+            raise Refusal("exists", "This id is in use.")
         if collection == "tickets":
             item = {"status": "open", "labels": [], "archived": False} | item
-        self.store.commit(
-            [(collection, None, item["id"], {"item": item, "parent": parent, "number": number, "first": item})]
-        )
+        row = {"item": item, "parent": parent, "number": number, "first": item, "indexed": item}
+        displaced = self.with_id(collection, item["id"]) if "create-moves-the-id" in self.on else []
+        self.store.commit([*(change(collection, each) for each in displaced), change(collection, row, row)])
         return {"item": item}
 
     def patch(self, collection, parent, fields):
-        row = self.find(collection, fields["id"], parent)
+        row = self.find(collection, fields["id"], parent, "patch-in-any-project" in self.on)
         item = row["item"] | fields
-        self.store.commit([(collection, None, item["id"], row | {"item": item})])
+        newer = {"item": item} | ({"indexed": item} if "title" in fields else {})
+        rows = self.with_id(collection, item["id"]) if "patch-by-id-alone" in self.on else [row]
+        self.store.commit([change(collection, each, each | newer) for each in rows])
         return {"item": item}
 
     def clear(self, collection, parent, _):
-        self.store.commit([(collection, None, row["item"]["id"], None) for row in self.inside(collection, parent)])
+        self.store.commit([change(collection, row) for row in self.inside(collection, parent)])
         return {}
 
     def delete(self, collection, parent, fields):
@@ -109,25 +142,39 @@ class Tracker:
         if (below or had_any) and refuses and "refusal-missing" not in faults:
             if "refusal-after-emptying" in faults:
                 self.store.commit(below)
-            code = "invalid-input" if "refusal-with-another-code" in faults else f"has-{CHILDREN[collection]}"
+            held = {name: [each for each in below if each[0] == name] for name in CHILDREN[collection]}
+            if "refusal-after-one-collection" in faults and all(held.values()):
+                self.store.commit(held["milestones"])
+            if "refusal-after-grandchildren" in faults:
+                self.store.commit([each for each in below if each[0] == "comments"])
+            holder = next(filter(held.get, held), "tickets")
+            code = "invalid-input" if "refusal-with-another-code" in faults else f"has-{holder}"
             raise Refusal("invalid-input" if "cascade-refused" in faults else code, "It is not empty.")
         if "cascade-leaves-grandchildren" in faults:
             below = [each for each in below if each[0] == "tickets"]
         if "cascade-takes-all" in faults and below:
             below = self.descendants(collection, None)
+        if faults & {"cascade-stops-at-a-page", "cascade-hides-past-a-page"}:
+            tickets = [each for each in below if each[0] == "tickets"]
+            below = [each for each in below if each not in tickets[LIMIT["maximum"] :]]
+        if "cascade-takes-namesakes" in faults:
+            ids = [each["item"]["id"] for each in self.inside("milestones", fields["id"])]
+            below = [*{*below, *(change("milestones", e) for one in ids for e in self.with_id("milestones", one))}]
         leaves = {"children-come-back", "cascade-only-hides", "cascade-leaves-children", "cascade-leaves-them-writable"}
         if faults & leaves or ("keep" in self.on and "keep-cascades" not in faults):
             below = []
-        self.store.commit([(collection, None, fields["id"], None), *below])
+        self.store.commit([change(collection, row), *below])
         self.deleted += [row] if collection == "tickets" else []
         return {}
 
     def descendants(self, collection, key):
         """The changes that remove all that is inside an item."""
-        if not (child := CHILDREN.get(collection)):
-            return []
-        keys = [row["item"]["id"] for row in self.inside(child, key)]
-        return [change for each in keys for change in [(child, None, each, None), *self.descendants(child, each)]]
+        return [
+            each
+            for child in CHILDREN.get(collection, ())
+            for row in self.below(child, key, "cascade-by-prefix")
+            for each in [change(child, row), *self.descendants(child, row["item"]["id"])]
+        ]
 
     def wanted(self, tool, arguments):
         """By the item's field, the values of which it must have one."""
@@ -141,12 +188,20 @@ class Tracker:
         return found
 
     def suits(self, row, wanted, words):
-        item = row["first" if "filter-misses-updates" in self.on else "item"]
+        item = self.version(row, "filter")
         verdicts = [self.has_any(item, field, values) for field, values in wanted.items()]
-        is_found = words is None or self.is_found(row["first" if "search-misses-updates" in self.on else "item"], words)
+        is_found = words is None or self.is_found(self.version(row, "search"), words)
+        if "body-escapes-filters" in self.on and words in item.get("body", "").split():
+            return True
         if words and "search-drops-filters" in self.on:
             return is_found
         return is_found and (any if verdicts and "filters-joined-by-or" in self.on else all)(verdicts)
+
+    def version(self, row, seen_by):
+        """The item as a filter or a search sees it."""
+        if f"{seen_by}-misses-updates" in self.on:
+            return row["first"]
+        return row["indexed" if f"{seen_by}-follows-the-title" in self.on else "item"]
 
     def has_any(self, item, field, values):
         held = as_list(item.get(field, []))[: 1 if "first-label-only" in self.on else None]
@@ -157,12 +212,15 @@ class Tracker:
         return any(each in held for each in values[: 1 if "first-member-only" in self.on else None])
 
     def is_found(self, item, words):
-        text = f"{item['title']} {item.get('body', '')}"
+        text = f"{item['title']} {item.get('body', '')}"[: 500 if "search-reads-the-start" in self.on else None]
         if "loose-search" in self.on:
             return words.lower() in " ".join([text, *item["labels"]]).lower()
         return words in text.split()
 
     def page(self, tool, collection, parent, arguments):
+        if "cursor-brings-its-parent" in self.on and collection == "tickets" and "cursor" in arguments:
+            with suppress(ValueError, TypeError, LookupError):
+                parent = json.loads(arguments["cursor"])[0][0]
         wanted, words, limit = self.wanted(tool, arguments), arguments.get("words"), arguments.get("limit", PAGE)
         faults = self.on if collection == "tickets" else set()
         is_everywhere = (
@@ -170,7 +228,10 @@ class Tracker:
             or ("search-ignores-parent" in faults and words)
             or ("label-ignores-parent" in faults and "labels" in wanted)
         )
-        rows = self.inside(collection, None if is_everywhere else parent)
+        rows = self.below(collection, None if is_everywhere else parent, "list-by-prefix")
+        if "body-escapes-parent" in faults and words:
+            others = (each for each in self.inside(collection, None) if each["parent"] != parent)
+            rows += [each for each in others if words in each["item"].get("body", "").split()]
         if "filter-keeps-deleted" in faults and wanted:
             rows += [each for each in self.deleted if each["parent"] == parent]
         if "paging" not in tool:
