@@ -7,7 +7,7 @@ query that wants the newest items reads only the last blocks.
 import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, bindparam, delete, select
@@ -72,10 +72,11 @@ def _listed(data: bytes) -> tuple[int, ...]:
 
 
 def _union(rows: Sequence[bytes]) -> int:
-    lists = b"".join(filter(_is_list, rows))
-    bitmap = int.from_bytes(_bits(_listed(lists)), "little") if lists else 0
-    for data in rows:
-        bitmap |= 0 if _is_list(data) else int.from_bytes(data, "little")
+    offsets = _listed(b"".join(filter(_is_list, rows)))
+    # A shift costs as much as its result is long, so only a few are cheaper than setting bits in place.
+    bitmap = int.from_bytes(_bits(offsets), "little") if len(offsets) > 8 else sum(1 << each for each in set(offsets))
+    for data in filterfalse(_is_list, rows):
+        bitmap |= int.from_bytes(data, "little")
     return bitmap
 
 
