@@ -65,12 +65,25 @@ class Query:
 
     def surely_same(self, first: Json, second: Json) -> bool:
         """Whether the documents are identical wherever the path looks. If not, it may still select the same."""
+        are_texts = True
         for names in self._dependencies:
-            one, other = named(first, names, ...), named(second, names, ...)
-            # Python takes `true` for `1`, but spells them apart.
-            if one != other or not (type(one) is str or repr(one) == repr(other)):
+            if (one := named(first, names, ...)) != named(second, names, ...):
                 return False
-        return True
+            are_texts = are_texts and (type(one) is str or one is ...)
+        # Python takes `true` for `1`, which matters only if the path selects or compares what is not text.
+        if are_texts or self._meets_only_text(first):
+            return True
+        return all(repr(named(first, names)) == repr(named(second, names)) for names in self._dependencies)
+
+    def _meets_only_text(self, document: Json) -> bool:
+        found = [document]
+        try:
+            for segment in self._segments or ():
+                if not (found := segment.values(found, document)):
+                    break
+        except NotText:
+            return False
+        return all(type(each) is str for each in found)
 
     @cached_property
     def _dependencies(self) -> list[Location]:

@@ -86,10 +86,14 @@ def _normal_copy(value: Json, depth: int = 1, largest: float = _LARGEST_PLAIN_NU
 
 def canonical(value: Json) -> str:
     """Equal text for equal values. Python's `==` will not do, since it takes `true` for `1`."""
+    if type(value) is str:
+        return _compact(value)
     return plain_canonical(value) or _sorted(_normal_copy(value))
 
 
 def same(left: Json, right: Json) -> bool:
+    if type(left) is type(right) and type(left) in _PLAIN_SCALARS:
+        return bool(left == right)
     return bool(left == right) and (_sorted(left) == _sorted(right) or canonical(left) == canonical(right))
 
 

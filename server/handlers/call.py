@@ -59,12 +59,16 @@ class Call(Data):
         self.arguments = arguments
         """As the caller spelled them. Store these, not a model's version of them."""
         self.canonical_arguments: str | None = None
+        self._usual: Collection | None = None
 
     def collection(self, name: str | None = None, parent: Json = None) -> Collection:
         """By default, the one that the tool declares that it writes or reads, or else the contract's only one.
 
         Ids that callers choose are unique within their parent, so each parent has a collection of its own.
         """
+        if name is None and parent is None:
+            self._usual = self._usual or self.collection(self._own_collection())
+            return self._usual
         name = name or self._own_collection()
         if parent is not None or name not in self.tool.parents:
             return super().collection(name, parent)

@@ -11,6 +11,7 @@ from troth.server.handlers.catalog import SERVER_STATE
 from troth.server.handlers.collection import Collection
 from troth.server.handlers.transaction import Transaction
 from troth.server.storage import audit_rows, tokens
+from troth.server.storage.collections import StoredCollection
 
 _WITHHELD = "withheld"
 
@@ -29,8 +30,12 @@ class Controls:
         return Approvals(self._transaction)
 
     def allows(self, caller: str, scope: Scope) -> bool:
-        """What the contracts declare, less what the owner has withheld."""
-        return is_granted(caller, scope) and (caller == "ui" or not self._withheld.get(f"{caller} {scope.name}"))
+        """What the contracts declare, less what the owner had withheld when the transaction began."""
+        if caller == "ui" or not is_granted(caller, scope):
+            return is_granted(caller, scope)
+        # Every call asks this, so it goes straight to the store.
+        self._transaction.effects.read.add(address := (SERVER_STATE, _WITHHELD))
+        return not StoredCollection(self._transaction.connection, *address).has(f"{caller} {scope.name}")
 
     def grant(self, caller: str, scope: str, *, granted: bool) -> None:
         if granted:

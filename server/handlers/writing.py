@@ -23,7 +23,8 @@ class Write(NamedTuple):
 def planned_writes(tool: Tool, arguments: JsonObject, collection: Collection) -> Iterator[Write]:
     if not (writes := tool.writes):
         return
-    for field in (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected):
+    of_request = (tool.idempotency and tool.idempotency.key, tool.revision and tool.revision.expected)
+    for field in () if writes.items.many else of_request:
         # They may stand among the item's fields, but belong to the request. A key that is also the id stays.
         if field and field.location != writes.items.field.location + writes.id.location:
             arguments = field.without(arguments)

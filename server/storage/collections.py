@@ -72,6 +72,7 @@ _NEWER = tuple(
     for where in ((items.c.created == _CREATED, items.c.id < bindparam("id")), (items.c.created > _CREATED,))
 )
 _WITH_IDS = Among(lambda ids: _RECORDS.where(items.c.id.in_(ids)).order_by(items.c.id))
+_HAS = Statement(_IDS.where(*given(items.c.id)))
 _EXISTING = Among(lambda ids: _IDS.where(items.c.id.in_(ids)))
 _CREATE_ITEM, _WRITE_REVISION = Statement(insert(items)), upsert(revisions)
 # Not an upsert, which would also rewrite the item's entry in the index on `created`.
@@ -156,6 +157,9 @@ class StoredCollection:
 
     def count(self) -> int:
         return self.connection.scalar(select(func.count()).where(*_OF_COLLECTION), self.which) or 0
+
+    def has(self, item_id: str) -> bool:
+        return bool(_HAS.rows(self.connection, {**self.which, "id": item_id.encode()}))
 
     def existing(self, ids: Iterable[str]) -> set[str]:
         return {key.decode() for (key,) in _EXISTING.rows(self.connection, self.which, [each.encode() for each in ids])}

@@ -64,7 +64,9 @@ class Statement:
         if len(each) == 1:
             cursor.execute(compiled.text, compiled.parameters(each[0]))
         else:
-            cursor.executemany(compiled.text, list(map(compiled.parameters, each)))
+            cursor.executemany(
+                compiled.text, list(map(compiled.parameters if compiled.constants else compiled.in_order or dict, each))
+            )
 
     def _compiled(self, dialect: Dialect) -> _Compiled:
         if (known := self._by_engine.get(dialect.name)) is None:

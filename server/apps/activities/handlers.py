@@ -1,12 +1,12 @@
 """The tools of the activities contract."""
 
 from troth.contract.documents.values import JsonObject
-from troth.generated.activities import Create, Query, Receipt, Update
+from troth.generated.activities import Create, Query, Update
 from troth.server import Call, Refusal
 from troth.server.apps.activities import inbox
 
 
-def publish_activities(request: JsonObject, call: Call) -> Receipt:
+def publish_activities(request: JsonObject, call: Call) -> JsonObject:
     """It stores the proposals without looking into them, so a model of each would be wasted."""
     activities = call.collection()
     for proposal in call.items:
@@ -18,7 +18,7 @@ def get_activity_context(_request: Query, call: Call) -> JsonObject:
     return {"ok": True, **call.page(inbox.activity)}
 
 
-def update_activity(request: Update, call: Call) -> Receipt:
+def update_activity(request: Update, call: Call) -> JsonObject:
     known = call.collection().get(request.id)
     assert known
     edits, reset = call.arguments.get("overrides", {}), call.arguments.get("resetOverrides", ())
@@ -36,12 +36,12 @@ def update_activity(request: Update, call: Call) -> Receipt:
     return _receipt(call, request.requestId, [request.id])
 
 
-def create_activity(request: Create, call: Call) -> Receipt:
+def create_activity(request: Create, call: Call) -> JsonObject:
     text = {"title": request.title, "nextAction": request.nextAction}
     proposal = {"kind": "task", "id": request.id, **text, "sources": []}
     call.collection().put(proposal, extra={"overrides": text | {"section": request.section}})
     return _receipt(call, request.requestId, [request.id])
 
 
-def _receipt(call: Call, request_id: str, ids: list[str]) -> Receipt:
-    return Receipt(ok=True, requestId=request_id, revision=call.revision, activityIds=ids, receivedAt=call.now)
+def _receipt(call: Call, request_id: str, ids: list[str]) -> JsonObject:
+    return {"ok": True, "requestId": request_id, "revision": call.revision, "activityIds": ids, "receivedAt": call.now}
