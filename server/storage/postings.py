@@ -72,7 +72,7 @@ def _listed(data: bytes) -> tuple[int, ...]:
 
 
 def _union(rows: Sequence[bytes]) -> int:
-    offsets = _listed(b"".join(filter(_is_list, rows)))
+    offsets = _listed(b"".join(data for data in rows if _is_list(data)))
     # A shift costs as much as its result is long, so only a few are cheaper than setting bits in place.
     bitmap = int.from_bytes(_bits(offsets), "little") if len(offsets) > 8 else sum(1 << each for each in set(offsets))
     for data in filterfalse(_is_list, rows):
@@ -113,7 +113,7 @@ class Postings:
 
     def highest_of_each(self, terms: Terms, among: Bitmaps) -> Bitmaps:
         """In each block and for each of the terms, the highest of the given numbers that has it."""
-        highest = defaultdict(list)
+        highest: dict[int, list[int]] = defaultdict(list)
         for block, data in self._rows(terms, list(among)):
             if _is_list(data):
                 highest[block] += islice((each for each in reversed(_listed(data)) if among[block] >> each & 1), 1)
