@@ -28,10 +28,11 @@ def assembled(contracts: Sequence[Contract], own: Sequence[ModuleType] = ()) -> 
     for app in apps_in(own):
         if app.contract_name not in (*names, SERVER_STATE):
             raise SetupError(f"{app.file} has an App of {app.contract_name}, and no --contract has that name.")
-    found = [served(each, [*own, *bundled_modules(each)]) for each in contracts if each.name != SERVER_STATE]
     # The pages need the owner's part of this one, whichever contracts were asked for.
     always = [module for name in apps.ALWAYS_SERVED for module in _modules_of(name)]
-    return [*found, served(load(SERVER_STATE), [*own, *always], is_asked_for=SERVER_STATE in names)]
+    state = served(load(SERVER_STATE), [*own, *always], is_asked_for=SERVER_STATE in names)
+    found = [state if each.name == SERVER_STATE else served(each, [*own, *bundled_modules(each)]) for each in contracts]
+    return found if state.is_asked_for else [*found, state]
 
 
 def bundled_modules(contract: Contract) -> list[ModuleType]:

@@ -13,6 +13,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from troth.server.failures import SetupError
+from troth.server.handlers.catalog import SERVER_STATE
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import sign_ins
 from troth.server.surfaces.pages.drawing import Frame
@@ -22,7 +23,9 @@ from troth.server.surfaces.pages.signing_in import Endpoint, Gate
 
 
 def page_routes(pipeline: Pipeline, taken: Set[str]) -> list[BaseRoute]:
-    apps = [app for space in pipeline.spaces.values() for app in space.apps]
+    # The server's own pages end the menu.
+    spaces = sorted(pipeline.spaces.values(), key=lambda each: each.contract.name == SERVER_STATE)
+    apps = [app for space in spaces for app in space.apps]
     gate, frame = Gate(pipeline), Frame(pipeline, apps)
     routes = [
         Route("/events", gate.for_owner(_events(pipeline))),
