@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.items import ItemTemplates
 from troth.conformance.model.events import ADDED, Kind
-from troth.conformance.operations.narrowing import Criterion
+from troth.conformance.operations.narrowing import Criterion, spellings
 from troth.conformance.operations.roles import Roles
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.samples import other_value, sample
@@ -56,7 +56,7 @@ def created_with(items: ItemTemplates, item: JsonObject, field: str, values: Seq
     """The new item with just these values in the field, if the tool that creates can write that."""
     if schema_at(items.schema, (field,)) is None:
         return None
-    return next(filter(items.accepts, (item | {field: each} for each in _spellings(values))), None)
+    return next(filter(items.accepts, (item | {field: each} for each in spellings(values))), None)
 
 
 def later_write(roles: Roles, field: str, values: Sequence[Json]) -> tuple[ToolAdapter, JsonObject] | None:
@@ -66,7 +66,7 @@ def later_write(roles: Roles, field: str, values: Sequence[Json]) -> tuple[ToolA
             continue
         if tool.updates and field in writer.fields:
             accepts = Schema(schema_at(writer.item_schema, (field,)) or {}).accepts
-            for value in filter(accepts, _spellings(values)):
+            for value in filter(accepts, spellings(values)):
                 return tool, {field: value}
         elif tool.kind is Kind.SET and field in writer.constants:
             if same(members(writer.constants[field]), list(values)):
@@ -76,7 +76,3 @@ def later_write(roles: Roles, field: str, values: Sequence[Json]) -> tuple[ToolA
             if is_one_text and Schema(writer.added_schema).accepts(values[0]):
                 return tool, {ADDED: list(values)}
     return None
-
-
-def _spellings(values: Sequence[Json]) -> list[Json]:
-    return [*values[: len(values) == 1], list(values)]

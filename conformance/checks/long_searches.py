@@ -13,7 +13,7 @@ from troth.conformance.checks.side_effects import EVERY_READ
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver.assortment import Assortment, wrong_answer
 from troth.conformance.driver.store import Store
-from troth.conformance.findings import Caution, Crowded, NotApplicable, Undecided
+from troth.conformance.findings import Caution, NotApplicable, Undecided
 from troth.conformance.operations.narrowing import QUERY
 
 _PLACES = ("at the start", "in the middle", "at the end")
@@ -45,9 +45,7 @@ async def search_whole_text(store: Store, case: tuple[Way, str]) -> None:
         with store.recording.bookkeeping():
             if name in items.own_in(pages := await items.read(items.asking({QUERY: [word]}))):
                 continue
-            if store.reads.outcome(pages[-1]).may_omit or store.owned.may_be_dropped(name):
-                message = f"{store.tool.name} may leave items out, so it is not known whether it would give one"
-                raise Crowded(message, remedy="check a smaller store, or declare its `paging`")
+            items.require_that_none_may_be_left_out(pages, [name])
             # Such a contract, as one learned from short texts, does not say how long a text the server is made for.
             finding = wrong_answer if store.subject.is_held_to_its_schema else Caution
             raise finding(f"{store.tool.name} misses {word}, {place} of a long text in {field}.", name, "not found")

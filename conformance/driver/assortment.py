@@ -97,7 +97,7 @@ class Assortment:
 
         `words_in` is one of `searchable`. A single item may be made from `base`, and keeps its name.
         """
-        steady = {each.field: self.values[each.field][:1] for each in self._steady}
+        steady = self._steady_values()
         with as_a_control("an item that the check needs could not be stored"):
             names = [name for each in wanted if (name := await self._create({**steady, **each}, words_in, base))]
             await self._read_back(names)
@@ -119,7 +119,7 @@ class Assortment:
 
     def asking(self, wanted: Values) -> Selection:
         """The read that asks for these values. A varied criterion whose field is not among them is left out."""
-        steady = {each.field: self.values[each.field][:1] for each in self._steady}
+        steady = self._steady_values()
         defaults = {e.field: members(e.default) for e in self.varied if e.default is not None}
         sent = [*(each for each in self.varied if each.field in wanted), *self._steady]
         arguments = tuple((each.name, each.spelled({**steady, **wanted}[each.field])) for each in sent)
@@ -157,11 +157,18 @@ class Assortment:
         if repeated := [each for each in dict.fromkeys(seen) if seen.count(each) > 1]:
             raise wrong_answer(f"{read} gives an item twice.", "each item once", f"{repeated[0]} again")
         if missing := [each for each in dict.fromkeys([*wanted, *also]) if each not in seen]:
-            if last.may_omit or any(map(self.store.owned.may_be_dropped, missing)):
-                message = f"{self.tool.name} may leave items out, so it is not known whether it would give one"
-                raise Crowded(message, remedy="check a smaller store, or declare its `paging`")
+            self.require_that_none_may_be_left_out(pages, missing)
             if last.next is None:
                 raise wrong_answer(f"{read} leaves out an item.", f"also {missing[0]}", f"{len(missing)} never came")
+
+    def require_that_none_may_be_left_out(self, pages: list[Call], missing: list[str]) -> None:
+        """Raises Crowded where the read was free not to give one of these items."""
+        if self.store.reads.outcome(pages[-1]).may_omit or any(map(self.store.owned.may_be_dropped, missing)):
+            message = f"{self.tool.name} may leave items out, so it is not known whether it would give one"
+            raise Crowded(message, remedy="check a smaller store, or declare its `paging`")
+
+    def _steady_values(self) -> Values:
+        return {each.field: self.values[each.field][:1] for each in self._steady}
 
     def _suits(self, name: str, selection: Selection) -> bool | None:
         """None where that depends on what the server may have filled in, and does not show."""

@@ -13,6 +13,11 @@ QUERY = "(query)"
 """Stands for the field of a criterion that is a search, which may look in several."""
 
 
+def spellings(values: Sequence[Json]) -> list[Json]:
+    """The ways to give these values in one field: a single one by itself, and any number as an array."""
+    return [values[0], list(values)] if len(values) == 1 else [list(values)]
+
+
 class Criterion:
     """One argument that narrows a read."""
 
@@ -38,7 +43,7 @@ class Criterion:
 
     def spelled(self, members: Sequence[Json]) -> Json:
         """The argument that asks for any of these values, or None if its schema has none."""
-        return next(filter(self.accepts, [*members[: len(members) == 1], list(members)]), None)
+        return next(filter(self.accepts, spellings(members)), None)
 
 
 class Narrowing:

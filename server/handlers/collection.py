@@ -67,7 +67,7 @@ class Collection:
 
     def get_in_named_parent(self, item_id: str | int) -> Record | None:
         record = self.get(item_id)
-        return record if record is None or self.named_parent is None or self.is_in_named_parent(record) else None
+        return record if record is None or self.is_in_named_parent(record) else None
 
     def is_in_named_parent(self, record: Record) -> bool:
         return self.named_parent is None or self.shape.parent_of(record) in (self.named_parent, None)
