@@ -70,7 +70,8 @@ def serve(
                 run_stdio(pipeline, page_bytes)
             return
 
-        from troth.server.surfaces.web import listen, serve_http, web_app
+        from troth.server.surfaces.listening import listen, serve_http
+        from troth.server.surfaces.web import web_app
 
         exposure = _exposure(host, allowed_hosts, no_auth)
         with listen(host, port) as listener, opened_store(db) as store:

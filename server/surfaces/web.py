@@ -1,15 +1,10 @@
-"""The HTTP application, and the process that serves it."""
+"""The HTTP application."""
 
 import asyncio
-import errno
-import os
-import signal
-import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import cast
 
-import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -18,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from troth.server.failures import SetupError, StoreError
+from troth.server.failures import StoreError
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage.collections import was_written
 from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal, store_failed
@@ -29,13 +24,9 @@ from troth.server.surfaces.delivery import Delivery
 from troth.server.surfaces.mcp import mcp_server
 from troth.server.surfaces.mcp_http import McpOverHttp
 from troth.server.surfaces.pages.routes import page_routes
-from troth.server.surfaces.protocol import Protocol
 from troth.server.surfaces.splicing import Splicing
 
-_STOP_WAIT_SECONDS = 10
 _READY_SECONDS = 2
-# A call is lost if it is sent while its connection is being closed. So leave the closing to clients and balancers.
-_IDLE_SECONDS = 120
 
 
 def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: Callable[[], None]) -> ASGIApp:
@@ -90,44 +81,3 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         await (mcp if scope.get("path") in MCP_PATHS else others)(scope, receive, send)
 
     return Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline)
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
-        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        listener = socket.create_server(address[:2], family=family, backlog=1024)
-    except UnicodeError:
-        raise SetupError(f"Cannot listen on {host!r}: it is not a host name.") from None
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise SetupError(f"Port {port} on {host} is already in use. Choose another with --port.") from None
-        cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
-        raise SetupError(f"Cannot listen on {host} port {port}: {cause}.") from None
-    # Inherited by each connection. Without it, a response's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def serve_http(app: ASGIApp, listener: socket.socket, on_stop: Callable[[], None]) -> None:
-    class Server(uvicorn.Server):
-        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            on_stop()
-            await super().shutdown(sockets)
-
-    config = uvicorn.Config(
-        app,
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        http=Protocol,
-        ws="none",
-        timeout_keep_alive=_IDLE_SECONDS,
-        timeout_graceful_shutdown=_STOP_WAIT_SECONDS,
-    )
-    server = Server(config)
-    # uvicorn raises a signal again after it has drained. With this handler in place that is a normal exit.
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, server.handle_exit)
-    server.run(sockets=[listener])
