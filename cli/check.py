@@ -57,6 +57,11 @@ def run_options(command: Callable[..., T]) -> Callable[..., T]:
 )
 @click.option("--confine", is_flag=True, help="With --stdio: run the server in a sandbox, as troth probe does.")
 @reaching_options
+@click.option(
+    "--oauth",
+    is_flag=True,
+    help="Sign in with a browser, or as the client in TROTH_OAUTH_CLIENT_ID and TROTH_OAUTH_CLIENT_SECRET.",
+)
 @contract_option
 @handlers_option
 @click.option("--allow-writes", is_flag=True, help="Write to the target without asking.")

@@ -7,8 +7,11 @@ import socket
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+
+import click
 
 from troth.cli.check import server_modules
 from troth.cli.common import DEFAULT_CONTRACT
@@ -57,6 +60,7 @@ class CheckRequest:
     read_only: bool = False
     gentle: bool = False
     token_env: str | None = None
+    oauth: bool = False
     owner_url: str | None = None
     owner_token_env: str | None = None
     header: tuple[str, ...] = ()
@@ -122,6 +126,10 @@ class CheckRequest:
             raise ValueError("--processes goes with --stdio. Over HTTP, give each replica's URL.")
         if self.stdio and (self.urls or self.launch or self.token_env or self.header):
             raise ValueError("--stdio is a target by itself: it takes no URL, --launch, --token-env or --header.")
+        if self.oauth and self.token_env:
+            raise ValueError("Choose --oauth or --token-env, not both.")
+        if self.oauth and not self.urls:
+            raise ValueError("--oauth goes with a URL: neither --stdio nor the throw-away server has a sign-in.")
         if len(self.launch) > len(self.urls):
             raise ValueError("Each --launch needs the URL at which its server will listen.")
         if not all(each.strip() for each in self.launch):
@@ -139,7 +147,12 @@ class CheckRequest:
             reach(url, command, self.env, self.token_env, self.header, self.timeout) for url, command in servers
         )
         owner_token = secret_in(self.owner_token_env, "--owner-token-env")
-        return Deployment.of([replace(first, owner_url=self.owner_url, owner_token=owner_token), *others])
+        targets = [replace(first, owner_url=self.owner_url, owner_token=owner_token), *others]
+        if not self.oauth:
+            return Deployment.of(targets)
+        from troth.conformance.client.oauth.grant import signing_in
+
+        return Deployment.of(signing_in(targets, partial(click.echo, err=True)))
 
     def command(self, target: Deployment, plan: Plan, planned: Planned | None, seed: int) -> str:
         """The command that makes this run again, or only one check of it. It writes no file."""
@@ -168,6 +181,7 @@ class CheckRequest:
             ("--processes", self.processes),
             *(("--env", each) for each in self.env),
             ("--token-env", self.token_env),
+            ("--oauth", self.oauth),
             ("--owner-url", self.owner_url),
             ("--owner-token-env", self.owner_token_env),
             *(("--handlers", each) for each in self.handler_files),

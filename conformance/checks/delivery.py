@@ -78,7 +78,10 @@ async def wakes(store: Store) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
         return await store.write(item)
 
+    renewing = store.run.client.deployment.seconds_renewing
     waited, written = await together(store, [wait(store, seconds), write()])
+    if store.run.client.deployment.seconds_renewing - renewing > _SETTLE_SECONDS:
+        raise Undecided("a call was held up while the token was renewed", remedy="try again")
     if (name := store.items.name_of(item)) not in (arrived := waited.outcome.listed):
         if arrived or written.started > waited.started + seconds / 2:
             raise Undecided("the wait was over before the write, through no fault of the server's", remedy="try again")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from troth.conformance.client.confinement import ConfinedServer, Confinement
-from troth.conformance.client.target import Target, ThrowawayServer, masked
+from troth.conformance.client.target import OAuthTarget, Target, ThrowawayServer, masked
 
 Targets = Target | Sequence[Target]
 
@@ -58,6 +58,11 @@ class Deployment(tuple[Target, ...]):
     @property
     def with_owner(self) -> Target | None:
         return next((each for each in self if each.owner_url is not None), None)
+
+    @property
+    def seconds_renewing(self) -> float:
+        """For how long, in all, calls have been held back until there was a new token."""
+        return self[0].grant.seconds_renewing if isinstance(self[0], OAuthTarget) else 0
 
     def without_secrets(self, text: str) -> str:
         return masked(text, {secret for each in self for secret in each.secrets})

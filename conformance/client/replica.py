@@ -13,7 +13,7 @@ from troth.conformance.client.messages import Transport
 from troth.conformance.client.process import Process
 from troth.conformance.client.session import Session
 from troth.conformance.client.stdio import StdioTransport
-from troth.conformance.client.target import NoReply, Target, TimedOut, Unreachable
+from troth.conformance.client.target import NoReply, OAuthTarget, Target, TimedOut, Unreachable
 from troth.contract.documents.values import JsonObject
 
 _POLL_SECONDS = 0.01
@@ -60,6 +60,8 @@ class Replica:
             if time.monotonic() > deadline:
                 raise Unreachable(f"The server started, but nothing listened at {self.target.label} in time.")
             await asyncio.sleep(_POLL_SECONDS)
+        if isinstance(self.target, OAuthTarget):
+            await self.target.grant.sign_in()
         try:
             self.tools = await (await self.session()).tools()
         except NoReply as error:

@@ -24,7 +24,7 @@ from troth.conformance.client.messages import result_of as result_of
 from troth.conformance.client.mirroring import mirrored
 from troth.conformance.client.pool import Refused
 from troth.conformance.client.server_requests import undecided
-from troth.conformance.client.target import NoReply, Target, TimedOut, Unreachable
+from troth.conformance.client.target import NoAccess, NoReply, Target, TimedOut, Unreachable
 from troth.contract.documents.values import Json, JsonObject, compact
 
 _STATELESS_VERSION = "2026-07-28"
@@ -176,7 +176,7 @@ class Session:
                 await self._discover()
         except Refused:
             raise
-        except (NoReply, AccessRefused, TimedOut, TimeoutError):
+        except (NoReply, AccessRefused, NoAccess, TimedOut, TimeoutError):
             return False
         return True
 

@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, urlsplit
 
 from troth.conformance.client.commands import join_command, split_command
 from troth.contract.export.openapi import ACTIONS_PATH
+
+if TYPE_CHECKING:
+    from troth.conformance.client.oauth.grant import Grant
 
 _SECRET_NAME = re.compile("token|secret|key|pass|auth|credential|cookie", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
@@ -19,6 +23,10 @@ _SHORTEST_SECRET, _SHORTEST_KEY = 4, 16
 
 class Unreachable(Exception):
     """The target cannot be checked, or not any further. The message is one line."""
+
+
+class NoAccess(Exception):
+    """Signing in failed, or no longer holds. It is no Unreachable, which some checks hold against the server."""
 
 
 class NoReply(Exception):
@@ -85,8 +93,12 @@ class Target:
     def without_secrets(self, text: str) -> str:
         return masked(text, self.secrets)
 
-    @cached_property
+    @property
     def secrets(self) -> set[str]:
+        return self._given_secrets
+
+    @cached_property
+    def _given_secrets(self) -> set[str]:
         flags = [tuple(each.split("=", 1)) for each in self.argv if "=" in each]
         flags += [pair for pair in zip(self.argv, self.argv[1:], strict=False) if pair[0].startswith("--")]
         named = [*self.env.items(), *parse_qsl(urlsplit(self.url or "").query), *flags]
@@ -97,7 +109,7 @@ class Target:
         secrets |= {value for name, value in inherited if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY}
         secrets.add(self.owner_token or "")
         secrets |= set(_URL_PASSWORD.findall(" ".join([self.url or "", *self.argv, *self.env.values()])))
-        return {each for each in secrets if len(each) >= _SHORTEST_SECRET}
+        return long_enough(secrets)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +118,21 @@ class ThrowawayServer(Target):
 
     preload: Sequence[str]
     """The modules that the server needs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OAuthTarget(Target):
+    """A server whose tokens come from signing in."""
+
+    grant: "Grant" = field(repr=False)
+
+    @property
+    def secrets(self) -> set[str]:
+        return self._given_secrets | long_enough(self.grant.secrets)
+
+
+def long_enough(secrets: Iterable[str]) -> set[str]:
+    return {each for each in secrets if len(each) >= _SHORTEST_SECRET}
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:

@@ -59,7 +59,7 @@ def _shown(run: Run, call: Call, note: str | None, origin: float, has_several: b
     is_open = run.holds_only_own_data
     return ShownCall(
         tool=call.tool.listed_name,
-        arguments=call.tool.as_sent(call.arguments if is_open else visible_arguments(call, run.cursors)),
+        arguments=_cleaned(run, call.tool.as_sent(call.arguments if is_open else visible_arguments(call, run.cursors))),
         outcome=_cleaned(run, call.summary)[:_LONGEST_OUTCOME],
         reply=_cleaned(run, whole_reply(call) if is_open else visible_body(call, run.owned, run.fresh)),
         note=note or ("as the owner" if call.lane == OWNER else ""),

@@ -130,6 +130,7 @@ class Execution:
             each for each in reversed(store.recording.calls) if each.is_refused and self._run.holds_only_own_data
         )
         said = next((each.text.replace(self._run.fresh.prefix, "…") for each in refusals), "")
+        said = self._run.client.deployment.without_secrets(said)
         return " ".join(re.sub("…[0-9a-z]*", "…", said).split())[:_LONGEST_REFUSAL]
 
     def _stderr(self) -> list[str]:
