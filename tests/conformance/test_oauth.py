@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import socketserver
 import subprocess
 import sys
+import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -210,3 +212,19 @@ def test_only_a_web_address_is_opened():
 def test_a_run_without_the_flag_does_not_import_the_sdk():
     script = "import sys, troth.cli.checking; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", script], timeout=PATIENCE, check=False).returncode == 0
+
+
+def test_a_sign_in_goes_through_the_proxy(check):
+    asked = []
+
+    class Refusing(socketserver.StreamRequestHandler):
+        def handle(self):
+            asked.append(self.rfile.readline())
+            self.wfile.write(b"HTTP/1.1 407 Who?\r\nContent-Length: 0\r\n\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Refusing) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        port = proxy.server_address[1]
+        env = ROBOT | {"https_proxy": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+        assert_stopped(check(f"https://127.0.0.2:{port}/mcp", *BRIEF, env=env), "the proxy answered HTTP 407")
+    assert asked == [f"CONNECT 127.0.0.2:{port} HTTP/1.1\r\n".encode()]
