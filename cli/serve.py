@@ -12,7 +12,7 @@ from troth.server.surfaces.commands import CannotDo, allow_read_option, db_optio
 
 if TYPE_CHECKING:
     from troth.server.storage.store import Store
-    from troth.server.surfaces.access import Exposure
+    from troth.server.surfaces.exposure import Exposure
 
 
 @click.command()
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="End an MCP page before it grows past this; 0 for no limit.",
 )
+@click.option("--public-url", metavar="URL", help="The address behind a proxy or tunnel. Callers then sign in.")
 @click.option("--allow-host", "allowed_hosts", metavar="HOST", multiple=True, help="Also serve this Host; repeatable.")
 @click.option("--no-auth", is_flag=True, help="Ask no token at /mcp, for a tunnel that authenticates by itself.")
 @allow_read_option
@@ -42,6 +43,7 @@ def serve(
     handler_files: tuple[Path, ...],
     db: str | None,
     page_bytes: int,
+    public_url: str | None,
     allowed_hosts: tuple[str, ...],
     no_auth: bool,
     allow_read: tuple[Path, ...],
@@ -73,7 +75,7 @@ def serve(
         from troth.server.surfaces.listening import listen, serve_http
         from troth.server.surfaces.web import web_app
 
-        exposure = _exposure(host, allowed_hosts, no_auth)
+        exposure = _exposure(host, public_url, allowed_hosts, no_auth)
         with listen(host, port) as listener, opened_store(db) as store:
             url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             names = [each.name for each in contracts]
@@ -89,22 +91,30 @@ def serve(
 
 
 def _greeting(contracts: list[str], url: str, store: "Store", exposure: "Exposure") -> str:
-    lines = [f"Serving {', '.join(contracts)} at {url}/mcp", f"Store: {store.name}", _invitation(store, url)]
-    if not exposure.is_local:
+    lines = [f"Serving {', '.join(contracts)} at {url}/mcp", f"Store: {store.name}"]
+    lines.append(_invitation(store, url, exposure.public_origin))
+    if exposure.oauth_resource:
+        lines.append(
+            f"Clients sign in at {exposure.oauth_resource} with OAuth, or send a token: see `troth token add`."
+        )
+    elif not exposure.is_local:
         lines.append(f"Callers{' outside /mcp' if exposure.open_mcp else ''} need a token: see `troth token add`.")
+        if exposure.public_origin and not exposure.open_mcp:
+            lines.append("OAuth is off, since it needs an https address.")
     return "\n".join(lines)
 
 
-def _invitation(store: "Store", url: str) -> str:
+def _invitation(store: "Store", url: str, public_origin: str | None) -> str:
     from troth.server.failures import StoreError
     from troth.server.storage import sign_ins
 
+    command = f"troth open --url {public_origin}" if public_origin else "troth open"
     try:
         link = store.run(sign_ins.new_link, write=True)
     except StoreError:
-        return "Sign in to your pages with `troth open`."
-    reachable = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-    return f"Your pages: {reachable}{link} (works once; `troth open` gives another)"
+        return f"Sign in to your pages with `{command}`."
+    reachable = public_origin or url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    return f"Your pages: {reachable}{link} (works once; `{command}` gives another)"
 
 
 def _resume_collecting() -> None:
@@ -114,10 +124,15 @@ def _resume_collecting() -> None:
     gc.enable()
 
 
-def _exposure(host: str, allowed_hosts: tuple[str, ...], no_auth: bool) -> "Exposure":
-    from troth.server.surfaces.access import Exposure, split_authority
+def _exposure(host: str, public_url: str | None, allowed_hosts: tuple[str, ...], no_auth: bool) -> "Exposure":
+    from troth.server.surfaces.exposure import Exposure, origin_of, split_authority
 
     names = frozenset(split_authority(each)[0] for each in allowed_hosts)
     if "" in names:
         raise CannotDo("--allow-host takes one host name, such as inbox.example.org, without a scheme or path.")
-    return Exposure(host, names, no_auth)
+    origin = origin_of(public_url or "")
+    if public_url is not None and not origin:
+        raise CannotDo(
+            "--public-url takes an address such as https://inbox.example.org:8443, with its host in ASCII and no path."
+        )
+    return Exposure(host, names, no_auth, origin)

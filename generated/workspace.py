@@ -122,3 +122,10 @@ class Grant(BaseModel):
     caller: Literal['agent', 'mcp', 'http']
     scope: Annotated[StrictStr, Field(max_length=128, min_length=1)]
     granted: StrictBool
+
+
+class Revocation(BaseModel):
+    model_config = ConfigDict(
+        extra='forbid',
+    )
+    id: Annotated[StrictStr, Field(max_length=64, min_length=1)]

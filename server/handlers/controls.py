@@ -1,4 +1,4 @@
-"""What the owner decides and oversees, whichever contracts are served: approvals, scopes, tokens and the audit log."""
+"""What the owner decides and oversees, whichever contracts are served: approvals, scopes, access and the audit log."""
 
 from collections.abc import Mapping
 from typing import ClassVar, get_args
@@ -9,6 +9,7 @@ from troth.server.handlers.approvals import Approvals
 from troth.server.handlers.callers import AGENTS, Role
 from troth.server.handlers.catalog import SERVER_STATE
 from troth.server.handlers.collection import Collection
+from troth.server.handlers.grants import Grants
 from troth.server.handlers.transaction import Transaction
 from troth.server.storage import audit_rows, tokens
 from troth.server.storage.collections import StoredCollection
@@ -28,6 +29,10 @@ class Controls:
     @property
     def approvals(self) -> Approvals:
         return Approvals(self._transaction)
+
+    @property
+    def grants(self) -> Grants:
+        return Grants(self._transaction)
 
     def allows(self, caller: str, scope: Scope) -> bool:
         """What the contracts declare, less what the owner had withheld when the transaction began."""

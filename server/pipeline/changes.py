@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -69,7 +69,7 @@ class Changes:
             # A commit may have come between its look and now.
             self._may_have_changed.set()
 
-    async def all_revisions(self) -> AsyncIterator[dict[Address, int]]:
+    async def all_revisions(self) -> AsyncGenerator[dict[Address, int], None]:
         """At once, and then whenever one has moved."""
         last = None
         with self.watching() as watch:

@@ -13,7 +13,6 @@ from troth.server import logs
 from troth.server.failures import Denial, KeyTooLong, Refusal, SetupError, StoreError
 from troth.server.handlers.call import Call, Outside
 from troth.server.handlers.callers import Caller
-from troth.server.handlers.controls import Controls
 from troth.server.handlers.saving import save
 from troth.server.handlers.server import Outcome
 from troth.server.handlers.transaction import Setting, Transaction
@@ -86,7 +85,7 @@ class Pipeline:
 
         def allowed(transaction: Transaction) -> list[Action]:
             visible = (each for each in self.actions.values() if each.tool.agent_visible)
-            return [each for each in visible if Controls(transaction).allows(caller.role, each.tool.scope)]
+            return [each for each in visible if scopes.allows(transaction, caller, each.tool.scope)]
 
         try:
             return await self.transactions.read(allowed)

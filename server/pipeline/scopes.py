@@ -6,6 +6,7 @@ from troth.contract.format.manifest import Scope, Tool
 from troth.server.failures import Denial, SetupError
 from troth.server.handlers import controls
 from troth.server.handlers.callers import Caller
+from troth.server.handlers.credentials import is_revoked
 from troth.server.handlers.transaction import Transaction
 
 
@@ -24,9 +25,24 @@ def require_declared(caller: Caller, scope: Scope) -> None:
     if not controls.is_granted(caller.role, scope):
         message = f"Only the owner may do this, since it needs the scope {scope.name}. Ask them to."
         raise Denial(f"{caller.role} lacks {scope.name}", message)
+    if not _is_in_grant(caller, scope):
+        message = f"The owner did not grant this client the scope {scope.name}. Sign in again, and ask for it."
+        raise Denial(f"the grant lacks {scope.name}", message)
 
 
 def require(transaction: Transaction, caller: Caller, scope: Scope) -> None:
+    """In the call's own transaction, and so again each time that a wait looks."""
+    if is_revoked(transaction, caller):
+        raise Denial("revoked", "The token or sign-in of this call was revoked while it was open.")
     if not controls.Controls(transaction).allows(caller.role, scope):
         message = f"The owner has withheld the scope {scope.name} from {caller.role} callers. Ask them for it."
         raise Denial(f"{scope.name} is withheld from {caller.role}", message)
+
+
+def allows(transaction: Transaction, caller: Caller, scope: Scope) -> bool:
+    return _is_in_grant(caller, scope) and controls.Controls(transaction).allows(caller.role, scope)
+
+
+def _is_in_grant(caller: Caller, scope: Scope) -> bool:
+    granted = caller.credential and caller.credential.scopes
+    return granted is None or scope.name in granted

@@ -9,7 +9,16 @@ from sqlalchemy import Connection, delete, insert, select
 
 from troth.server.clock import timestamp
 from troth.server.failures import SetupError
-from troth.server.storage.tables import tokens
+from troth.server.storage.collections import Address
+from troth.server.storage.statement import Statement, given, upsert
+from troth.server.storage.tables import revisions, tokens
+
+PREFIX = "troth_"
+REVOCATIONS: Address = "(server)", "revocations"
+"""Its revision moves when a token or a session ends, which tells whatever is open in any process."""
+
+_COUNT_REVOCATION = upsert(revisions, adding=True)
+_WITH_DIGEST = Statement(select(tokens.c.name).where(*given(tokens.c.digest)))
 
 
 class Token(NamedTuple):
@@ -27,7 +36,7 @@ def digest(secret: str) -> bytes:
 def add(connection: Connection, name: str, caller: str) -> str:
     if any(token.name == name for token in listed(connection)):
         raise SetupError(f"There is already a token named {name}. Revoke it, or choose another name.")
-    secret = f"troth_{secrets.token_urlsafe(32)}"
+    secret = f"{PREFIX}{secrets.token_urlsafe(32)}"
     connection.execute(insert(tokens).values(name=name, caller=caller, digest=digest(secret), created_at=timestamp()))
     return secret
 
@@ -40,6 +49,15 @@ def listed(connection: Connection) -> list[Token]:
 def revoke(connection: Connection, name: str) -> None:
     if not connection.execute(delete(tokens).where(tokens.c.name == name)).rowcount:
         raise SetupError(f"There is no token named {name}. `troth token list` shows them.")
+    announce_revocation(connection)
+
+
+def announce_revocation(connection: Connection) -> None:
+    _COUNT_REVOCATION.run(connection, {"contract": REVOCATIONS[0], "collection": REVOCATIONS[1], "revision": 1})
+
+
+def stands(connection: Connection, secret_digest: bytes) -> bool:
+    return bool(_WITH_DIGEST.rows(connection, {"digest": secret_digest}))
 
 
 def find(connection: Connection, secret: str) -> Token | None:

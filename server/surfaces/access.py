@@ -1,11 +1,6 @@
 """Who may reach the HTTP server: by Host, by Origin, and by token or sign-in."""
 
-import ipaddress
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import cast
+from collections.abc import Mapping, Set
 
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -15,56 +10,17 @@ from troth.contract.export.openapi import ACTIONS_PATH
 from troth.contract.format.manifest import FORBIDDEN
 from troth.server import logs
 from troth.server.failures import StoreError
-from troth.server.handlers.callers import Caller, Role, Surface
+from troth.server.handlers.callers import Caller, Surface
+from troth.server.handlers.credentials import bearer_of, owner_with
 from troth.server.pipeline.audit import Entry
 from troth.server.pipeline.dispatch import Pipeline
-from troth.server.storage import sign_ins, tokens
+from troth.server.storage import tokens
+from troth.server.surfaces.exposure import Exposure, is_forwarded
 
 MCP_PATHS = ("/mcp", "/mcp/")
-_PUBLIC_PATHS = ("/health", "/ready", "/openapi.json")
+OPENAPI_PATH = "/openapi.json"
+RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource/mcp"
 _CALLER, _HEADERS = "troth.caller", "troth.headers"
-_AUTHORITY = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::(?P<port>[0-9]+))?")
-
-
-@lru_cache(maxsize=64)
-def split_authority(authority: str) -> tuple[str, str]:
-    """The host and port of `host:port`, both empty if it is anything else."""
-    found = _AUTHORITY.fullmatch(authority.lower())
-    return (found["v6"] or found["name"], found["port"] or "") if found else ("", "")
-
-
-@lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-@dataclass(frozen=True)
-class Exposure:
-    host: str = "127.0.0.1"
-    allowed_hosts: frozenset[str] = frozenset()
-    open_mcp: bool = False
-
-    @property
-    def is_local(self) -> bool:
-        return is_loopback(self.host) and not self.allowed_hosts
-
-    def allows_host(self, authority: str) -> bool:
-        host, _ = split_authority(authority)
-        return is_loopback(host) or host == self.host.lower() or host in self.allowed_hosts
-
-    def allows_origin(self, origin: str, authority: str) -> bool:
-        """Only this server's own pages. A page on another port of this machine is another site."""
-        scheme, _, theirs = origin.partition("://")
-        (host, port), (own_host, own_port) = split_authority(theirs), split_authority(authority)
-        if scheme not in ("http", "https"):
-            return False
-        if port == own_port and (host == own_host or (is_loopback(host) and is_loopback(own_host))):
-            return True
-        # A tunnel may put its own Host on a request from the public page.
-        return host in self.allowed_hosts and not port and not is_loopback(host)
 
 
 def refusal(status: int, code: str, message: str) -> Response:
@@ -93,11 +49,6 @@ def first_headers(scope: Scope) -> Mapping[str, str]:
     return found
 
 
-def session_cookie(request: HTTPConnection) -> str:
-    """Browsers share cookies between ports, so two servers on one machine each need a name of their own."""
-    return f"troth-owner-{split_authority(request.headers['host'])[1]}".rstrip("-")
-
-
 class _Refused(Exception):
     def __init__(self, status: int, code: str, reason: str, message: str) -> None:
         self.reason, self.response = reason, refusal(status, code, message)
@@ -106,8 +57,8 @@ class _Refused(Exception):
 class Access:
     """ASGI middleware. It covers every route, where the SDK's own check would cover /mcp alone."""
 
-    def __init__(self, app: ASGIApp, exposure: Exposure, pipeline: Pipeline) -> None:
-        self._app, self._exposure, self._pipeline = app, exposure, pipeline
+    def __init__(self, app: ASGIApp, exposure: Exposure, pipeline: Pipeline, public_paths: Set[str]) -> None:
+        self._app, self._exposure, self._pipeline, self._public_paths = app, exposure, pipeline, public_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -128,39 +79,51 @@ class Access:
         return await self._app(scope, receive, send)
 
     def _require_own_site(self, scope: Scope) -> None:
-        authority = ",".join(_all_values(scope, b"host"))
-        if not self._exposure.allows_host(authority):
-            message = "This Host is not served. Start the server with --allow-host HOST."
+        headers = first_headers(scope)
+        if not self._exposure.allows_host(",".join(_all_values(scope, b"host"))):
+            message = "This Host is not served. Start the server with --public-url URL, or --allow-host HOST."
             raise _Refused(421, "unknown-host", "unknown Host", message)
         origins, reading = _all_values(scope, b"origin"), scope["method"] in ("GET", "HEAD")
-        elsewhere = (
-            not origins and not reading and first_headers(scope).get("sec-fetch-site") in ("cross-site", "same-site")
-        )
-        if elsewhere or not all(self._exposure.allows_origin(origin, authority) for origin in origins):
-            raise _Refused(403, FORBIDDEN, "another Origin", "Requests from another Origin are not served.")
+        elsewhere = not origins and not reading and headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if elsewhere or not all(self._exposure.allows_origin(origin, headers) for origin in origins):
+            advice = " Behind a proxy, give its address as --public-url." if is_forwarded(headers) else ""
+            raise _Refused(403, FORBIDDEN, "another Origin", f"Requests from another Origin are not served.{advice}")
 
     async def _identify(self, scope: Scope, surface: Surface) -> Caller:
-        store = self._pipeline.store
-        if scope["path"] in _PUBLIC_PATHS or scope["path"].startswith("/static/"):
+        path, headers, exposure = scope["path"], first_headers(scope), self._exposure
+        if path in self._public_paths or path.startswith("/static/"):
             return Caller("anonymous", surface)
-        scheme, _, secret = first_headers(scope).get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            if token := await store.read(lambda db: tokens.find(db, secret.strip())):
-                return Caller(cast("Role", token.caller), surface, token.name, token.id)
-            message = "This token is unknown or revoked. `troth token add` makes one."
-            raise _Refused(401, "unauthorized", "unknown token", message)
-        session = (
-            "" if surface == "mcp" else (request := HTTPConnection(scope)).cookies.get(session_cookie(request), "")
-        )
-        if session != "" and await store.read(lambda db: sign_ins.is_session(db, session)):
-            return Caller("ui", "page")
-        if surface == "page":
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        # A gateway that does the authenticating may pass its own token on.
+        if scheme.lower() == "bearer" and (secret.strip().startswith(tokens.PREFIX) or not exposure.open_mcp):
+            return await self._bearer_of(secret.strip(), surface)
+        session = surface != "mcp" and HTTPConnection(scope).cookies.get(exposure.session_cookie(headers))
+        if session and (owner := await self._pipeline.transactions.read(lambda each: owner_with(each, session))):
+            return owner
+        if surface == "page" and path != OPENAPI_PATH:
             return Caller("anonymous", surface)
-        if self._exposure.is_local or (self._exposure.open_mcp and surface == "mcp"):
+        if (exposure.is_local and not is_forwarded(headers)) or (exposure.open_mcp and surface == "mcp"):
             return Caller("mcp" if surface == "mcp" else "http", surface)
-        raise _Refused(
-            401, "unauthorized", "no token", "Send Authorization: Bearer TOKEN. `troth token add` makes one."
-        )
+        if exposure.is_local:
+            problem = "This request came through a proxy, so it needs a token. Start the server with --public-url URL."
+            raise self._unauthorized(surface, "no token, through a proxy", problem)
+        raise self._unauthorized(surface, "no token", "Send Authorization: Bearer TOKEN.")
+
+    async def _bearer_of(self, secret: str, surface: Surface) -> Caller:
+        resource = self._exposure.oauth_resource if surface == "mcp" else None
+        if caller := await self._pipeline.transactions.read(lambda each: bearer_of(each, secret, surface, resource)):
+            return caller
+        problem = "This token is unknown, expired or revoked, or is not for this address."
+        raise self._unauthorized(surface, "unknown token", problem, 'error="invalid_token", ')
+
+    def _unauthorized(self, surface: Surface, reason: str, problem: str, oauth_error: str = "") -> _Refused:
+        if not (self._exposure.oauth_resource and surface == "mcp"):
+            return _Refused(401, "unauthorized", reason, f"{problem} `troth token add` makes a token.")
+        message = f"{problem} Sign in with OAuth, or make a token with `troth token add`."
+        metadata = f"{self._exposure.public_origin}{RESOURCE_METADATA_PATH}"
+        refused = _Refused(401, "unauthorized", reason, message)
+        refused.response.headers["WWW-Authenticate"] = f'Bearer {oauth_error}resource_metadata="{metadata}"'
+        return refused
 
 
 def _all_values(scope: Scope, header: bytes) -> list[str]:

@@ -13,7 +13,7 @@ from troth.contract.export.openapi import ACTIONS_PATH, openapi
 from troth.server.failures import Refusal
 from troth.server.pipeline.dispatch import Action, Pipeline
 from troth.server.surfaces import bodies
-from troth.server.surfaces.access import caller_of
+from troth.server.surfaces.access import OPENAPI_PATH, caller_of
 from troth.server.surfaces.delivery import channel_of
 
 
@@ -52,7 +52,7 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
 
         return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])
 
-    return [Route("/openapi.json", describe), *map(route, pipeline.actions.values())]
+    return [Route(OPENAPI_PATH, describe), *map(route, pipeline.actions.values())]
 
 
 def _arguments(action: Action, headers: Mapping[str, str], body: bytes) -> Json:

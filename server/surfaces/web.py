@@ -16,14 +16,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from troth.server.failures import StoreError
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage.collections import was_written
-from troth.server.surfaces.access import MCP_PATHS, Access, Exposure, caller_of, refusal, store_failed
+from troth.server.surfaces.access import MCP_PATHS, OPENAPI_PATH, Access, caller_of, refusal, store_failed
 from troth.server.surfaces.api import api_routes
 from troth.server.surfaces.bodies import MAX_BODY_BYTES
 from troth.server.surfaces.cancelling import Cancellations
 from troth.server.surfaces.delivery import Delivery
+from troth.server.surfaces.exposure import Exposure
 from troth.server.surfaces.mcp import mcp_server
 from troth.server.surfaces.mcp_http import McpOverHttp
 from troth.server.surfaces.pages.routes import page_routes
+from troth.server.surfaces.pages.signing_in import Gate
 from troth.server.surfaces.splicing import Splicing
 
 _READY_SECONDS = 2
@@ -69,9 +71,17 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         response.headers.update(allowed)
         return response
 
-    routes = [Route("/health", health), Route("/ready", ready), *api_routes(pipeline)]
+    gate = Gate(pipeline, exposure)
+    public, guarded = [Route("/health", health), Route("/ready", ready)], api_routes(pipeline)
+    if exposure.oauth_resource:
+        from troth.server.surfaces.oauth.routes import oauth_routes
+
+        for_clients, for_owner = oauth_routes(pipeline, gate, exposure.oauth_resource)
+        public, guarded = [*public, *for_clients], [*guarded, for_owner]
+    public_paths = {each.path for each in public} | (set() if exposure.public_origin else {OPENAPI_PATH})
+    routes = [*guarded, *public]
     others = Starlette(
-        routes=[*routes, *page_routes(pipeline, taken={*MCP_PATHS, *(each.path for each in routes)})],
+        routes=[*routes, *page_routes(pipeline, gate, taken={*MCP_PATHS, *(each.path for each in routes)})],
         exception_handlers={404: not_found, 405: wrong_method, StoreError: store_failed},
         lifespan=lifespan,
     )
@@ -80,4 +90,4 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         # Around Starlette's layers, which a call has no use for.
         await (mcp if scope.get("path") in MCP_PATHS else others)(scope, receive, send)
 
-    return Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline)
+    return Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline, public_paths)

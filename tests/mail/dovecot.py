@@ -6,7 +6,6 @@ import pwd
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email import message_from_bytes, policy
@@ -15,8 +14,9 @@ from pathlib import Path
 from imapclient import IMAPClient
 
 from tests.support.activities import fresh
-from tests.support.processes import PATIENCE, free_port, stop
+from tests.support.processes import PATIENCE, await_listening, free_port, stop
 from tests.support.programs import require
+from tests.support.tls import make_certificate
 
 PASSWORD = 'open "sesame" \\ 1'
 FOLDERS = INBOX, SENT, DRAFTS = "INBOX", "送信済み", "Unfinished"
@@ -144,7 +144,7 @@ def running_dovecot(storage="mdbox"):
         home = Path(folder)
         os.chown(home, user.pw_uid, user.pw_gid)
         dovecot = Dovecot(free_port(), free_port(), home / "certificate.pem")
-        _make_certificate(dovecot.certificate)
+        make_certificate(dovecot.certificate)
         names = {"user": user.pw_name, "group": grp.getgrgid(user.pw_gid).gr_name, "sent": SENT, "drafts": DRAFTS}
         config = _CONFIG.format(home=home, storage=storage, **names, **vars(dovecot))
         (home / "dovecot.conf").write_text(config, encoding="utf-8")
@@ -153,25 +153,7 @@ def running_dovecot(storage="mdbox"):
             os.chown(each, user.pw_uid, user.pw_gid)
         process = subprocess.Popen([program, "-F", "-c", home / "dovecot.conf"], cwd=home, **as_user)
         try:
-            _await_listening(process, dovecot.port)
+            await_listening(process, dovecot.port)
             yield dovecot
         finally:
             stop(process)
-
-
-def _make_certificate(path):
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-    openssl = require("openssl", "install Debian's openssl package")
-    command = [openssl, *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "-"]
-    path.write_bytes(subprocess.run(command, capture_output=True, check=True).stdout)
-
-
-def _await_listening(process, port):
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            return socket.create_connection(("127.0.0.1", port)).close()
-        except ConnectionRefusedError:
-            assert process.poll() is None, "Dovecot exited."
-            assert time.monotonic() < deadline, "Dovecot did not start."
-            time.sleep(0.02)

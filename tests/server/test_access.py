@@ -5,7 +5,7 @@ import pytest
 from tests.support.activities import READ, code
 from tests.support.processes import serving, troth
 from tests.support.wire import JSON_HEADERS, http, tool_call
-from troth.server.surfaces.access import Exposure
+from troth.server.surfaces.exposure import Exposure
 
 TUNNEL = "inbox.example.org"
 ACTION = f"/api/actions/{READ}"

@@ -11,6 +11,7 @@ from tests.mail import letters
 from tests.rooms.agents import PREFIX
 from tests.support.activities import PUBLISH, READ, code, fresh, request, task
 from tests.support.apps import pipeline_for
+from tests.support.oauth import new_grant
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, signed_in, state, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
@@ -35,6 +36,7 @@ OWNERS = {
     "workspace_settings_update",
     "approval_decide",
     "scope_update",
+    "grant_revoke",
     "inspect_letters",
 }
 TOOLS = SHOWN | OWNERS | {"weigh_letters"}
@@ -64,6 +66,8 @@ class Walk:
             self._asker.call(SEND, asked := letter())
             self._rows.append((SEND, "http", "refused"))
             self._approval = waiting_for(self._db, asked)[0]["id"]
+        if tool == "grant_revoke":
+            return {"id": new_grant(self._db)}
         keyed = {"requestId": fresh(), "expectedRevision": self._revision}
         ann = self._room | {"agentName": "ann"}
         return {

@@ -18,6 +18,7 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.support.activities import fresh, reply
 from tests.support.lengths import short_and_long
+from tests.support.oauth import new_grant
 from tests.support.owner import new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.processes import serving
@@ -77,7 +78,7 @@ def stored_reply(served):
 
 
 # Where an example will not do: no tool declares that it makes approvals, and only a reply takes every override.
-BY_HAND = {"approvals": waiting_call, "activities": stored_reply}
+BY_HAND = {"approvals": waiting_call, "activities": stored_reply, "grants": lambda served: new_grant(served.db)}
 
 
 def set_up(api, contract):

@@ -4,6 +4,7 @@ from itertools import islice, product
 
 from tests.rooms.agents import PREFIX
 from tests.support.activities import code, fresh, reply
+from tests.support.oauth import new_grant
 from tests.support.owner import Trail, calling, forget_waiting_calls, new_token, waiting_for
 from tests.support.post import SEND, contracts_of, letter
 from tests.support.stores import usually_on
@@ -58,6 +59,8 @@ def made_current(tool, arguments, db, owner, asker):
     if tool.name == "approval_decide":
         asker.call(SEND, asked := letter() | {"text": MARKER})
         item_id = waiting_for(db, asked)[0]["id"]
+    if tool.name == "grant_revoke":
+        item_id = new_grant(db)
     if tool.name == "update_problem":
         item_id = owner.call("add_problem", {"title": MARKER, "overCap": True})["problem"]["id"]
     if tool.name == "update_spark":

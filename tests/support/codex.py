@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
-from tests.support.processes import PATIENCE
+from tests.support.processes import PATIENCE, stop
 from tests.support.programs import require
 
 _CONFIG = """
@@ -14,6 +16,7 @@ model_provider = "scripted"
 approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "disabled"
+mcp_oauth_credentials_store = "file"
 analytics.enabled = false
 feedback.enabled = false
 otel.metrics_exporter = "none"
@@ -30,6 +33,10 @@ api_key_model_discovery = false
 shell_snapshot = false
 """
 _DONE = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+
+
+class CodexFailed(AssertionError):
+    pass
 
 
 class _Model(HTTPServer):
@@ -76,6 +83,26 @@ def _approval_of_hooks(codex, home, env):
     return "".join(f'\n[hooks.state."{each["key"]}"]\ntrusted_hash = "{each["currentHash"]}"\n' for each in hooks)
 
 
+def _prepared(home, config, env):
+    """The environment for a Codex with this configuration, and none of the user's own keys or settings."""
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text(config, encoding="utf-8")
+    return {"PATH": os.environ["PATH"], "HOME": str(home), "CODEX_HOME": str(home)} | (env or {})
+
+
+@contextmanager
+def codex_login(home, servers, name, env):
+    """Gives the address that `codex mcp login` would open, and afterwards waits for it to succeed."""
+    command = [require("codex", "run `make tools`"), "mcp", "login", name]
+    env = _prepared(home, _CONFIG.format(port=1) + servers, env | {"BROWSER": "true"})
+    with subprocess.Popen(command, env=env, cwd=home, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as login:
+        try:
+            yield next(found[0].decode() for line in login.stdout if (found := re.search(rb"https://\S+", line)))
+            assert login.wait(PATIENCE) == 0
+        finally:
+            stop(login)
+
+
 def run_codex(home, servers, script, *, code_mode=False, env=None, hooks=None):
     """The requests that reached the model, and Codex's own record of each MCP call.
 
@@ -87,11 +114,8 @@ def run_codex(home, servers, script, *, code_mode=False, env=None, hooks=None):
         Thread(target=model.serve_forever, args=(0.05,), daemon=True).start()
         # Codex gives its tools directly to a model that it does not know, and as code to its default one.
         choice = "" if code_mode else 'model = "scripted"'
-        home.mkdir()
         config = choice + _CONFIG.format(port=model.server_port) + servers
-        (home / "config.toml").write_text(config, encoding="utf-8")
-        # None of the user's own keys or settings.
-        env = {"PATH": os.environ["PATH"], "HOME": str(home), "CODEX_HOME": str(home)} | (env or {})
+        env = _prepared(home, config, env)
         if hooks:
             (home / "hooks.json").write_text(hooks, encoding="utf-8")
             (home / "config.toml").write_text(config + _approval_of_hooks(codex, home, env), encoding="utf-8")
@@ -109,6 +133,7 @@ def run_codex(home, servers, script, *, code_mode=False, env=None, hooks=None):
             model.shutdown()
     if model.failure:
         raise model.failure
-    assert done.returncode == 0, done.stdout + done.stderr
+    if done.returncode != 0:
+        raise CodexFailed(done.stdout + done.stderr)
     items = [event["item"] for event in map(json.loads, done.stdout.splitlines()) if event["type"] == "item.completed"]
     return model.requests, [each for each in items if each["type"] == "mcp_tool_call"]

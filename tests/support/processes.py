@@ -48,6 +48,17 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def await_listening(process, port):
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return socket.create_connection(("127.0.0.1", port)).close()
+        except ConnectionRefusedError:
+            assert process.poll() is None, f"{process.args[0]} exited."
+            assert time.monotonic() < deadline, f"{process.args[0]} did not start."
+            time.sleep(0.02)
+
+
 @dataclass
 class Served:
     url: str

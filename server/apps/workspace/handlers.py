@@ -8,6 +8,7 @@ from troth.generated.workspace import (
     Grant,
     Navigation,
     Nothing,
+    Revocation,
     Screen,
     ScreenReport,
     ScreenReported,
@@ -59,4 +60,9 @@ def approval_decide(request: Decision, call: Call) -> Done:
 
 def scope_update(request: Grant, call: Call) -> Done:
     call.controls.grant(request.caller, request.scope, granted=request.granted)
+    return Done(ok=True)
+
+
+def grant_revoke(request: Revocation, call: Call) -> Done:
+    call.controls.grants.revoke(request.id)
     return Done(ok=True)

@@ -38,6 +38,7 @@ def _settings(view: View) -> dict[str, Any]:
         "callers": controls.agents,
         "scopes": {scope: {role: controls.allows(role, scope) for role in controls.agents} for scope in declared},
         "tokens": controls.tokens(),
+        "grants": controls.grants.listed(),
     }
 
 

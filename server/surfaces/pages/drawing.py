@@ -17,13 +17,14 @@ from troth.server.handlers.page import Page, PageRequest, View
 from troth.server.handlers.transaction import Transaction
 from troth.server.pipeline import outside
 from troth.server.pipeline.dispatch import Pipeline
+from troth.server.surfaces.exposure import Exposure
 from troth.server.surfaces.pages.rendering import HEADERS, html, templates
-from troth.server.surfaces.pages.signing_in import Endpoint, is_behind_tls
+from troth.server.surfaces.pages.signing_in import Endpoint
 
 
 class Frame:
-    def __init__(self, pipeline: Pipeline, apps: Sequence[App]) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, apps: Sequence[App], exposure: Exposure) -> None:
+        self._pipeline, self._exposure = pipeline, exposure
         self._tools = {name: each.tool for name, each in pipeline.actions.items()}
         self._templates = {app: templates([app.folder / "templates"]) for app in apps}
         self._panels = [(app, panel) for app in apps for panel in app.panels]
@@ -41,8 +42,7 @@ class Frame:
 
     def showing(self, app: App, page: Page) -> Endpoint:
         async def show(request: Request) -> Response:
-            origin = f"{'https' if is_behind_tls(request) else 'http'}://{request.headers['host']}"
-            asked = PageRequest(origin, page.path, request.query_params)
+            asked = PageRequest(self._exposure.origin_for(request.headers), page.path, request.query_params)
             fetch = None if "troth-live-update" in request.headers else page.fetch
             try:
                 fetched = await outside.look(partial(fetch, asked.query)) if fetch else None

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import AsyncIterator, Set
+from contextlib import aclosing
 from pathlib import Path
 
 from sse_starlette import EventSourceResponse
@@ -12,21 +13,25 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from troth.server.failures import SetupError
+from troth.server.failures import SetupError, StoreError
+from troth.server.handlers.callers import Caller
 from troth.server.handlers.catalog import SERVER_STATE
+from troth.server.handlers.credentials import is_revoked
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import sign_ins
+from troth.server.storage.tokens import REVOCATIONS
+from troth.server.surfaces.access import caller_of
 from troth.server.surfaces.pages.drawing import Frame
 from troth.server.surfaces.pages.posts import answering
 from troth.server.surfaces.pages.rendering import HEADERS
 from troth.server.surfaces.pages.signing_in import Endpoint, Gate
 
 
-def page_routes(pipeline: Pipeline, taken: Set[str]) -> list[BaseRoute]:
+def page_routes(pipeline: Pipeline, gate: Gate, taken: Set[str]) -> list[BaseRoute]:
     # The server's own pages end the menu.
     spaces = sorted(pipeline.spaces.values(), key=lambda each: each.contract.name == SERVER_STATE)
     apps = [app for space in spaces for app in space.apps]
-    gate, frame = Gate(pipeline), Frame(pipeline, apps)
+    frame = Frame(pipeline, apps, gate.exposure)
     routes = [
         Route("/events", gate.for_owner(_events(pipeline))),
         Route(sign_ins.PATH, gate.sign_in),
@@ -60,15 +65,25 @@ def _events(pipeline: Pipeline) -> Endpoint:
         (contract, name) for contract, space in pipeline.spaces.items() for app in space.apps for name in app.quiet
     }
 
-    async def stream() -> AsyncIterator[dict[str, object]]:
-        last = None
-        async for revisions in pipeline.transactions.changes.all_revisions():
-            now = {"/".join(address): number for address, number in revisions.items() if address not in quiet}
-            if now != last:
-                yield {"event": "change", "data": json.dumps(last := now), "retry": 1000}
+    async def stream(caller: Caller) -> AsyncIterator[dict[str, object]]:
+        last, revocations = None, None
+        async with aclosing(pipeline.transactions.changes.all_revisions()) as changes:
+            async for revisions in changes:
+                if revocations != (revocations := revisions.get(REVOCATIONS, 0)) and await has_ended(caller):
+                    return
+                now = {"/".join(address): number for address, number in revisions.items() if address not in quiet}
+                if now != last:
+                    yield {"event": "change", "data": json.dumps(last := now), "retry": 1000}
 
-    async def events(_: Request) -> Response:
-        return EventSourceResponse(stream(), headers=HEADERS)
+    async def has_ended(caller: Caller) -> bool:
+        try:
+            return await pipeline.transactions.read(lambda each: is_revoked(each, caller))
+        except StoreError:
+            # The page connects again, and is asked anew who it is.
+            return True
+
+    async def events(request: Request) -> Response:
+        return EventSourceResponse(stream(caller_of(request.scope)), headers=HEADERS)
 
     return events
 

@@ -9,15 +9,16 @@ from starlette.responses import RedirectResponse, Response
 from troth.server.pipeline.audit import Entry
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import audit_rows, sign_ins
-from troth.server.surfaces.access import caller_of, session_cookie
+from troth.server.surfaces.access import caller_of
+from troth.server.surfaces.exposure import Exposure
 from troth.server.surfaces.pages.rendering import HEADERS, html, templates
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class Gate:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._templates = pipeline, templates()
+    def __init__(self, pipeline: Pipeline, exposure: Exposure) -> None:
+        self._pipeline, self.exposure, self._templates = pipeline, exposure, templates()
 
     def for_owner(self, endpoint: Endpoint) -> Endpoint:
         async def guarded(request: Request) -> Response:
@@ -46,7 +47,8 @@ class Gate:
         response = RedirectResponse("/", 303, HEADERS)
         if secret:
             life = int(sign_ins.SESSION_LIFE.total_seconds())
-            response.set_cookie(session_cookie(request), secret, life, httponly=True, secure=is_behind_tls(request))
+            name, origin = self.exposure.session_cookie(request.headers), self.exposure.origin_for(request.headers)
+            response.set_cookie(name, secret, life, httponly=True, secure=origin.startswith("https:"))
         return response
 
     async def sign_out(self, request: Request) -> Response:
@@ -58,12 +60,9 @@ class Gate:
 
         await self._pipeline.store.write(end_all)
         response = RedirectResponse(sign_ins.PATH, 303, HEADERS)
-        response.delete_cookie(session_cookie(request))
+        response.delete_cookie(self.exposure.session_cookie(request.headers))
         return response
 
     def _signed_out(self, status: int, *, used_link: bool) -> Response:
-        return html(self._templates.get_template("signed_out.html").render(used_link=used_link), status)
-
-
-def is_behind_tls(request: Request) -> bool:
-    return request.headers.get("x-forwarded-proto") == "https"
+        template = self._templates.get_template("signed_out.html")
+        return html(template.render(used_link=used_link, public_origin=self.exposure.public_origin), status)
