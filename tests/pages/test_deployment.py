@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -17,7 +18,7 @@ from tests.support.codex import CodexFailed, codex_login, run_codex
 from tests.support.nginx import running_nginx
 from tests.support.oauth import expire
 from tests.support.owner import new_link, sql
-from tests.support.processes import ROOT, free_port, serving, stop
+from tests.support.processes import FORKED_TROTH, PATIENCE, ROOT, free_port, serving, stop, until
 from tests.support.programs import NODE_MODULES, require, require_node_package
 from tests.support.wire import Caller
 
@@ -140,3 +141,28 @@ def test_codex_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, 
     revoke(owner, deployment, "Codex")
     with pytest.raises(CodexFailed, match=r"(?i)auth|log ?in"):
         run_codex(home, servers, publish(), env=env)
+
+
+@pytest.mark.parametrize("only", [["--only", "idempotency"], pytest.param([], marks=pytest.mark.thorough)], ids=str)
+def test_troth_check_signs_in_refreshes_in_mid_run_and_passes(deployment, owner, tmp_path, only):
+    flags = ["--oauth", "--allow-writes", "--json", report := tmp_path / "report.json", *only]
+    env = os.environ | {"SSL_CERT_FILE": deployment.certificate, "BROWSER": "true"}
+    command, before = [*FORKED_TROTH, "check", f"{deployment.url}/mcp", *flags], deployment.exchanges()
+
+    def expire_the_first_token():
+        until(lambda: deployment.exchanges() > before)
+        expire(deployment.db, "access")
+
+    with subprocess.Popen(command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as check:
+        try:
+            address = next(line for line in check.stderr if line.startswith("https://"))
+            with ThreadPoolExecutor(1) as pool:
+                expiring = pool.submit(expire_the_first_token)
+                allow(owner, address.strip(), "Troth")
+                expiring.result()
+            printed = "".join(check.communicate(timeout=10 * PATIENCE))
+        finally:
+            stop(check)
+    assert (check.returncode, deployment.exchanges()) == (0, before + 2), printed
+    assert "pass" in {each["status"] for each in json.loads(report.read_text())["checks"]}
+    assert not re.search(r"troth_\w+\.", printed + report.read_text())
