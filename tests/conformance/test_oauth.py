@@ -14,6 +14,7 @@ import pytest
 from tests.conformance.oauth import BROWSER, ROBOT, gateway, launching
 from tests.conformance.second import running, thorough
 from tests.support.processes import PATIENCE, TROTH, serving, troth
+from tests.support.tls import make_certificate
 from troth.conformance.client.oauth import authorization
 from troth.conformance.client.oauth.browser import open_in_browser
 
@@ -212,6 +213,14 @@ def test_only_a_web_address_is_opened():
 def test_a_run_without_the_flag_does_not_import_the_sdk():
     script = "import sys, troth.cli.checking; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", script], timeout=PATIENCE, check=False).returncode == 0
+
+
+@pytest.mark.thorough
+def test_a_private_ca_is_trusted_as_for_any_call(check, server, tmp_path):
+    make_certificate(pem := tmp_path / "own.pem")
+    with gateway(server, tls=pem, calls=4) as front:
+        assert_stopped(check(*front.urls, *BRIEF, env=BROWSER, own_process=True), "SSL_CERT_FILE")
+        assert check(*front.urls, *BRIEF, env=BROWSER | {"SSL_CERT_FILE": str(pem)}, own_process=True).returncode == 0
 
 
 def test_a_sign_in_goes_through_the_proxy(check):
