@@ -18,7 +18,7 @@ from troth.cli.check_request import CheckRequest
 from troth.cli.common import load_contract
 from troth.conformance.client.deployment import Deployment
 from troth.conformance.client.first_start import confined
-from troth.conformance.client.target import NoAccess, Unreachable
+from troth.conformance.client.target import Unreachable
 from troth.conformance.engine.plan import Plan, plan
 from troth.conformance.engine.results import Report
 from troth.conformance.engine.runner import Runner
@@ -101,7 +101,7 @@ def _run(runner: Runner) -> Report:
     gc.set_threshold(50_000)
     try:
         return runner.run()
-    except (Unreachable, NoAccess) as error:
+    except Unreachable as error:
         return runner.report(printable(str(error)))
     except KeyboardInterrupt:
         return runner.report("Interrupted.")

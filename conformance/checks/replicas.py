@@ -6,7 +6,7 @@ from troth.conformance.checks.durability import AFTER_ACK, durable
 from troth.conformance.checks.idempotency import assert_replays
 from troth.conformance.checks.registry import Phase, check, stores
 from troth.conformance.client.replica import Replica
-from troth.conformance.client.target import Unreachable
+from troth.conformance.client.target import NoAccess, Unreachable
 from troth.conformance.driver.assertions import assert_holds, held
 from troth.conformance.driver.expect import answered, assert_same_result
 from troth.conformance.driver.kills import Aim, interrupted, kill, replays_before_a_kill, victim_of
@@ -140,6 +140,8 @@ async def _fail_over(store: Store, victim: Replica, aim: Aim | None, *, resends:
                 await _assert_serves(store, items, calls if resends else [])
     except Violation as violation:
         raise replace(violation, message=f"{violation.message} One replica was down.") from None
+    except NoAccess:
+        raise
     except Unreachable as error:
         raise Violation("With one replica down, another stopped serving.", "an answer", str(error)) from None
     finally:

@@ -33,7 +33,7 @@ _HEADERS = {
 }
 
 
-class AccessRefused(Unreachable):
+class AccessRefused(NoAccess):
     def __init__(self, target: Target, status: int, challenge: str) -> None:
         advice = "Check the token" if target.http_headers else "Give it a token with --token-env VAR"
         if "resource_metadata" in challenge:
@@ -105,7 +105,7 @@ class Endpoint:
 
     async def tell(self, method: str, headers: Mapping[str, str], body: bytes = b"") -> None:
         """Make a request whose fate changes nothing."""
-        with contextlib.suppress(NoReply, Unreachable, NoAccess):
+        with contextlib.suppress(NoReply, Unreachable):
             await self.ask(method, headers, body, Response.whole)
 
     async def post_and_hang_up(self, headers: Mapping[str, str], body: bytes) -> None:
@@ -127,7 +127,7 @@ class Endpoint:
     async def _token(self, refused: str | None = None) -> str | None:
         return await self._grant.token(refused) if self._grant else None
 
-    def _refusal(self, response: Response) -> AccessRefused | NoAccess:
+    def _refusal(self, response: Response) -> NoAccess:
         challenge = response.headers.get("www-authenticate", "")
         if not self._grant:
             return AccessRefused(self._target, response.status, challenge)

@@ -11,7 +11,7 @@ from troth.conformance.client.messages import VERSION_HEADER, Message, decode, i
 from troth.conformance.client.pool import Refused as Refused
 from troth.conformance.client.responses import Response
 from troth.conformance.client.server_requests import answer_to, is_request, need_behind, unless_for_want_of
-from troth.conformance.client.target import NoReply, Target, Unreachable
+from troth.conformance.client.target import NoAccess, NoReply, Target
 from troth.contract.documents.values import JsonObject
 
 _RESUME_SECONDS = 0.1
@@ -142,7 +142,7 @@ class ActionTransport(HttpTransport):
             return await self._endpoint.ask("POST", message.headers, message.body, _as_result)
         except AccessRefused as refusal:
             question = "Is the token the owner's (--caller ui)?"
-            raise Unreachable(f"{self._target.label} answered HTTP {refusal.status}. {question}") from None
+            raise NoAccess(f"{self._target.label} answered HTTP {refusal.status}. {question}") from None
 
 
 async def _as_result(response: Response) -> JsonObject:

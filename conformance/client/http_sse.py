@@ -8,7 +8,7 @@ from troth.conformance.client.http import SessionExpired
 from troth.conformance.client.inbox import Inbox
 from troth.conformance.client.messages import Message, cancellation_of, decode, is_response
 from troth.conformance.client.responses import Response
-from troth.conformance.client.target import NoAccess, NoReply, Target, Unreachable
+from troth.conformance.client.target import NoReply, Target, Unreachable
 from troth.contract.documents.values import JsonObject
 
 
@@ -18,7 +18,7 @@ class HttpSseTransport:
         self._stream, self._posts = Endpoint(target), Endpoint(target)
         self._inbox = Inbox()
         self._announced = asyncio.Future[bool]()
-        self._failure: Unreachable | NoAccess | None = None
+        self._failure: Unreachable | None = None
         self._reader = asyncio.create_task(self._read())
 
     async def is_offered(self, within: float) -> bool:
@@ -64,7 +64,7 @@ class HttpSseTransport:
         try:
             with contextlib.suppress(NoReply, AccessRefused):
                 await self._stream.ask("GET", {"Accept": "text/event-stream"}, b"", self._listen, endless=True)
-        except (Unreachable, NoAccess) as failure:
+        except Unreachable as failure:
             self._failure = failure
         finally:
             self._inbox.end()

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from troth.conformance.client.continuation import ContinuedCall
-from troth.conformance.client.endpoint import AccessRefused
 from troth.conformance.client.http import SessionExpired
 from troth.conformance.client.http_sse import HttpSseTransport
 from troth.conformance.client.messages import (
@@ -176,7 +175,7 @@ class Session:
                 await self._discover()
         except Refused:
             raise
-        except (NoReply, AccessRefused, NoAccess, TimedOut, TimeoutError):
+        except (NoReply, NoAccess, TimedOut, TimeoutError):
             return False
         return True
 

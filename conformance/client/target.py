@@ -25,8 +25,8 @@ class Unreachable(Exception):
     """The target cannot be checked, or not any further. The message is one line."""
 
 
-class NoAccess(Exception):
-    """Signing in failed, or no longer holds. It is no Unreachable, which some checks hold against the server."""
+class NoAccess(Unreachable):
+    """A token or a sign-in is refused. It may have ended by itself, so no check holds that against the server."""
 
 
 class NoReply(Exception):

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 
 from troth.conformance.client.replica import Replica
-from troth.conformance.client.target import Unreachable
+from troth.conformance.client.target import NoAccess, Unreachable
 from troth.conformance.driver.changes import Change, Items, contradiction, creation
 from troth.conformance.driver.run import Crashed
 from troth.conformance.driver.store import Store
@@ -40,6 +40,8 @@ async def restart_after(store: Store, replica: Replica, event: str) -> None:
     async for _ in _tries(store):
         try:
             return await store.run.restart(replica)
+        except NoAccess:
+            raise
         except Unreachable as error:
             reason = str(error)
     store.run.fatal_events.add(event)
@@ -63,6 +65,8 @@ async def assert_recovered(
 async def assert_kept(store: Store, items: Items, event: str) -> None:
     try:
         found = contradiction(store, items, await store.reads.get(items))
+    except NoAccess:
+        raise
     except (Violation, Crashed, Unreachable) as error:
         actual = error.actual if isinstance(error, Violation) else str(error)
         raise _torn(event, "loss", "the store can no longer be read", "success", actual) from None
@@ -99,6 +103,8 @@ async def _assert_takes_a_write(store: Store, change: Change, event: str) -> Non
             if (call := await store.send(change.request)).ok:
                 return
             reason = call.summary
+        except NoAccess:
+            raise
         except (Crashed, Unreachable) as error:
             reason = str(error)
             break

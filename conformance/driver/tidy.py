@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 
-from troth.conformance.client.target import NoAccess, NoReply, Unreachable
+from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.recording import Recording
 from troth.conformance.driver.run import Crashed, Run
 from troth.conformance.driver.steps import send_step
@@ -25,7 +25,7 @@ def deleters(adapter: ContractAdapter, kind: Kind = Kind.DELETE) -> dict[str, To
 
 async def tidy_up(run: Run, variables: dict[str, Json], distrusted: Container[str]) -> None:
     """Whatever cannot be deleted stays among the run's items, and is reported as left behind."""
-    with suppress(Unreachable, NoAccess, NoReply, Crashed):
+    with suppress(Unreachable, NoReply, Crashed):
         # A parent may refuse its delete while it has children, or leave them out of reach.
         for collection in run.adapter.innermost_first():
             owned = run.owned[collection.name]

@@ -13,7 +13,7 @@ from troth.conformance.checks import rank
 from troth.conformance.checks.registry import Phase
 from troth.conformance.client.deployment import Deployment, Targets
 from troth.conformance.client.deployment_client import DeploymentClient
-from troth.conformance.client.target import NoAccess, NoReply, Unreachable
+from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.run import Run
 from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
@@ -223,7 +223,7 @@ class Runner:
             await _recover(run, planned, violations_in(found) if run.stores_left == stores_left else [])
         except BudgetSpent:
             return [Found("", OUT_OF_TIME)]
-        except (Unreachable, NoAccess, NoReply) as error:
+        except (Unreachable, NoReply) as error:
             self._is_connected, reason = False, str(error)
         except Exception as error:
             reason = own_fault(error)

@@ -23,7 +23,7 @@ const settings = {
   calls: Infinity, // How many calls it lasts, as is not.
   waitEndsToken: false, // It expires once it has been used for a tool that waits.
   revokeAfter: Infinity, // The number of calls after which the grant is gone.
-  pidFile: null, // One that was left behind by a kill makes it forget its clients.
+  pidFile: null, // One that was left behind by a kill makes it forget its clients, and the token "lasting".
   refreshes: true,
   outages: 0, // How many refreshes fail before one is looked at.
   refreshMs: 0,
@@ -88,6 +88,10 @@ const provider = {
     return tokens;
   },
   async verifyAccessToken(token) {
+    if (token === "lasting" && clients.size) {
+      const resource = new URL(`http://127.0.0.1:${settings.ports[1]}/mcp`);
+      return { token, resource, scopes: ["tools"], expiresAt: Date.now() / 1000 + 60 };
+    }
     if (seen.calls >= settings.revokeAfter) current = null;
     if (!settings.acceptsTokens || current?.token !== token || current.calls++ >= settings.calls) {
       throw new InvalidTokenError("Unknown token");

@@ -88,6 +88,12 @@ def test_access_that_ends_with_a_kill_is_not_taken_for_a_broken_store(check, tmp
 
 
 @pytest.mark.thorough
+def test_nor_is_a_given_token_that_ends_with_one(check, tmp_path):
+    flags = (*launching(pidFile=tmp_path / "pid"), *KILLS[1:], "--token-env", "TOKEN")
+    assert_stopped(check(*flags, env={"TOKEN": "lasting"}), "During durability/killed-in-mid-write")
+
+
+@pytest.mark.thorough
 def test_a_write_that_a_renewal_holds_up_is_not_missed_by_a_wait(check, tmp_path):
     flags = ("--oauth", "--allow-writes", "--contract", "rooms", "--only", "delivery/wakes", "--timeout", 3)
     with (
