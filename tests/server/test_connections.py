@@ -3,17 +3,22 @@
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.activities import READ
+from tests.rooms.agents import PREFIX, texts
+from tests.support.activities import READ, fresh
 from tests.support.forks import FORKED_PYTHON
+from tests.support.owner import sql
 from tests.support.processes import PATIENCE, serving, until
 from tests.support.wire import Api, encoded, http
 
 FILES = 120
+FLAGS = ("--contract", "activities", "--contract", "rooms")
+WAIT = PREFIX + "wait_for_messages"
 HEAD = f"POST /api/actions/{READ} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n".encode()
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 UNFINISHED = {
@@ -43,7 +48,7 @@ main()
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory):
     db = tmp_path_factory.mktemp("impatient") / "troth.db"
-    with serving(db, "--contract", "activities", "--contract", "rooms", command=limited(1, 1.5)) as running:
+    with serving(db, *FLAGS, command=limited(1, 1.5)) as running:
         yield running
 
 
@@ -61,6 +66,19 @@ def until_closed(connection):
     return received
 
 
+def in_a_room(served):
+    with http(served.url) as client:
+        Api(client).call(PREFIX + "create_room", room := {"roomName": fresh()})
+        for name in ("ann", "bob"):
+            Api(client).call(PREFIX + "enter_room", room | {"agentName": name})
+    return room | {"agentName": "ann"}
+
+
+def waited(served, who, seconds):
+    with http(served.url) as client:
+        return Api(client).call(WAIT, who | {"timeout": seconds})
+
+
 def trickle(connection):
     with suppress(OSError):
         while True:
@@ -73,11 +91,7 @@ def test_a_connection_that_stops_or_trickles_at_any_point_is_closed_and_a_long_w
     trickling = [connected(impatient, HEAD + rest) for rest in (b"Padding: ", b"Content-Length: 99999\r\n\r\n")]
     for each in trickling:
         threading.Thread(target=trickle, args=(each,), daemon=True).start()
-    with http(impatient.url) as client:
-        who = {"roomName": "shed", "agentName": "ann"}
-        Api(client).call("agent_communication_create_room", {"roomName": "shed"})
-        Api(client).call("agent_communication_enter_room", who)
-        assert Api(client).call("agent_communication_wait_for_messages", who | {"timeout": 3})["timedOut"]
+    assert waited(impatient, in_a_room(impatient), 3)["timedOut"]
     for each in stopped + trickling:
         until_closed(each)
     assert "event=connections-closed reason=stalled" in impatient.log
@@ -85,26 +99,44 @@ def test_a_connection_that_stops_or_trickles_at_any_point_is_closed_and_a_long_w
 
 
 def test_a_slow_body_that_keeps_coming_is_served(impatient):
-    parts = [encoded({"limit": 1}), *[b" " * 8192] * 10]
+    parts = [encoded({"limit": 1}), *[b" " * 1024] * 40]
     connection = connected(impatient, HEAD + b"Connection: close\r\nContent-Length: %d\r\n\r\n" % len(b"".join(parts)))
     for each in parts:
         connection.sendall(each)
-        time.sleep(0.2)
+        time.sleep(0.05)
     assert until_closed(connection).startswith(b"HTTP/1.1 200")
 
 
 def test_an_endless_head_is_refused_by_its_size(served):
-    with connected(served, HEAD + b"Padding: ") as connection, pytest.raises(ConnectionError):  # noqa: PT012
-        for _ in range(512):
-            connection.sendall(b"a" * 2**16)
+    connection = connected(served, HEAD + b"Padding: ")
+    with suppress(ConnectionError):
+        for _ in range(16):
+            time.sleep(0.01)
+            connection.sendall(b"a" * 2**14)
+    assert until_closed(connection).startswith(b"HTTP/1.1 400")
+
+
+@pytest.mark.thorough
+def test_a_client_that_reads_nothing_is_cut_off_and_one_that_catches_up_is_not(impatient):
+    many = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 400
+    arguments = encoded(in_a_room(impatient) | {"timeout": 4})
+    wait = HEAD.replace(READ.encode(), WAIT.encode()) + b"Content-Length: %d\r\n\r\n%b" % (len(arguments), arguments)
+    deaf, slow = connected(impatient, many), connected(impatient, many + wait)
+    time.sleep(1)
+    assert b'"timedOut":true' in until_closed(slow)
+    assert until_closed(deaf).count(b"HTTP/1.1 200") < 400
 
 
 @pytest.mark.parametrize("kind", ["silent", "half a body", "idle"])
 def test_more_connections_than_files_stop_nobody_else_and_are_logged(tmp_path, kind):
-    with serving(tmp_path / "troth.db", command=limited(600, 600)) as served, ExitStack() as crowd:
+    with serving(tmp_path / "troth.db", *FLAGS, command=limited(600, 600)) as served, ExitStack() as crowd:
+        waiting = crowd.enter_context(ThreadPoolExecutor(1)).submit(waited, served, who := in_a_room(served), PATIENCE)
+        until(lambda: sql(served.db, "SELECT id FROM items WHERE collection LIKE 'waiters/%'"))
         for _ in range(FILES * 3 // 2):
             crowd.enter_context(connected(served, UNFINISHED[kind]))
         with http(served.url) as client:
             assert Api(client).read()["ok"]
             assert client.get("/static/style.css").status_code == 200
+            Api(client).call(PREFIX + "send_message", who | {"agentName": "bob", "message": "still there?"})
+        assert texts(waiting.result()) == ["still there?"]
         until(lambda: "event=connections-closed reason=full" in served.log)

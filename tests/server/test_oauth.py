@@ -130,12 +130,14 @@ def test_a_code_used_twice_ends_its_grant(served, owner, app):
 
 def test_a_refresh_token_rotates_and_its_reuse_ends_the_grant(served, owner, app):
     first = app.signed_in(owner)
-    third = app.refresh(second := app.refresh(first).json()).json()
-    assert [status_with(served, each) for each in (second, third)] == [200, 200]
+    later = [first]
+    for _ in range(31):
+        later.append(app.refresh(later[-1]).json())
+    assert [status_with(served, each) for each in later[-9:]] == [401] + [200] * 8
     trail = Trail(served.db)
     assert error_of(app.refresh(first)) == (400, "invalid_grant")
     assert "denied: its refresh token was used twice, so the grant is revoked" in str(trail.rows(1))
-    assert (status_with(served, third), error_of(app.refresh(third))) == (401, (400, "invalid_grant"))
+    assert (status_with(served, later[-1]), error_of(app.refresh(later[-1]))) == (401, (400, "invalid_grant"))
 
 
 def test_each_secret_expires(served, owner, app):
