@@ -70,15 +70,11 @@ class Grants:
         found = (each for each in record.extra[kind] if hmac.compare_digest(each["digest"], wanted))
         return next((Held(record.value, each) for each in found if _is_unexpired(each)), None)
 
-    def use_up(self, held: Held, kind: Kind) -> bool:
-        """False if it was used before."""
+    def use_up(self, held: Held, kind: Kind) -> None:
         record = self._stored.get(held.grant["id"])
         assert record
-        if held.secret.get("isUsed"):
-            return False
-        marked = [each | {"isUsed": True} if each == held.secret else each for each in record.extra[kind]]
+        marked = [each | {"usedAt": timestamp()} if each == held.secret else each for each in record.extra[kind]]
         self._stored.put(record.value, extra=record.extra | {kind: marked})
-        return True
 
     def revoke(self, grant_id: str) -> None:
         if record := self._stored.get(grant_id):
@@ -91,4 +87,4 @@ def _is_unexpired(secret: JsonObject) -> bool:
 
 
 def _is_live(grant: Record) -> bool:
-    return any(_is_unexpired(each) and not each.get("isUsed") for kind in LIVES for each in grant.extra[kind])
+    return any(_is_unexpired(each) and "usedAt" not in each for kind in LIVES for each in grant.extra[kind])

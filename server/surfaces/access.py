@@ -87,6 +87,7 @@ class Access:
         elsewhere = not origins and not reading and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if elsewhere or not all(self._exposure.allows_origin(origin, headers) for origin in origins):
             advice = " Behind a proxy, give its address as --public-url." if is_forwarded(headers) else ""
+            advice = f" Its --public-url is {public}." if (public := self._exposure.public_origin) else advice
             raise _Refused(403, FORBIDDEN, "another Origin", f"Requests from another Origin are not served.{advice}")
 
     async def _identify(self, scope: Scope, surface: Surface) -> Caller:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -39,8 +39,6 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
                 arguments = _BadBody(413, bodies.too_large(action.contract, action.tool, str(error)))
             except _BadBody as bad:
                 arguments = bad
-            except ClientDisconnect:
-                return Response(status_code=400)
             channel = channel_of(request) if action.tool.waits else None
             outcome = await pipeline.call(
                 action, arguments, caller_of(request.scope), channel=channel, is_large=len(body) > bodies.LARGE_BYTES

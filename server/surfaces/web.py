@@ -8,7 +8,7 @@ from typing import cast
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -71,6 +71,9 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         response.headers.update(allowed)
         return response
 
+    async def hung_up(*_: object) -> Response:
+        return Response(status_code=400)
+
     gate = Gate(pipeline, exposure)
     public, guarded = [Route("/health", health), Route("/ready", ready)], api_routes(pipeline)
     if exposure.oauth_resource:
@@ -82,9 +85,12 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
     routes = [*guarded, *public]
     others = Starlette(
         routes=[*routes, *page_routes(pipeline, gate, taken={*MCP_PATHS, *(each.path for each in routes)})],
-        exception_handlers={404: not_found, 405: wrong_method, StoreError: store_failed},
+        exception_handlers={404: not_found, 405: wrong_method, StoreError: store_failed, ClientDisconnect: hung_up},
         lifespan=lifespan,
     )
+
+    # Starlette would make the address from Host and its own scheme, and so lose a proxy's port and its TLS.
+    others.router.redirect_slashes = not exposure.public_origin
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
         # Around Starlette's layers, which a call has no use for.

@@ -1,4 +1,4 @@
-// Usage: node oauth_client.cjs URL. Prints where to sign in, and then answers each line of input, which is a tool call.
+// Usage: node oauth_client.cjs URL. Prints where to sign in, and then answers each line of input, a list of calls to make at once.
 const { createServer } = require("node:http");
 const { once } = require("node:events");
 const { createInterface } = require("node:readline");
@@ -37,8 +37,8 @@ async function main(url) {
   await first.finishAuth(new URL(request.url, authProvider.redirectUrl).searchParams.get("code"));
   await client.connect(newTransport());
   for await (const line of createInterface({ input: process.stdin })) {
-    const result = await client.callTool(JSON.parse(line)).catch(unlessSignedOut);
-    if (result) console.log(JSON.stringify(result.structuredContent));
+    const ends = await Promise.allSettled(JSON.parse(line).map((call) => client.callTool(call)));
+    console.log(JSON.stringify(ends.map(({ value, reason }) => value?.structuredContent ?? String(reason))));
   }
   process.exit();
 }

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.pages.accessibility import assert_usable
 from tests.pages.owner import WAIT_MS, button
 from tests.server.test_codex import configuration, direct_call
-from tests.support.activities import PUBLISH, READ, request, task
+from tests.support.activities import PUBLISH, READ, fresh, request, task
 from tests.support.codex import CodexFailed, codex_login, run_codex
 from tests.support.nginx import running_nginx
 from tests.support.oauth import expire
@@ -85,12 +85,16 @@ class TypeScript(Caller):
     def answer(self):
         return json.loads(self._process.stdout.readline())
 
-    def call(self, tool, arguments):
-        print(json.dumps({"name": tool, "arguments": arguments}), file=self._process.stdin, flush=True)
+    def at_once(self, times, tool, arguments):
+        print(json.dumps([{"name": tool, "arguments": arguments}] * times), file=self._process.stdin, flush=True)
         return self.answer()
 
+    def call(self, tool, arguments):
+        return self.at_once(1, tool, arguments)[0]
 
-def test_the_typescript_client_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, owner, axe):
+
+@pytest.mark.parametrize("in_flight", [1, pytest.param(4, marks=pytest.mark.thorough)])
+def test_the_typescript_client_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, owner, axe, in_flight):
     require_node_package("@modelcontextprotocol/sdk", "run `make tools`")
     command = [require("node", "install Node.js"), ROOT / "tests/pages/oauth_client.cjs", f"{deployment.url}/mcp"]
     env = {"NODE_PATH": str(NODE_MODULES), "NODE_EXTRA_CA_CERTS": deployment.certificate}
@@ -100,11 +104,14 @@ def test_the_typescript_client_signs_in_refreshes_outlasts_a_restart_and_is_cut_
         assert_usable(owner, axe)
         allow(owner, address, "TypeScript")
         owner.goto(deployment.url)
-        assert client.publish(task(title="From far away"))["ok"]
-        expect(owner.get_by_role("heading", name="From far away")).to_be_visible()
+        title = fresh()
+        assert client.publish(task(title=title))["ok"]
+        expect(owner.get_by_role("heading", name=title)).to_be_visible()
 
         before = deployment.exchanges()
         expire(deployment.db, "access")
+        answers = client.at_once(in_flight, READ, {"limit": 1})
+        assert {isinstance(each, dict) or "Send the call again" in each for each in answers} == {True}
         assert client.publish(task())["ok"]
         deployment.restart()
         assert client.publish(task())["ok"]
@@ -113,7 +120,7 @@ def test_the_typescript_client_signs_in_refreshes_outlasts_a_restart_and_is_cut_
         owner.goto(f"{deployment.url}/settings")
         assert_usable(owner, axe)
         revoke(owner, deployment, "TypeScript")
-        assert list(client.call(READ, {})) == ["signInAt"]
+        assert list(client.at_once(1, READ, {})) == ["signInAt"]
 
 
 def test_codex_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, owner, tmp_path):

@@ -1,5 +1,6 @@
 """Clients that connect and then take their time, against a server whose patience and files are few."""
 
+import select
 import socket
 import threading
 import time
@@ -79,6 +80,11 @@ def waited(served, who, seconds):
         return Api(client).call(WAIT, who | {"timeout": seconds})
 
 
+def raw_wait(who, seconds):
+    arguments = encoded(who | {"timeout": seconds})
+    return HEAD.replace(READ.encode(), WAIT.encode()) + b"Content-Length: %d\r\n\r\n%b" % (len(arguments), arguments)
+
+
 def trickle(connection):
     with suppress(OSError):
         while True:
@@ -119,8 +125,7 @@ def test_an_endless_head_is_refused_by_its_size(served):
 @pytest.mark.thorough
 def test_a_client_that_reads_nothing_is_cut_off_and_one_that_catches_up_is_not(impatient):
     many = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 400
-    arguments = encoded(in_a_room(impatient) | {"timeout": 4})
-    wait = HEAD.replace(READ.encode(), WAIT.encode()) + b"Content-Length: %d\r\n\r\n%b" % (len(arguments), arguments)
+    wait = raw_wait(in_a_room(impatient), 4)
     deaf, slow = connected(impatient, many), connected(impatient, many + wait)
     time.sleep(1)
     assert b'"timedOut":true' in until_closed(slow)
@@ -140,3 +145,14 @@ def test_more_connections_than_files_stop_nobody_else_and_are_logged(tmp_path, k
             Api(client).call(PREFIX + "send_message", who | {"agentName": "bob", "message": "still there?"})
         assert texts(waiting.result()) == ["still there?"]
         until(lambda: "event=connections-closed reason=full" in served.log)
+
+
+@pytest.mark.thorough
+def test_when_every_connection_has_a_call_in_hand_it_is_the_newcomer_that_goes(tmp_path):
+    with serving(tmp_path / "troth.db", *FLAGS, command=limited(600, 600)) as served, ExitStack() as crowd:
+        who, waiting = in_a_room(served), []
+        for _ in range(FILES // 2):
+            waiting.append(crowd.enter_context(connected(served, raw_wait(who, PATIENCE))))
+            until(lambda: len(sql(served.db, "SELECT id FROM items WHERE collection LIKE 'waiters/%'")) == len(waiting))
+        assert until_closed(connected(served, HEALTH)) == b""
+        assert select.select(waiting, [], [], 0.1)[0] == []

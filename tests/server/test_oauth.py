@@ -1,5 +1,6 @@
 """The server's OAuth, one step at a time. tests/pages/test_deployment.py has real clients take them."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -128,12 +129,13 @@ def test_a_code_used_twice_ends_its_grant(served, owner, app):
     assert status_with(served, tokens) == 401
 
 
-def test_a_refresh_token_rotates_and_its_reuse_ends_the_grant(served, owner, app):
+@pytest.mark.parametrize("refreshes", [1, pytest.param(31, marks=pytest.mark.thorough)])
+def test_a_refresh_token_rotates_and_its_reuse_ends_the_grant(served, owner, app, refreshes):
     first = app.signed_in(owner)
     later = [first]
-    for _ in range(31):
+    for _ in range(refreshes):
         later.append(app.refresh(later[-1]).json())
-    assert [status_with(served, each) for each in later[-9:]] == [401] + [200] * 8
+    assert [status_with(served, each) for each in reversed(later)] == ([200] * 8 + [401] * 24)[: len(later)]
     trail = Trail(served.db)
     assert error_of(app.refresh(first)) == (400, "invalid_grant")
     assert "denied: its refresh token was used twice, so the grant is revoked" in str(trail.rows(1))
@@ -170,6 +172,7 @@ def test_a_loopback_address_without_a_port_takes_any(owner, client):
     [
         ({"resource": ELSEWHERE}, "invalid_target"),
         ({"code_challenge": None}, "invalid_request"),
+        ({"code_challenge": ""}, "invalid_request"),
         ({"code_challenge_method": "plain"}, "invalid_request"),
         ({"scope": "activities.decide workspace.admin"}, "invalid_scope"),
     ],
@@ -281,6 +284,7 @@ def test_a_client_can_end_its_own_grant_and_no_other(served, owner, app, client,
 )
 def test_an_unsafe_return_address_cannot_be_registered(client, address):
     assert error_of(client.post("/register", json={"redirect_uris": [address]})) == (400, "invalid_redirect_uri")
+    assert OAuthClient(client, redirect_uris=[address, CALLBACK]).registered["redirect_uris"] == [CALLBACK]
 
 
 def test_registrations_are_bounded_and_push_out_no_client_that_was_allowed(served, owner, app, client):
@@ -290,3 +294,13 @@ def test_registrations_are_bounded_and_push_out_no_client_that_was_allowed(serve
     assert len(sql(served.db, "SELECT id FROM items WHERE collection = 'registrations'")) == MOST_UNKNOWN_CLIENTS
     assert [each.decided(owner).status_code for each in (unknown, latest, app)] == [400, 303, 303]
     assert app.refresh(tokens).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/register", "/token", "/revoke"])
+def test_a_client_that_hangs_up_in_mid_request_is_no_failure(served, client, path):
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-www-form-urlencoded\r\n"
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
+        connection.sendall(f"{head}Expect: 100-continue\r\nContent-Length: 9\r\n\r\n".encode())
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+    assert client.get("/ready").status_code == 200
+    assert "level=error" not in served.log

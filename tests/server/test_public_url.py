@@ -69,6 +69,7 @@ def test_links_and_the_cookie_use_the_public_address(public):
     assert (cookie.key, cookie["secure"]) == ("troth-owner-8443", True)
     with as_owner(public) as owner:
         assert f"--url {PUBLIC}/mcp" in owner.get("/").text
+        assert [owner.get(path).status_code for path in ("/settings/", "/token/")] == [404, 404]
 
 
 def test_no_auth_ignores_a_gateways_own_token_and_not_one_of_troths(new_db):

@@ -21,7 +21,7 @@ from mcp.client.oauth import (
 )
 
 from troth.conformance.client.oauth.browser import open_in_browser
-from troth.conformance.client.oauth.settings import CLIENT_ID, CLIENT_SECRET, ClientSettings
+from troth.conformance.client.oauth.settings import CLIENT_ID, CLIENT_SECRET, SCOPE, ClientSettings
 from troth.conformance.client.oauth.transport import http_client
 from troth.conformance.client.target import Target
 
@@ -125,13 +125,21 @@ class Authorization(OAuthSteps):
 def cause_of(error: OAuthError) -> str:
     """In a sentence or two. The server's own description is left out, since it may quote a secret in any encoding."""
     if isinstance(error, PreRegistrationRequiredError):
-        return f"{error.issuer} does not register clients. Give the id of one in {CLIENT_ID}."
+        return (
+            f"{error.issuer} offers no OAuth, as `troth serve` without --public-url, or else does not register "
+            f"clients. Give the id of one in {CLIENT_ID}, or a token with --token-env."
+        )
+    if error.error_code == "invalid_scope":
+        return f"It refuses the scopes (invalid_scope). {SCOPE} lists those to ask for; unset, the server names them."
     if error.reason == "access_denied":
         return "Access was denied."
     if error.reason == "expired":
         return f"Nobody signed in within {BROWSER_SECONDS / 60:g} minutes. In CI, set {CLIENT_ID} and {CLIENT_SECRET}."
     if error.reason == "resource_mismatch":
-        return "Its metadata names another URL as the one that tokens are for. Give that URL, before any others."
+        return (
+            "Its metadata names another URL as the one that tokens are for. Give that URL, before any others: "
+            "check the host, the port, and the path, which is often /mcp."
+        )
     if error.reason == "insecure_server_url":
         return "OAuth needs https, except on this machine's own address."
     cause = _SDK_ADVICE.sub("", str(error))

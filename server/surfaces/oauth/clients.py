@@ -44,12 +44,17 @@ def is_on_loopback(address: AnyUrl) -> bool:
     return (address.host or "").strip("[]") in LOOPBACK_NAMES
 
 
-def require_safe_addresses(client: OAuthClientInformationFull) -> None:
-    for each in client.redirect_uris or ():
-        is_private = each.scheme == "https" or (each.scheme == "http" and is_on_loopback(each))
-        if not is_private or each.fragment is not None or each.username or each.password:
-            problem = "A redirect URI is https, or http on loopback, and has no fragment, user name or password."
-            raise RegistrationError("invalid_redirect_uri", problem)
+def keep_safe_addresses(client: OAuthClientInformationFull) -> None:
+    """The client is told which are left."""
+    client.redirect_uris = list(filter(_is_safe, client.redirect_uris or ()))
+    if not client.redirect_uris:
+        problem = "A redirect URI is https, or http on loopback, and has no fragment, user name or password."
+        raise RegistrationError("invalid_redirect_uri", problem)
+
+
+def _is_safe(address: AnyUrl) -> bool:
+    is_private = address.scheme == "https" or (address.scheme == "http" and is_on_loopback(address))
+    return is_private and address.fragment is None and not (address.username or address.password)
 
 
 class Clients:

@@ -3,8 +3,9 @@
 Nothing is stored while the page is open. Its form sends the client's request again, and the SDK checks it again.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
 from mcp.server.auth.handlers.authorize import AuthorizationHandler, AuthorizationRequest
@@ -30,6 +31,7 @@ _HEADERS = HEADERS | {
     "Content-Security-Policy": HEADERS["Content-Security-Policy"].replace("form-action 'self'; ", ""),
     "Cross-Origin-Opener-Policy": "unsafe-none",
 }
+_CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 _REQUEST_FIELDS = {"code_challenge", "redirect_uri", "redirect_uri_provided_explicitly"}
 
 
@@ -40,7 +42,8 @@ def consent_page(provider: Provider, issuer: str, scopes: Sequence[Scope]) -> En
     async def endpoint(request: Request) -> Response:
         given: Mapping[str, Any] = await request.form() if request.method == "POST" else request.query_params
         decision = given.get("decision") if request.method == "POST" else None
-        consent = _Consent(provider.pipeline, provider.resource, "", caller_of(request.scope), scopes, decision)
+        owner = caller_of(request.scope)
+        consent = _Consent(provider.pipeline, provider.resource, owner=owner, offered=scopes, decision=decision)
         response = await AuthorizationHandler(consent).handle(request)
         if consent.question:
             asked = {name: given[name] for name in AuthorizationRequest.model_fields if name in given}
@@ -52,19 +55,21 @@ def consent_page(provider: Provider, issuer: str, scopes: Sequence[Scope]) -> En
     return endpoint
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Consent(Provider):
     """The provider for one request of the owner's."""
 
-    owner: Caller = field(default=Caller("anonymous", "page"))
-    offered: Sequence[Scope] = ()
-    decision: str | None = None
+    owner: Caller
+    offered: Sequence[Scope]
+    decision: str | None
     question: dict[str, object] | None = None
-    """What to show, for a sound request that the owner has yet to decide."""
+    """What to show, for a sound request that the owner has yet to decide. The SDK itself can only redirect."""
 
     async def authorize(self, client: OAuthClientInformationFull, params: AuthorizationParams) -> str:
         if not self.is_own_resource(params.resource):
             raise AuthorizeError("invalid_target", f"This server gives tokens only for {self.resource}.")
+        if not _CHALLENGE.fullmatch(params.code_challenge):
+            raise AuthorizeError("invalid_request", "code_challenge must be a SHA-256 digest in base64url.")
         scopes = [each for each in self.offered if params.scopes is None or each.name in params.scopes]
         if not scopes:
             raise AuthorizeError("invalid_scope", f"The scopes are: {' '.join(each.name for each in self.offered)}")
@@ -80,7 +85,7 @@ class _Consent(Provider):
                 "is_local": is_on_loopback(address),
             }
             return ""
-        names = list(dict.fromkeys(each.name for each in scopes))
+        names = [each.name for each in scopes]
         code = await self.pipeline.transactions.write(lambda each: self._granted(each, client, params, names))
         return construct_redirect_uri(str(params.redirect_uri), code=code, state=params.state)
 

@@ -1,7 +1,8 @@
 """The SDK's provider interface, over the store."""
 
+import asyncio
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from mcp.server.auth.provider import (
     AccessToken,
@@ -14,6 +15,7 @@ from mcp.server.auth.provider import (
 from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 
 from troth.contract.documents.values import JsonObject
+from troth.server.clock import timestamp
 from troth.server.handlers.callers import Caller
 from troth.server.handlers.grants import LIVES, Grants, Held, Kind
 from troth.server.handlers.transaction import Transaction
@@ -21,7 +23,11 @@ from troth.server.pipeline.audit import Entry
 from troth.server.pipeline.dispatch import Pipeline
 from troth.server.storage import audit_rows
 from troth.server.surfaces.exposure import origin_of
-from troth.server.surfaces.oauth.clients import Client, Clients, require_safe_addresses
+from troth.server.surfaces.oauth.clients import Client, Clients, keep_safe_addresses
+
+OVERLAP = timedelta(seconds=0.5)
+"""How long a refresh's answer is held. Some clients refresh once for each call in flight, and a second request that
+comes before anyone has had the answer is no sign of theft."""
 
 _NAMES: dict[Kind, str] = {"code": "authorization code", "access": "access token", "refresh": "refresh token"}
 
@@ -41,7 +47,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         return await self.pipeline.transactions.read(lambda each: Clients(each).find(client_id, self.offered_secret))
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
-        require_safe_addresses(client_info)
+        keep_safe_addresses(client_info)
         await self.pipeline.transactions.write(lambda each: Clients(each).register(client_info))
 
     async def authorize(self, client: OAuthClientInformationFull, params: AuthorizationParams) -> str:
@@ -67,7 +73,9 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: RefreshToken, scopes: list[str]
     ) -> OAuthToken:
-        return await self._exchanged(client, refresh_token.token, "refresh", scopes)
+        tokens = await self._exchanged(client, refresh_token.token, "refresh", scopes)
+        await asyncio.sleep(OVERLAP.total_seconds())
+        return tokens
 
     async def load_access_token(self, token: str) -> AccessToken | None:
         held = await self._held(token, "access")
@@ -91,28 +99,36 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     ) -> OAuthToken:
         """In one transaction, so that of two replicas that are shown one secret, only the first takes it."""
 
-        def exchange(transaction: Transaction) -> OAuthToken | None:
+        def exchange(transaction: Transaction) -> OAuthToken | TokenError:
             if not (held := (grants := Grants(transaction)).find(secret, kind, self.resource)):
-                return None
-            grant_id, entry = held.grant["id"], _entry("/token", held)
-            if not grants.use_up(held, kind):
-                # Two have held it, and there is no telling which is the thief.
-                grants.revoke(grant_id)
-                reason = f"its {_NAMES[kind]} was used twice, so the grant is revoked"
-                audit_rows.save(transaction.connection, entry.row("denied", reason, permanent=True))
-                return None
-            audit_rows.save(transaction.connection, entry.row("ok"))
-            may_refresh = "refresh_token" in client.grant_types
+                return TokenError("invalid_grant", f"This {_NAMES[kind]} has expired, or is revoked. Sign in again.")
+            if "usedAt" in held.secret:
+                return _second_use(transaction, held, kind)
+            grants.use_up(held, kind)
+            audit_rows.save(transaction.connection, _entry("/token", held).row("ok"))
+            grant, may_refresh = held.grant, "refresh_token" in client.grant_types
             return OAuthToken(
-                access_token=grants.issue(grant_id, "access", scopes),
-                refresh_token=grants.issue(grant_id, "refresh", held.grant["scopes"]) if may_refresh else None,
+                access_token=grants.issue(grant["id"], "access", scopes),
+                refresh_token=grants.issue(grant["id"], "refresh", grant["scopes"]) if may_refresh else None,
                 expires_in=int(LIVES["access"].total_seconds()),
                 scope=" ".join(scopes),
             )
 
-        if (tokens := await self.pipeline.transactions.write(exchange)) is None:
-            raise TokenError("invalid_grant", f"This {_NAMES[kind]} was used before, or is revoked. Sign in again.")
-        return tokens
+        # Returned rather than raised, because a revocation has to commit.
+        if isinstance(result := await self.pipeline.transactions.write(exchange), TokenError):
+            raise result
+        return result
+
+
+def _second_use(transaction: Transaction, held: Held, kind: Kind) -> TokenError:
+    if kind == "refresh" and held.secret["usedAt"] > timestamp(-OVERLAP):
+        # Not invalid_grant, at which a client throws its tokens away.
+        return TokenError("invalid_request", "Another request is renewing this token. Send the call again.")
+    # Two have held it, and there is no telling which is the thief.
+    Grants(transaction).revoke(held.grant["id"])
+    reason = f"its {_NAMES[kind]} was used twice, so the grant is revoked"
+    audit_rows.save(transaction.connection, _entry("/token", held).row("denied", reason, permanent=True))
+    return TokenError("invalid_grant", f"This {_NAMES[kind]} was used before. Sign in again.")
 
 
 def _terms(held: Held) -> JsonObject:

@@ -10,6 +10,9 @@ const LAPSE_MS = 4000;
 // No commit changes what comes from outside the store, so the server leaves that out and marks it data-unchanged.
 const LIVE_UPDATE = { "Troth-Live-Update": "1" };
 
+const IS_LOCAL = location.origin.startsWith("http://127.0.0.1:");
+export const OPEN_COMMAND = IS_LOCAL ? "troth open" : `troth open --url ${location.origin}`;
+
 const status = document.getElementById("connection");
 let events = null;
 let drawing = null;
@@ -19,7 +22,7 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function fetchPage(address, headers = LIVE_UPDATE) {
   const response = await fetch(address, { headers });
-  if (response.status === 401) status.textContent = "Signed out. Run troth open.";
+  if (response.status === 401) status.textContent = `Signed out. Run ${OPEN_COMMAND}.`;
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }

@@ -1,5 +1,7 @@
 // Tell the owner what happened.
 
+import { OPEN_COMMAND } from "./live.js";
+
 const TOAST_MS = 10000;
 let timer;
 
@@ -25,7 +27,7 @@ function clearLater(region) {
 
 /** A refusal in the owner's words: a field's label in place of its path, and no rule names. */
 export function explain({ code, message }, form) {
-  if (["forbidden", "unauthorized"].includes(code)) return "You are signed out. Run troth open, then try again here.";
+  if (["forbidden", "unauthorized"].includes(code)) return `You are signed out. Run ${OPEN_COMMAND}, then try again here.`;
   const label = (_, name) => `${form?.elements[name]?.labels[0]?.textContent ?? name}: `;
   return message.replace(/^\$(?:\.\w+)*\.(\w+): /gm, label).replace(/ \[\w+\]$/gm, "");
 }
