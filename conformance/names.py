@@ -57,6 +57,10 @@ class FreshNames:
     def number(self) -> int:
         return next(self._serial)
 
+    def is_plain(self, name: Json) -> bool:
+        """Whether it is a fresh name with nothing odd about it."""
+        return isinstance(name, str) and re.fullmatch(f"{self.prefix}[0-9]+(n[0-9]+)?", name) is not None
+
     def is_own(self, value: Json) -> bool:
         return isinstance(value, str) and self._any_prefix.search(value) is not None
 

@@ -8,7 +8,7 @@ from troth.conformance.cases.case import Case
 from troth.conformance.cases.changes import Update, plain_refusals, successors
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.immutability import stored_pair
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import Travel, check
 from troth.conformance.driver.assertions import assert_holds, fields_of, held, unchanged
 from troth.conformance.driver.expect import answered, assert_code
 from troth.conformance.driver.store import Store
@@ -16,6 +16,9 @@ from troth.conformance.findings import Violation, judged_elsewhere
 from troth.contract.documents.values import JsonObject, value_at, walk
 
 SMALL = "atomicity/small-batch"
+
+# Each stays behind. The rest of a large batch are updates.
+_MOST_CREATES = 5
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,13 @@ def full_batches(subject: ToolUnderTest) -> Iterator[Case[Failing]]:
 
 async def assert_rolls_back(store: Store, failing: Failing, key: str | None = None) -> list[JsonObject]:
     """Send the batch and see that nothing of it stays. Returns its good items."""
-    known = store.names(await store.population(failing.size // 2 if store.subject.upserts else 0))
+    known = store.names(
+        await store.population(max(failing.size // 2, failing.size - _MOST_CREATES) if store.subject.upserts else 0)
+    )
     # These updates may differ in any field, at any depth.
-    good = [store.new_item(store.run.random.choice(successors(store.subject)), name) for name in known]
+    good = [store.new_item(store.random.choice(successors(store.subject)), name) for name in known]
     good += store.new_items(failing.size - 1 - len(known))
-    store.run.random.shuffle(good)
+    store.random.shuffle(good)
     if failing.change.before:
         _, bad = await stored_pair(store, failing.change)
         code = store.roles.writer.rules.if_exists or store.roles.collection.immutable_error
@@ -100,13 +105,13 @@ async def assert_leaves_no_trace(store: Store, failing: Failing) -> None:
         )
 
 
-@check(SMALL, atomic, cases=small_batches, gentle=True, items=1.5)
+@check(SMALL, atomic, cases=small_batches, gentle=True, items=1.5, travels=Travel.WITH_OTHERS)
 async def small_batch(store: Store, failing: Failing) -> None:
     """One bad item, wherever it stands, refuses its batch, and leaves no item, no revision and no receipt."""
     await assert_leaves_no_trace(store, failing)
 
 
-@check("atomicity/full-batch", atomic, cases=full_batches, builds_on=SMALL, batches=0.5)
+@check("atomicity/full-batch", atomic, cases=full_batches, builds_on=SMALL, items=_MOST_CREATES)
 async def full_batch(store: Store, failing: Failing) -> None:
     """The largest batch of creates and updates leaves nothing behind when its last item fails."""
     await assert_leaves_no_trace(store, failing)

@@ -71,6 +71,12 @@ async def assert_one_winner(store: Store, start: Checkpoint, calls: list[Call], 
     assert_explained(store, start)
 
 
+def _revision_just_read(store: Store) -> Json:
+    """The one that the latest call gave, if it was a read and the run knows the same."""
+    seen = [each.outcome.revision for each in store.recording.calls[-1:] if each.tool is store.roles.revision_source]
+    return store.remembered.revision if seen == [store.remembered.revision] else None
+
+
 def contests(subject: ToolUnderTest) -> list[Case[tuple[int, str]]]:
     ways = itertools.cycle(["updates", "creates", "updates under one key" if subject.tool.key_error else "updates"])
     return [Case(f"{each.label}: {way}", (each.value, way)) for each, way in zip(rounds(subject), ways, strict=False)]
@@ -84,7 +90,7 @@ async def one_winner(store: Store, contest: tuple[int, str]) -> None:
     items = store.new_items(LANES * size) if way == "creates" else await store.population(LANES * size)
     start, key = await checkpoint(store, store.names(items)), store.fresh.name() if way.endswith("key") else None
     requests = [store.request(*map(store.changed, items[lane::LANES]), key=key) for lane in range(LANES)]
-    revision = await store.reads.revision()
+    revision = _revision_just_read(store) or await store.reads.revision()
     calls = await race(store, [each.at(revision) for each in requests], revision)
 
     await assert_one_winner(store, start, calls, items)
@@ -98,7 +104,8 @@ async def simultaneous_resends(store: Store, size: int) -> None:
         items = [store.changed(each) for each in await store.population(size)]
     else:
         items = [await store.next_item()]
-    store.remembered.revision = None
+    if store.run.saw_others:
+        store.remembered.revision = None
     arguments = await store.ready(store.request(*items))
     calls = list(map(answered, await race(store, [arguments] * LANES, store.tool.revision_in(arguments))))
 

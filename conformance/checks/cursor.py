@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.changes import plain_refusals
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.immutability import stored_pair
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import Travel, check
+from troth.conformance.driver.convoy import alone, at_once, quiet
 from troth.conformance.driver.expect import assert_code
 from troth.conformance.driver.lookup import revision_in
 from troth.conformance.driver.paging import (
@@ -37,7 +39,7 @@ from troth.conformance.findings import (
     Violation,
 )
 from troth.conformance.operations.calls import Call
-from troth.contract.documents.values import Json, canonical
+from troth.contract.documents.values import Json, JsonObject, canonical
 
 WALK = "cursor/walk"
 STALE = "cursor/stale-after-write"
@@ -107,10 +109,10 @@ def limits(_: ToolUnderTest) -> list[Case[int]]:
     return named(pages_of_two=2, pages_of_one=1, a_last_page_that_is_short=4, exactly_one_page=_FEW)
 
 
-@check(WALK, filtered, cases=limits, gentle=True, items=1.5)
+@check(WALK, filtered, cases=limits, gentle=True, items=1.5, travels=Travel.WITH_OTHERS)
 async def walk_filtered(store: Store, limit: int) -> None:
     """Following the cursors gives each item that was asked for exactly once, and then ends."""
-    ids = await readable(store, await store.population(_FEW))
+    ids = await readable(store, await store.population(_FEW, to_read=True))
     pages = await walk(store, ids, limit, 3 * _FEW)
 
     assert_each_once(store, pages, ids)
@@ -120,7 +122,7 @@ async def walk_filtered(store: Store, limit: int) -> None:
         raise Violation("Paging does not end.", "no cursor after the last item", f"one on page {len(pages)}")
 
 
-@check("cursor/walk-any-ids", filtered, builds_on=WALK, items=7)
+@check("cursor/walk-any-ids", filtered, builds_on=WALK, items=7, travels=Travel.WITH_OTHERS)
 async def walk_any_ids(store: Store) -> None:
     """A cursor resumes after any id, in whatever order the server keeps mixed case, punctuation and other scripts."""
     stem = store.fresh.name()
@@ -136,17 +138,30 @@ async def walk_any_ids(store: Store) -> None:
     assert_each_once(store, await walk(store, ids, 1, 2 * len(ids)), ids)
 
 
-@check("cursor/walk-everything", paged, builds_on=WALK, batches=2)
+@check("cursor/walk-everything", paged, builds_on=WALK, batches=2, travels=Travel.WITH_OTHERS)
 async def walk_everything(store: Store) -> None:
     """Without a filter, paging reaches every item past the largest page. A huge store is compared by its start."""
     limit = pager_of(store).largest_limit or pager_of(store).default_limit or _FEW
-    ids = await readable(store, await store.population(min(limit, 200) + 2))
-    pages = await walk(store, None, limit, _MOST_PAGES)
-    assert_each_once(store, pages, ids)
+    ids = await _many_items(store, min(limit, 200) + 2)
     # Pages of another size end at other items, so a loss at a boundary shows even among items that are not ours.
-    others = await walk(store, None, smaller := limit * 2 // 5 + 1, 4)
-    with may_be_others_writes(store):
-        await assert_agree(store, others, pages, (smaller, limit))
+    smaller = limit * 2 // 5 + 1
+    async with quiet():
+        pages, others = await at_once(
+            partial(walk, store, None, *each) for each in ((limit, _MOST_PAGES), (smaller, 4))
+        )
+        assert_each_once(store, pages, ids)
+        with may_be_others_writes(store):
+            await assert_agree(store, others, pages, (smaller, limit))
+
+
+async def _many_items(store: Store, count: int) -> list[str]:
+    """The names of items that read back. Those that earlier checks have left will do, so that fewer stay behind."""
+    left = [name for name, parent in store.owned.stored.items() if parent is None and store.fresh.is_plain(name)]
+    if len(left) >= count and store.roles.any_finder and store.roles.reader(store.roles.finder).takes_ids:
+        with store.recording.bookkeeping():
+            if len(await store.reads.get(left[-count:])) == count:
+                return left[-count:]
+    return await readable(store, await store.population(count, to_read=True))
 
 
 async def assert_agree(store: Store, small: list[Call], large: list[Call], limits: tuple[int, int]) -> None:
@@ -177,14 +192,14 @@ async def _assert_same_items(store: Store, small: list[Call], large: list[Call],
         raise Violation("Small pages and large ones disagree.", "the same items", f"{len(differing)} in only one")
 
 
-@check("cursor/order", ordered_by_id, gentle=True, items=5)
+@check("cursor/order", ordered_by_id, gentle=True, items=5, travels=Travel.WITH_OTHERS)
 async def order(store: Store) -> None:
     """Items come in the order of their ids, not of their creation, their last change or the request."""
     stem = store.fresh.name()
     items = [store.new_item(name=stem + ending) for ending in ("b", "a9", "c", "a10", "0")]
     for start in range(0, len(items), size := min(3, store.roles.writer.batch_size)):
         await store.write(*items[start : start + size])
-    await store.write(store.changed(items[1]))
+    await store.put(store.changed(items[1]))
 
     for limit in (None, 2):
         seen = list(dict.fromkeys(filter(store.fresh.is_own, listed(await walk(store, store.names(items), limit, 8)))))
@@ -200,7 +215,7 @@ async def first_page(store: Store, limit: int | None, wanted: int) -> Call:
     if not (may_be_too_few and (store.run.may_fill or is_new_parent) and store.roles.any_creator):
         return first
     store.recording.show_only()
-    await store.population(min(wanted, 200))
+    await store.population(min(wanted, 200), to_read=True)
     return await store.reads.fetch(store.tool, limit=limit)
 
 
@@ -211,7 +226,7 @@ def page_limits(subject: ToolUnderTest) -> Iterator[Case[int | None]]:
         yield Case("the default", None)
 
 
-@check("cursor/limit", paged, cases=page_limits, writes=False)
+@check("cursor/limit", paged, cases=page_limits, writes=False, travels=Travel.WITH_OTHERS)
 async def limit_kept(store: Store, limit: int | None) -> None:
     """A page holds no more items than its limit, or than the default. It may hold fewer."""
     most = limit or pager_of(store).default_limit or 0
@@ -222,7 +237,7 @@ async def limit_kept(store: Store, limit: int | None) -> None:
         raise Undecided("the store is empty", remedy=_FILL_IT)
 
 
-@check("cursor/pages-agree", has_limit, builds_on=WALK, writes=False)
+@check("cursor/pages-agree", has_limit, builds_on=WALK, writes=False, travels=Travel.WITH_OTHERS)
 async def pages_agree(store: Store) -> None:
     """Small pages, joined, are the start of the same list that a large page gives, in the declared order."""
     large, small = await first_page(store, _FEW, _FEW), await walk(store, None, 2, 3)
@@ -249,28 +264,33 @@ def writes_between(subject: ToolUnderTest) -> list[Case[tuple[bool, int | None]]
     return [e for e in cases if (filtered(subject) or not e.value[0]) and (subject.roles.updater or e.value[1] is None)]
 
 
-@check(STALE, goes_stale, cases=writes_between, gentle=True, items=0.3)
+@check(STALE, goes_stale, cases=writes_between, gentle=True, items=0.3, travels=Travel.WITH_OTHERS)
 async def stale_after_write(store: Store, case: tuple[bool, int | None]) -> None:
     """After any change, an earlier cursor is refused as stale, whichever page gave it."""
     require_whole_list(store)
-    with_filter, updated = case
     items = await store.population(4)
+    async with alone():
+        await _assert_goes_stale(store, items, *case)
+
+
+async def _assert_goes_stale(store: Store, items: list[JsonObject], with_filter: bool, updated: int | None) -> None:
     ids = store.names(items[:3]) if with_filter else None
     first = await page_with_cursor(store, ids)
     second = await page_after(store, ids, 1, first)
     written = await store.write(store.new_item() if updated is None else store.changed(items[updated]))
 
     stale = pager_of(store).stale_error
-    call = await request_page(store, ids, 1, first.outcome.next)
-    if call.has(stale) and second.outcome.next is not None:
-        call = await request_page(store, ids, 1, second.outcome.next)
-    if gives_revision(store) and written.tool.gives_revision:
+    cursors = [each.outcome.next for each in (first, second) if each.outcome.next is not None]
+    calls = await at_once(partial(request_page, store, ids, 1, each) for each in cursors)
+    call = next((each for each in calls if not each.has(stale)), calls[-1])
+    store.recording.show_only(each for each in store.recording.shown if each not in calls[calls.index(call) + 1 :])
+    if gives_revision(store) and written.tool.gives_revision and (call.ok or store.run.saw_others):
         before, now = written.write.expected, await store.reads.revision()
         if call.ok and now == before:
             raise Violation(
                 "A change did not raise the revision.", f"more than {before}", now, explained_by=["revision"]
             )
-        if not call.ok and store.run.saw_others and now != revision_in(written):
+        if not call.ok and now != revision_in(written):
             raise Interference
     assert_code(call, stale)
 
@@ -285,7 +305,9 @@ def non_changes(subject: ToolUnderTest) -> Iterator[Case[str]]:
         yield Case("a resent write", "resend")
 
 
-@check("cursor/survives-no-change", bound_to_filter, cases=non_changes, builds_on=WALK, items=0)
+@check(
+    "cursor/survives-no-change", bound_to_filter, cases=non_changes, builds_on=WALK, items=0, travels=Travel.WITH_OTHERS
+)
 async def survives_no_change(store: Store, between: str) -> None:
     """While nothing changes, a cursor keeps giving the same page."""
     items = await store.population(3)
@@ -293,16 +315,18 @@ async def survives_no_change(store: Store, between: str) -> None:
     if between == "late refusal":
         late.append((await stored_pair(store, plain_refusals(store.subject)[0].value))[1])
     written = await store.write(store.changed(items[0]))
-    first = await page_with_cursor(store, ids := store.names(items))
-    second = await page_after(store, ids, 1, first)
-    if between == "resend":
-        await store.resend(written)
-    elif late:
-        await store.send(store.request(*late))
-    elif between == "refusal":
-        await store.send(store.request(store.changed(items[0]), revision=await store.reads.known_revision() + 1000))
+    async with quiet():
+        first = await page_with_cursor(store, ids := store.names(items))
+        second = await page_after(store, ids, 1, first)
+        if between == "resend":
+            await store.resend(written)
+        elif late:
+            await store.send(store.request(*late))
+        elif between == "refusal":
+            await store.send(store.request(store.changed(items[0]), revision=await store.reads.known_revision() + 1000))
+        again = listed([await page_after(store, ids, 1, first)])
 
-    if (again := listed([await page_after(store, ids, 1, first)])) != listed([second]):
+    if again != listed([second]):
         raise Violation("The same cursor gave another page.", listed([second]), [*filter(store.fresh.is_own, again)])
 
 
@@ -315,15 +339,16 @@ def other_filters(_: ToolUnderTest) -> list[Case[tuple[slice | None, slice | Non
     )
 
 
-@check("cursor/other-filter", bound_to_filter, cases=other_filters, gentle=True, items=0)
+@check("cursor/other-filter", bound_to_filter, cases=other_filters, gentle=True, items=0, travels=Travel.WITH_OTHERS)
 async def other_filter(store: Store, filters: tuple[slice | None, slice | None]) -> None:
     """A cursor belongs to its filter, and is refused with another."""
-    ids = store.names(await store.population(4))
+    ids = store.names(await store.population(4, to_read=True))
     own, other = (ids[part] if part else None for part in filters)
-    first = await page_with_cursor(store, own)
+    async with quiet():
+        first = await page_with_cursor(store, own)
 
-    await assert_cursor_refused(store, other, first.outcome.next)
-    await page_after(store, own, 1, first)
+        await assert_cursor_refused(store, other, first.outcome.next)
+        await page_after(store, own, 1, first)
 
 
 def garbled_cursors(_: ToolUnderTest) -> list[Case[str]]:
@@ -331,7 +356,7 @@ def garbled_cursors(_: ToolUnderTest) -> list[Case[str]]:
     return named(words="troth, not a cursor!", an_empty_object=encoded["object"], an_empty_array=encoded["array"])
 
 
-@check("cursor/garbled", cursored, cases=garbled_cursors, writes=False)
+@check("cursor/garbled", cursored, cases=garbled_cursors, writes=False, travels=Travel.WITH_OTHERS)
 async def garbled(store: Store, cursor: str) -> None:
     """A cursor that the server never gave is refused, as invalid or as stale."""
     await assert_cursor_refused(store, None, cursor)

@@ -8,7 +8,8 @@ from troth.conformance.cases import changes, invalid
 from troth.conformance.cases.case import Case
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, any_tool, check, creates, validates_input
+from troth.conformance.checks.registry import Phase, Travel, any_tool, check, creates, validates_input
+from troth.conformance.driver.convoy import quiet
 from troth.conformance.driver.expect import answered, wrong_error
 from troth.conformance.driver.payloads import request_for
 from troth.conformance.driver.reply_forms import wrong_form
@@ -26,10 +27,20 @@ def plain_defects(subject: ToolUnderTest) -> Iterator[Case[Payload]]:
     return islice(chain(invalid.omissions(subject), invalid.ranges(subject)), 1)
 
 
-@check("errors/invalid-input", validates_input, cases=plain_defects, writes="as the tool does", gentle=True, items=0)
+@check(
+    "errors/invalid-input",
+    validates_input,
+    cases=plain_defects,
+    writes="as the tool does",
+    gentle=True,
+    items=0,
+    travels=Travel.WITH_OTHERS,
+)
 async def invalid_input(store: Store, payload: Payload) -> None:
     """Input that breaks the schema is refused in the contract's own form, with the code declared for it."""
-    call = answered(await store.send((await request_for(store, payload))[0]))
+    request, _ = await request_for(store, payload)
+    async with quiet():
+        call = answered(await store.send(request))
     if call.ok:
         raise judged_elsewhere("the input was accepted")
     if violation := wrong_form(call):
@@ -74,12 +85,13 @@ def promises_silence(subject: ToolUnderTest) -> bool:
     return creates(subject) and not subject.contract.errors.echoes_input
 
 
-@check("errors/no-echo", promises_silence, cases=marked_refusals, items=0.2)
+@check("errors/no-echo", promises_silence, cases=marked_refusals, items=0.2, travels=Travel.WITH_OTHERS)
 async def no_echo(store: Store, update: changes.Update) -> None:
     """A refusal does not repeat the text that was sent."""
     before, after = store.new_pair(update)
     if update.before:
-        await store.write(before)
-    call = answered(await store.send(store.request(after)))
+        await store.put(before)
+    async with quiet():
+        call = answered(await store.send(store.request(after)))
     if not call.ok and _MARKER in compact(call.response):
         raise Violation("A refusal repeats the text that was sent.", f"no {_MARKER} in the reply", "it is there")

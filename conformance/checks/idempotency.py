@@ -8,11 +8,12 @@ from itertools import islice
 from troth.conformance.cases import changes, invalid, sizes
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, check, creates, stores
+from troth.conformance.checks.registry import Phase, Travel, check, creates, stores
 from troth.conformance.checks.state import similar_names
 from troth.conformance.client.messages import Spelling
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, unchanged
 from troth.conformance.driver.changes import apply, next_change
+from troth.conformance.driver.convoy import quiet
 from troth.conformance.driver.expect import answered, assert_code, assert_same_result, assert_succeeded
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Caution, Interference, NotApplicable, Violation, judged_elsewhere
@@ -39,9 +40,12 @@ def keyed_and_updatable(subject: ToolUnderTest) -> bool:
     return keyed(subject) and subject.roles.updater is not None
 
 
-async def assert_replays(store: Store, first: Call, *, lane: int = 0, spelling: Spelling = compact) -> None:
+async def assert_replays(
+    store: Store, first: Call, *, lane: int = 0, spelling: Spelling = compact, times: int = 1
+) -> None:
     async with unchanged(store, first.write.names, "resend"):
-        assert_same_result(await store.resend(first, lane, spelling), first)
+        for _ in range(times):
+            assert_same_result(await store.resend(first, lane, spelling), first)
 
 
 def batch_sizes(subject: ToolUnderTest) -> list[Case[int]]:
@@ -61,15 +65,14 @@ async def replay(store: Store, size: int) -> None:
     # Long enough for a receipt that is made afresh to show another time.
     await asyncio.sleep(0.005)
 
-    await assert_replays(store, first)
-    await assert_replays(store, first)
+    await assert_replays(store, first, times=2)
 
 
-@check("idempotency/replay-after-later-writes", keyed, builds_on=REPLAY, gentle=True)
+@check("idempotency/replay-after-later-writes", keyed, builds_on=REPLAY, gentle=True, travels=Travel.WITH_OTHERS)
 async def replay_after_later_writes(store: Store) -> None:
     """A resent request gets its first result whatever the revision is now, and does not undo a later write."""
     first = await store.write(item := await store.next_item())
-    await store.write(store.changed(item) if store.roles.updater else store.new_item())
+    await store.put(store.changed(item) if store.roles.updater else store.new_item())
 
     await assert_replays(store, first)
 
@@ -103,7 +106,9 @@ def spellings(_: ToolUnderTest) -> list[Case[Spelling]]:
     )
 
 
-@check("idempotency/replay-respelled", keyed, cases=spellings, builds_on=REPLAY, gentle=True)
+@check(
+    "idempotency/replay-respelled", keyed, cases=spellings, builds_on=REPLAY, gentle=True, travels=Travel.WITH_OTHERS
+)
 async def replay_respelled(store: Store, spelling: Spelling) -> None:
     """The order of keys and the spacing do not make a resend another request."""
     first = await store.write(await store.next_item(store.items.all[-1]))
@@ -116,6 +121,7 @@ async def replay_respelled(store: Store, spelling: Spelling) -> None:
     "idempotency/replay-whole-number",
     lambda subject: keyed(subject) and subject.has_collection_revision,
     builds_on=REPLAY,
+    travels=Travel.WITH_OTHERS,
 )
 async def replay_whole_number(store: Store) -> None:
     """`1.0` is the number `1`, in a resend too."""
@@ -159,7 +165,7 @@ async def assert_reuse_refused(store: Store, first: Call, *items: JsonObject, ex
     await assert_refuses(store, request, *reuse_codes(store), store.invalid_error if exotic else None)
 
 
-@check(REUSE, keyed, gentle=True)
+@check(REUSE, keyed, gentle=True, travels=Travel.WITH_OTHERS)
 async def key_reuse(store: Store) -> None:
     """A known key with other input is refused, changes nothing, and leaves the first receipt as it was."""
     first = await store.write(item := await store.next_item())
@@ -174,7 +180,13 @@ async def key_reuse(store: Store) -> None:
         assert_same_result(await store.resend(first), first)
 
 
-@check("idempotency/key-reuse-one-field", keyed_upsert, cases=changes.one_field_changed, builds_on=REUSE)
+@check(
+    "idempotency/key-reuse-one-field",
+    keyed_upsert,
+    cases=changes.one_field_changed,
+    builds_on=REUSE,
+    travels=Travel.WITH_OTHERS,
+)
 async def key_reuse_one_field(store: Store, change: changes.Update) -> None:
     """Every field counts: a known key with just one of them changed is not a resend."""
     before, after = store.new_pair(change)
@@ -183,7 +195,13 @@ async def key_reuse_one_field(store: Store, change: changes.Update) -> None:
     await assert_reuse_refused(store, first, after)
 
 
-@check("idempotency/key-reuse-look-alike", keyed_upsert, cases=changes.look_alikes, builds_on=REUSE)
+@check(
+    "idempotency/key-reuse-look-alike",
+    keyed_upsert,
+    cases=changes.look_alikes,
+    builds_on=REUSE,
+    travels=Travel.WITH_OTHERS,
+)
 async def key_reuse_look_alike(store: Store, change: changes.Update) -> None:
     """Input is compared exactly: case, spaces, and an empty field against none all make another request."""
     before, after = store.new_pair(change)
@@ -197,6 +215,7 @@ async def key_reuse_look_alike(store: Store, change: changes.Update) -> None:
     lambda s: keyed_upsert(s) and bool(s.tool.max_bytes) and s.roles.writer.is_batched,
     builds_on=REUSE,
     batches=0.2,
+    travels=Travel.WITH_OTHERS,
 )
 async def key_reuse_large(store: Store) -> None:
     """All of a large request counts, from its first text to its last."""
@@ -213,8 +232,9 @@ async def key_reuse_large(store: Store) -> None:
         location, _ = next(subject.items.plain_texts(large[index]))
         other = replaced(large, (index, *location), "y" + value_at(large[index], location)[1:])
         request = store.request(*other, key=first.write.key, revision=first.write.expected)
-        assert_code(await store.send(request), *reuse_codes(store))
-    await store.write(*small)
+        async with quiet():
+            assert_code(await store.send(request), *reuse_codes(store))
+    await store.put(*small)
 
 
 def batch_edits(subject: ToolUnderTest) -> list[Case[str]]:
@@ -222,7 +242,9 @@ def batch_edits(subject: ToolUnderTest) -> list[Case[str]]:
     return [Case("another id", "id"), *(many if subject.batch_size > 1 else [])]
 
 
-@check("idempotency/key-reuse-other-items", keyed_upsert, cases=batch_edits, builds_on=REUSE, items=0)
+@check(
+    "idempotency/key-reuse-other-items", keyed_upsert, cases=batch_edits, builds_on=REUSE, items=0, travels=Travel.APART
+)
 async def key_reuse_other_items(store: Store, edit: str) -> None:
     """A known key with other items, or the same ones in another order, is not a resend."""
     count = {"id": 1, "last": store.subject.batch_size}.get(edit, 2)
@@ -241,6 +263,7 @@ async def key_reuse_other_items(store: Store, edit: str) -> None:
     "idempotency/key-reuse-new-revision",
     lambda subject: keyed(subject) and subject.has_collection_revision,
     builds_on=REUSE,
+    travels=Travel.WITH_OTHERS,
 )
 async def key_reuse_new_revision(store: Store) -> None:
     """The expected revision is part of the input: a known key with a newer one is not a resend."""
@@ -256,7 +279,7 @@ def similar_keys(subject: ToolUnderTest) -> list[Case[tuple[str, str]]]:
     return similar_names(subject.tool.key_schema.get("maxLength"))
 
 
-@check("idempotency/similar-keys", keyed_upsert, cases=similar_keys, items=0)
+@check("idempotency/similar-keys", keyed_upsert, cases=similar_keys, items=0, travels=Travel.WITH_OTHERS)
 async def distinct_keys(store: Store, endings: tuple[str, str]) -> None:
     """Keys are compared exactly: two that differ in any way are two requests."""
     stem, [item] = store.fresh.name(), await store.population(1)
@@ -278,7 +301,7 @@ def refusals(subject: ToolUnderTest) -> Iterator[Case[changes.Update | None]]:
         yield Case("after an immutable field", change.value)
 
 
-@check("idempotency/refusal-leaves-key-unused", keyed_upsert, cases=refusals, gentle=True)
+@check("idempotency/refusal-leaves-key-unused", keyed_upsert, cases=refusals, gentle=True, travels=Travel.WITH_OTHERS)
 async def refusal_leaves_key_unused(store: Store, refused: changes.Update | None) -> None:
     """A refused request leaves no receipt, so its key still works for a corrected one."""
     key, item = store.fresh.name(), store.new_item()
@@ -286,10 +309,11 @@ async def refusal_leaves_key_unused(store: Store, refused: changes.Update | None
         request = store.request(item, key=key, revision=await store.reads.known_revision() + 1000)
     else:
         if refused.before:
-            await store.write(item := store.new_item(refused.before))
+            await store.put(item := store.new_item(refused.before))
         request = store.request(store.items.named(refused.after, store.items.name_of(item)), key=key)
-    if answered(await store.send(request)).ok:
-        raise judged_elsewhere("the request was not refused")
+    async with quiet():
+        if answered(await store.send(request)).ok:
+            raise judged_elsewhere("the request was not refused")
 
     again = answered(await store.send(store.request(corrected := store.changed(item), key=key)))
     if not again.ok:

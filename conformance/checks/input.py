@@ -6,9 +6,10 @@ from troth.conformance.cases import invalid, sizes, valid
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, any_tool, check, creates, upserts, validates_input
+from troth.conformance.checks.registry import Phase, Travel, any_tool, check, creates, upserts, validates_input
 from troth.conformance.client.target import TimedOut
 from troth.conformance.driver.assertions import assert_holds, assert_refuses, fields_of
+from troth.conformance.driver.convoy import quiet
 from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.payloads import assert_accepted, assert_rejected
 from troth.conformance.driver.store import Request, Store
@@ -18,7 +19,7 @@ from troth.contract.documents.values import JsonObject, same
 AT_LIMITS = "input/at-limits"
 
 
-@check("input/valid-examples", any_tool, cases=valid.examples, writes="as the tool does")
+@check("input/valid-examples", any_tool, cases=valid.examples, writes="as the tool does", travels=Travel.WITH_OTHERS)
 async def valid_examples(store: Store, payload: Payload) -> None:
     """The contract's valid examples are accepted, and stored as they are."""
     await assert_accepted(store, payload)
@@ -28,19 +29,26 @@ def needs_nothing(subject: ToolUnderTest) -> bool:
     return validates_input(subject) and subject.tool.effect == "read" and subject.tool.judge({}).valid
 
 
-@check("input/no-arguments", needs_nothing, writes=False)
+@check("input/no-arguments", needs_nothing, writes=False, travels=Travel.WITH_OTHERS)
 async def no_arguments(store: Store) -> None:
     """A tool that requires nothing can be called without an `arguments` object."""
     assert_succeeded(await store.call(store.tool, None))
 
 
-@check(AT_LIMITS, any_tool, cases=valid.at_limits, writes="as the tool does")
+@check(AT_LIMITS, any_tool, cases=valid.at_limits, writes="as the tool does", travels=Travel.WITH_OTHERS)
 async def at_limits(store: Store, payload: Payload) -> None:
     """A value exactly at its limit, each option, and the absence of an optional field are accepted."""
     await assert_accepted(store, payload)
 
 
-@check("input/wide-characters", any_tool, cases=valid.wide_text, writes="as the tool does", builds_on=AT_LIMITS)
+@check(
+    "input/wide-characters",
+    any_tool,
+    cases=valid.wide_text,
+    writes="as the tool does",
+    builds_on=AT_LIMITS,
+    travels=Travel.WITH_OTHERS,
+)
 async def wide_characters(store: Store, payload: Payload) -> None:
     """Lengths count code points. Counting bytes fails; counting UTF-16 units is a warning."""
     await assert_accepted(store, payload)
@@ -68,9 +76,15 @@ def may_store_any_text(subject: ToolUnderTest) -> bool:
 
 for _name, (_cases, _requirement) in _DEFECTS.items():
     _applies = may_store_any_text if _name == "forms" else validates_input
-    check(f"input/{_name}", _applies, requirement=_requirement, cases=_cases, writes="as the tool does", items=0.05)(
-        assert_rejected
-    )
+    check(
+        f"input/{_name}",
+        _applies,
+        requirement=_requirement,
+        cases=_cases,
+        writes="as the tool does",
+        items=0.05,
+        travels=Travel.WITH_OTHERS,
+    )(assert_rejected)
 
 
 def bad_item_places(subject: ToolUnderTest) -> Iterator[Case[tuple[JsonObject, bool]]]:
@@ -84,20 +98,22 @@ def validates_upserts(subject: ToolUnderTest) -> bool:
     return upserts(subject) and validates_input(subject)
 
 
-@check("input/every-item", validates_upserts, cases=bad_item_places, items=0.5)
+@check("input/every-item", validates_upserts, cases=bad_item_places, items=0.5, travels=Travel.WITH_OTHERS)
 async def every_item(store: Store, case: tuple[JsonObject, bool]) -> None:
     """An item is validated when it updates a known one, and when it stands between others."""
     bad, as_update = case
-    if not answered(await store.send(store.request(store.items.named(bad, store.fresh.name())))).is_refused:
-        raise NotApplicable("the item is accepted by itself too, which the check of that rule reports")
+    async with quiet():
+        if not answered(await store.send(store.request(store.items.named(bad, store.fresh.name())))).is_refused:
+            raise NotApplicable("the item is accepted by itself too, which the check of that rule reports")
     store.recording.show_only()
     item = store.items.named(bad, store.fresh.name())
     if as_update:
-        await store.write(store.new_item(invalid.nearest_template(store.subject, bad), store.items.name_of(item)))
+        await store.put(store.new_item(invalid.nearest_template(store.subject, bad), store.items.name_of(item)))
     others = [] if as_update else [store.changed(each) for each in await store.population(2)]
     [name] = store.names([item])
-    before = fields_of(store, (await store.reads.get([name])).get(name)) if as_update else None
-    call = await store.send(store.request(*others[:1], item, *others[1:]))
+    async with quiet():
+        before = fields_of(store, (await store.reads.get([name])).get(name)) if as_update else None
+        call = await store.send(store.request(*others[:1], item, *others[1:]))
 
     # What becomes of the other items is a matter of atomicity.
     if call.ok and not same(fields_of(store, (await store.reads.get([name])).get(name)), before):
@@ -113,7 +129,11 @@ def byte_sizes(_: ToolUnderTest) -> list[Case[tuple[str, int]]]:
 
 
 @check(
-    "input/byte-limit", lambda subject: creates(subject) and bool(subject.tool.max_bytes), cases=byte_sizes, batches=0.2
+    "input/byte-limit",
+    lambda subject: creates(subject) and bool(subject.tool.max_bytes),
+    cases=byte_sizes,
+    batches=0.2,
+    travels=Travel.WITH_OTHERS,
 )
 async def byte_limit(store: Store, case: tuple[str, int]) -> None:
     """Arguments of exactly the limit, in bytes of compact UTF-8 JSON, are accepted. One byte more is refused."""
@@ -138,7 +158,7 @@ async def byte_limit(store: Store, case: tuple[str, int]) -> None:
         await assert_holds(store, *store.roles.writer.items_in(call.arguments))
         # Leave small items behind, not large ones.
         if subject.upserts:
-            await store.write(*items)
+            await store.put(*items)
 
 
 @check("input/lone-surrogates", validates_upserts, phase=Phase.AFTER_MANY_WRITES, items=0)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, check
+from troth.conformance.checks.registry import Phase, Travel, check
 from troth.conformance.checks.state import CREATE
 from troth.conformance.driver.assertions import assert_holds
+from troth.conformance.driver.convoy import traveller
 from troth.conformance.driver.kills import victim_of
 from troth.conformance.driver.races import SEQUENTIAL
 from troth.conformance.driver.recovery import restart_after
@@ -28,7 +29,7 @@ def first_to_create(subject: ToolUnderTest) -> bool:
     return subject.tool is next(creators, None)
 
 
-@check("state/items-stay", first_to_create, builds_on=CREATE, phase=Phase.LOOKING_BACK, items=0)
+@check("state/items-stay", first_to_create, builds_on=CREATE, phase=Phase.LOOKING_BACK, items=0, travels=Travel.APART)
 async def items_stay(store: Store) -> None:
     """At the end of the run, each item is as its last write left it, and what was deleted is still gone."""
     if wrong := await _audit(store):
@@ -99,7 +100,8 @@ async def _audit(store: Store, most_reads: int = _MOST_READS) -> Wrong:
             views = await inside.reads.get(siblings)
             found = ((name, entry, rules.mismatch(entry.fields, views.get(name))) for name, entry in siblings.items())
             wrong += [(name, entry, difference) for name, entry, difference in found if difference]
-    ledger.forget(name for name, *_ in wrong)
+    if not traveller():  # What a convoy finds is not reported, and has to be found again.
+        ledger.forget(name for name, *_ in wrong)
     return wrong
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any, Literal, TypeVar
 
 from troth.conformance.cases.case import Case
@@ -40,6 +40,14 @@ class Phase(IntEnum):
         return self in (Phase.RACES, Phase.PROCESSES, Phase.RESTARTS)
 
 
+class Travel(Enum):
+    """How a check's cases may go in a convoy, where other cases write between any two of their calls."""
+
+    WITH_OTHERS = auto()
+    APART = auto()
+    """Only with each other: they need much for themselves, or could damage the store, which must point to them."""
+
+
 @dataclass(frozen=True)
 class Check:
     """One requirement. Its function takes a Store, and a case's value if it has cases."""
@@ -56,6 +64,7 @@ class Check:
     builds_on_own: tuple[str, ...] = ()
     """The same for checks that count only if they failed on this very tool."""
     phase: Phase = Phase.MAIN
+    travels: Travel | None = None
     gentle: bool = False
     """It is part of the short list for shared servers."""
     as_owner: bool = False

@@ -2,14 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.changes import Update, one_per_top_field
 from troth.conformance.cases.tool_under_test import ToolUnderTest
-from troth.conformance.checks.registry import Phase, check
+from troth.conformance.checks.registry import Phase, Travel, check
 from troth.conformance.driver.assertions import assert_refuses
+from troth.conformance.driver.convoy import alone, at_once, quiet, traveller
+from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.lookup import revision_in
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import (
@@ -59,20 +63,21 @@ def changes_to_count(subject: ToolUnderTest) -> list[Case[Update | None]]:
     return [Case("a create", None), *one_per_top_field(subject)]
 
 
-@check(RISES, guarded, cases=changes_to_count, gentle=True)
+@check(RISES, guarded, cases=changes_to_count, gentle=True, travels=Travel.WITH_OTHERS)
 async def rises(store: Store, change: Update | None) -> None:
     """Any change raises the revision, and its result gives the revision that the next read shows."""
     item = store.new_item()
     if change:
         earlier, item = store.new_pair(change)
-        await store.write(earlier)
-    await store.reads.revision()
-    call = await store.write(item)
-    before, result = call.write.expected, revision_in(call)
-    if result <= before:
-        raise Violation("A change did not raise the revision.", f"more than {before}", result, symptom=_STANDS_STILL)
+        await store.put(earlier)
+    async with alone():
+        call = await store.write(item)
+        before, result = call.write.expected, revision_in(call)
+        if result <= before:
+            message = "A change did not raise the revision."
+            raise Violation(message, f"more than {before}", result, symptom=_STANDS_STILL)
+        read = await store.reads.revision()
 
-    read = await store.reads.revision()
     if read != result:
         store.recording.show_only([*store.recording.shown, store.recording.calls[-1]])
         message = "The next read shows another revision than the write gave."
@@ -85,13 +90,16 @@ def filters_with_revision(subject: ToolUnderTest) -> bool:
     return subject.roles.updater is not None and subject.roles.updater.gives_revision
 
 
-@check("revision/one-counter", filters_with_revision, builds_on=RISES)
+@check("revision/one-counter", filters_with_revision, builds_on=RISES, travels=Travel.WITH_OTHERS)
 async def one_counter(store: Store) -> None:
     """A filtered read gives the revision of the whole collection, whichever items it finds."""
     older, other = await store.population(2)
-    current = revision_in(await store.write(store.changed(other)))
-    for name in store.names([older, store.new_item()]):
-        read = revision_in(await store.reads.fetch(store.tool, [name]))
+    async with alone():
+        current = revision_in(await store.write(store.changed(other)))
+        calls = await at_once(
+            partial(store.reads.fetch, store.tool, [e]) for e in store.names([older, store.new_item()])
+        )
+    for read in map(revision_in, calls):
         if read != current:
             raise Violation(
                 "A filtered read gives another revision.", current, read, may_be_interference=read > current
@@ -108,19 +116,28 @@ def past_cases(_: ToolUnderTest) -> list[Case[tuple[str, int]]]:
     )
 
 
-@check(PAST, guarded, cases=past_cases, gentle=True, items=0.2)
+@check(PAST, guarded, cases=past_cases, gentle=True, items=0.2, travels=Travel.APART)
 async def past(store: Store, case: tuple[str, int]) -> None:
     """A write at a past revision is refused and changes nothing, whatever changed in between."""
     what, behind = case
     item, other = await store.population(2)
-    calls = [await store.write(item := store.changed(item)) for _ in range(behind)]
-    stale = calls[0].write.expected
-    if stale == await store.reads.revision():
-        raise Violation("A change did not raise the revision.", f"more than {stale}", stale, symptom=_STANDS_STILL)
-    late = {"same": store.changed(item), "new": store.new_item(), "other": store.changed(other), "equal": item}[what]
+    # The write that changes nothing has to be the very request that went through, but for its key.
+    async with alone() if what == "equal" else nullcontext():
+        calls = [await store.write(item := store.changed(item)) for _ in range(behind - 1)]
+        calls.append(assert_succeeded(await store.offer(store.request(item := store.changed(item)))))
+        late = {"same": store.changed(item), "new": store.new_item(), "other": store.changed(other), "equal": item}
+        await _assert_too_late(store, calls[0].write.expected, revision_in(calls[-1]), late[what])
+    await store.put(late[what])
 
-    await assert_conflicts(store, stale, late)
-    await store.write(late)
+
+async def _assert_too_late(store: Store, stale: int, latest: int, item: JsonObject) -> None:
+    async with quiet():
+        # To be just one behind is the point, so no other case may have written since.
+        if traveller() and latest != store.remembered.revision:
+            raise Interference
+        if latest <= stale and stale == await store.reads.revision():
+            raise Violation("A change did not raise the revision.", f"more than {stale}", stale, symptom=_STANDS_STILL)
+        await assert_conflicts(store, stale, item)
 
 
 def other_writes(subject: ToolUnderTest) -> list[Case[tuple[list[JsonObject], int]]]:
@@ -132,7 +149,9 @@ def other_writes(subject: ToolUnderTest) -> list[Case[tuple[list[JsonObject], in
     )
 
 
-@check("revision/past-for-any-write", guarded, cases=other_writes, builds_on=PAST, items=1.5)
+@check(
+    "revision/past-for-any-write", guarded, cases=other_writes, builds_on=PAST, items=1.5, travels=Travel.WITH_OTHERS
+)
 async def past_for_any_write(store: Store, case: tuple[list[JsonObject], int]) -> None:
     """Every kind of item, and every kind of batch, is held to the revision."""
     templates, known = case
@@ -154,12 +173,12 @@ def ahead(subject: ToolUnderTest) -> list[Case[Callable[[int], int]]]:
     return cases
 
 
-# It runs before all others, so that it meets a new store while that is still at revision 0.
+# It runs before all others, so that it meets a new store while that is still at revision 0. A convoy would use that up.
 @check("revision/future", guarded, cases=ahead, gentle=True, phase=Phase.UNTOUCHED_STORE)
 async def future(store: Store, revision_from: Callable[[int], int]) -> None:
     """A write at a revision that has not been reached is refused and changes nothing."""
     item = store.new_item()
-    revision = revision_from(current := await store.reads.revision())
+    revision = revision_from(current := await store.reads.known_revision())
     try:
         await assert_conflicts(store, revision, item)
     except Violation as violation:
@@ -168,7 +187,7 @@ async def future(store: Store, revision_from: Callable[[int], int]) -> None:
     await store.write(item)
 
 
-@check("revision/zero", guarded, builds_on=PAST, gentle=True, items=0)
+@check("revision/zero", guarded, builds_on=PAST, gentle=True, items=0, travels=Travel.WITH_OTHERS)
 async def zero(store: Store) -> None:
     """Revision 0 is a revision like any other, not a way to force a write."""
     [item] = await store.population(1)
@@ -176,4 +195,4 @@ async def zero(store: Store) -> None:
         raise judged_elsewhere("the revision is still 0 after a write")
 
     await assert_conflicts(store, 0, store.changed(item))
-    await store.write(store.changed(item))
+    await store.put(store.changed(item))

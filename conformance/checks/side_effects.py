@@ -8,7 +8,7 @@ from troth.conformance.cases.significant import LONG_TEXT
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.amendments import BY_KIND
 from troth.conformance.checks.lifecycle import patches
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import Travel, check
 from troth.conformance.driver.changes import (
     Change,
     Items,
@@ -76,7 +76,7 @@ def _change(store: Store, item: JsonObject, use: Use) -> Change:
     return change_of(store, item, nulls | least_patch(store, item, after))
 
 
-@check(NOTHING_ELSE, writes_items, cases=uses, builds_on=BY_KIND, items=3)
+@check(NOTHING_ELSE, writes_items, cases=uses, builds_on=BY_KIND, items=3, travels=Travel.WITH_OTHERS)
 async def nothing_else_changes(store: Store, use: Use) -> None:
     """A write changes no field that it does not name, and no other item, however much alike the two are."""
     stem = store.fresh.name()

@@ -3,7 +3,7 @@
 from troth.conformance.cases import significant
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.checks.amendments import BY_KIND
-from troth.conformance.checks.registry import check
+from troth.conformance.checks.registry import Travel, check
 from troth.conformance.checks.state import CREATE, UPDATE, takes_text, unusual_text
 from troth.conformance.driver.store import Store
 
@@ -14,6 +14,7 @@ from troth.conformance.driver.store import Store
     cases=significant.in_every_text,
     builds_on=(CREATE, UPDATE),
     builds_on_own=BY_KIND,
+    travels=Travel.APART,
 )
 async def significant_text(store: Store, payload: Payload) -> None:
     """Text that means something in JSON, YAML, Markdown, CSV, SQL, a file name or a replacement is refused, or kept

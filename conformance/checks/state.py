@@ -7,7 +7,7 @@ from troth.conformance.cases.case import Case, named
 from troth.conformance.cases.payloads import Payload
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.checks.errors import assert_well_formed
-from troth.conformance.checks.registry import Phase, any_tool, check, creates, stores, updates
+from troth.conformance.checks.registry import Phase, Travel, any_tool, check, creates, stores, updates
 from troth.conformance.driver.assertions import assert_holds
 from troth.conformance.driver.changes import assert_items, require_that_it_shows
 from troth.conformance.driver.expect import answered
@@ -27,7 +27,7 @@ def each_kind_of_item(subject: ToolUnderTest) -> Iterator[Case[JsonObject]]:
     return (Case(f"item {number} of the examples", item) for number, item in enumerate(subject.items.all, 1))
 
 
-@check(CREATE, creates, cases=each_kind_of_item, gentle=True)
+@check(CREATE, creates, cases=each_kind_of_item, gentle=True, travels=Travel.WITH_OTHERS)
 async def create(store: Store, template: JsonObject) -> None:
     """A new item reads back exactly as it was written."""
     await note_reads_that_work(store)
@@ -50,12 +50,12 @@ async def update(store: Store) -> None:
     await assert_holds(store, newest, bystander)
 
 
-@check("state/replace-whole", updates, cases=changes.mutable, builds_on=UPDATE)
+@check("state/replace-whole", updates, cases=changes.mutable, builds_on=UPDATE, travels=Travel.WITH_OTHERS)
 async def replace_whole(store: Store, change: changes.Update) -> None:
     """Each field takes its new value. Where an update replaces the item whole, one that is left out disappears."""
     before, after = store.new_pair(change)
     require_that_it_shows(store, before, after)
-    await store.write(before)
+    await store.put(before)
     await note_reads_that_work(store)
     await store.write(after)
 
@@ -67,18 +67,20 @@ async def replace_whole(store: Store, change: changes.Update) -> None:
 async def full_batch(store: Store) -> None:
     """Every item of the largest batch is stored, creates and updates alike."""
     known = await store.population(store.subject.batch_size // 2) if store.subject.upserts else []
-    batch = [*map(store.changed, known), *store.new_items(store.subject.batch_size - len(known))]
+    new = store.newcomers(store.subject.batch_size - len(known))
+    batch = [*map(store.changed, known), *new]
     store.run.random.shuffle(batch)
     await store.write(*batch)
 
     await assert_holds(store, *batch)
+    store.remembered.population += new
 
 
-@check("state/equal-content", creates, builds_on=CREATE, items=2)
+@check("state/equal-content", creates, builds_on=CREATE, items=2, travels=Travel.WITH_OTHERS)
 async def equal_content(store: Store) -> None:
     """Items that differ only in their ids are not merged."""
-    await store.write(item := store.new_item())
-    await store.write(twin := store.items.named(item, store.fresh.name()))
+    await store.put(item := store.new_item())
+    await store.put(twin := store.items.named(item, store.fresh.name()))
 
     await assert_holds(store, item, twin)
 
@@ -120,6 +122,7 @@ def similar_ids(subject: ToolUnderTest) -> list[Case[tuple[str, str]]]:
     cases=similar_ids,
     builds_on=CREATE,
     items=2,
+    travels=Travel.APART,
 )
 async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
     """Two ids that differ in any way are two items, unless one is refused."""
@@ -127,7 +130,7 @@ async def distinct_ids(store: Store, endings: tuple[str, str]) -> None:
     items = [store.new_item(name=stem + ending) for ending in endings]
     await note_reads_that_work(store)
     # To refuse such an id loses nothing. Whether the server may is judged with other unusual text.
-    taken = [each for each in items if store.items.accepts(each) and answered(await store.send(store.request(each))).ok]
+    taken = [e for e in items if store.items.accepts(e) and answered(await store.offer(store.request(e))).ok]
     if not taken:
         raise NotApplicable("the server takes no such ids")
     for name, item in zip(store.names(taken), taken, strict=True):
@@ -139,7 +142,7 @@ def takes_text(subject: ToolUnderTest) -> bool:
     return stores(subject) or subject.tool.amends
 
 
-@check("state/unusual-text", takes_text, cases=valid.unusual_text, builds_on=(CREATE, UPDATE))
+@check("state/unusual-text", takes_text, cases=valid.unusual_text, builds_on=(CREATE, UPDATE), travels=Travel.APART)
 async def unusual_text(store: Store, payload: Payload) -> None:
     """Blank text, control characters, markup and rare spellings of a time may be refused, but never altered."""
     # Text that breaks the store's format shows in the reads of other items, and is best caught where it went in.
@@ -148,10 +151,16 @@ async def unusual_text(store: Store, payload: Payload) -> None:
     await assert_still_readable(store)
 
 
-@check("state/result-ids", lambda subject: subject.upserts and subject.roles.writer.gives_ids, gentle=True, items=2)
+@check(
+    "state/result-ids",
+    lambda subject: subject.upserts and subject.roles.writer.gives_ids,
+    gentle=True,
+    items=2,
+    travels=Travel.WITH_OTHERS,
+)
 async def result_ids(store: Store) -> None:
     """The result of a write names the items that it wrote, whether they are new or not."""
-    await store.write(item := store.new_item())
+    await store.put(item := store.new_item())
     batch = [store.changed(item), store.new_item()][: store.subject.batch_size]
     named_ids = (await store.write(*batch)).outcome.ids
 
@@ -164,10 +173,16 @@ def reports_missing(subject: ToolUnderTest) -> bool:
     return subject.reader is not None and subject.reader.names_missing and not subject.roles.collection.has_server_ids
 
 
-@check("state/missing-ids", reports_missing, cases=lambda _: named(one_page=None, a_short_page=1), gentle=True)
+@check(
+    "state/missing-ids",
+    reports_missing,
+    cases=lambda _: named(one_page=None, a_short_page=1),
+    gentle=True,
+    travels=Travel.WITH_OTHERS,
+)
 async def missing_ids(store: Store, limit: int | None) -> None:
     """A read by id names the ids that do not exist, and only those, even if the others do not all fit its page."""
-    absent, present = store.names(store.new_items(2)), await readable(store, await store.population(3))
+    absent, present = store.names(store.new_items(2)), await readable(store, await store.population(3, to_read=True))
     call = await store.reads.fetch(store.tool, [absent[0], *present, absent[1]], limit)
 
     missing = store.roles.reader(store.tool).missing_ids(call.body)

@@ -5,6 +5,7 @@ import contextlib
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 from urllib.parse import SplitResult, urljoin, urlsplit
@@ -17,6 +18,9 @@ from troth.conformance.client.responses import Response
 from troth.conformance.client.target import NoAccess, NoReply, OAuthTarget, Target, TimedOut, Unreachable
 
 T = TypeVar("T")
+
+on_plea = ContextVar[Callable[[], None]]("on_plea", default=lambda: None)
+"""It is called whenever the server asks for a pause."""
 
 _LONGEST_BACKOFF_SECONDS = 120
 _MOST_REDIRECTS = 5
@@ -98,6 +102,7 @@ class Endpoint:
                     raise NoReply(f"HTTP {response.status}")
                 if response.status not in (429, 503):
                     return await read(response)
+            on_plea.get()()
             pause = _retry_after(response.headers.get("retry-after", "")) or max(waited, 0.5)
             if (waited := waited + pause) > _LONGEST_BACKOFF_SECONDS:
                 raise Unreachable(f"The server keeps answering HTTP {response.status}. Try again later, with --gentle.")

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from typing import Literal
 
+from troth.conformance.driver.convoy import quiet, traveller
 from troth.conformance.driver.expect import answered, assert_code
 from troth.conformance.driver.lookup import revision_in
 from troth.conformance.driver.store import Request, Store
@@ -43,24 +44,32 @@ def fields_of(store: Store, view: View | None) -> JsonObject | None:
 @asynccontextmanager
 async def unchanged(store: Store, names: list[str], by: Literal["refusal", "resend", "skip"]) -> AsyncIterator[None]:
     """What happens inside must change neither these items nor a revision."""
+    async with quiet(), _compared(store, names, by):
+        yield
+
+
+@asynccontextmanager
+async def _compared(store: Store, names: list[str], by: str) -> AsyncIterator[None]:
+    calls_before = len(store.recording.calls)
     with store.recording.bookkeeping():
         before = await store.reads.get(each for each in names if each in store.owned.stored)
     # Whether a call that passes over its items takes a revision is free.
     counts = store.roles.revision_source is not None and by != "skip"
-    if counts:
+    if counts and not _has_just_shown(store, store.recording.calls[calls_before:], store.remembered.revision):
         # A wrong revision in the first result is no fault of the resend's.
         await (store.reads.revision() if by == "resend" else store.reads.known_revision())
+    earlier = store.remembered.revision
     yield
-    revision, calls_before = store.remembered.revision, len(store.recording.calls)
+    # In a convoy, another case may have read the revision that this one's call moved.
+    revision, calls_before = earlier if traveller() else store.remembered.revision, len(store.recording.calls)
     after = await store.reads.get(names)
     for name in names:
         if not same(old := fields_of(store, before.get(name)), new := fields_of(store, after.get(name))):
             where, expected, actual = difference(old, new)
             blamed = ["idempotency"] if by == "resend" else ["atomicity"] if len(names) > 1 else []
             raise Violation(f"A {by} changed the item {name}{where}.", expected, actual, explained_by=blamed)
-    read_back = store.recording.calls[calls_before:][-1:]
-    for call in read_back:
-        _assert_absent_are_missing(store, call, by)
+    read_back = store.recording.calls[calls_before:]
+    _assert_absent_are_missing(store, read_back, by)
 
     def moved(old: object, new: object, *, may_be_interference: bool) -> Violation:
         blamed = ["idempotency"] if by == "resend" else ["revision", "atomicity"]
@@ -73,11 +82,12 @@ async def unchanged(store: Store, names: list[str], by: Literal["refusal", "rese
         if by != "skip" and not same(view.revision, after[name].revision):
             raise moved(view.revision, after[name].revision, may_be_interference=False)
     # The read-back may have given the revision too. Only a difference is worth a read of its own.
-    is_known = any(
-        each.tool is store.roles.revision_source and each.ok and revision_in(each) == revision for each in read_back
-    )
-    if counts and not is_known and (now := await store.reads.revision()) != revision:
+    if counts and not _has_just_shown(store, read_back, revision) and (now := await store.reads.revision()) != revision:
         raise moved(revision, now, may_be_interference=True)
+
+
+def _has_just_shown(store: Store, reads: list[Call], revision: int | None) -> bool:
+    return any(e.tool is store.roles.revision_source and e.ok and revision_in(e) == revision for e in reads[-1:])
 
 
 async def assert_refuses(store: Store, request: Request, *codes: str | None) -> Call:
@@ -97,10 +107,13 @@ def readable_names(store: Store, names: list[str]) -> list[str]:
     return [each for each in own if each and (any_will_do or finder.input.accepts(store.reads.query(finder, [each])))]
 
 
-def _assert_absent_are_missing(store: Store, read: Call, by: str) -> None:
-    missing = store.roles.reader(read.tool).missing_ids(read.body)
-    for name in store.reads.outcome(read).absent if missing is not None else ():
-        if store.owned.id_of(name) not in (missing or ()):
+def _assert_absent_are_missing(store: Store, reads: list[Call], by: str) -> None:
+    """Where an item was asked for twice, the second answer counts."""
+    last_word = {name: each for each in reads for name in store.reads.outcome(each).absent}
+    shown = {view.name for each in reads for view in store.reads.outcome(each).views}
+    for name, read in last_word.items():
+        missing = store.roles.reader(read.tool).missing_ids(read.body)
+        if name not in shown and missing is not None and store.owned.id_of(name) not in missing:
             message, symptom = f"After a {by}, {name} is neither stored nor missing.", Symptom(Sign.WRONG_ITEMS, "half")
             expected, blamed = "it is among the missing ids", ["state", "atomicity"]
             raise Violation(message, expected, "it is not", symptom=symptom, explained_by=blamed)

@@ -24,7 +24,7 @@ async def as_seen(store: Store, items: dict[str, JsonObject]) -> dict[str, JsonO
 async def furnished(store: Store, item: JsonObject, *, with_constants: bool) -> JsonObject:
     """Store the item, use each tool that adds on it and, if asked, each that sets. Returns what it then holds."""
     kinds = (Kind.ADD, Kind.SET) if with_constants else (Kind.ADD,)
-    await store.write(item)
+    await store.put(item)
     for tool in (each for kind in kinds for each in store.roles.amenders if each.kind is kind):
         change = change_of(store.using(tool), item)
         # One constant may close the item to the next.

@@ -1,18 +1,21 @@
 """Read a collection on a check's behalf."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from troth.conformance.cases.examples import valid_arguments
 from troth.conformance.driver.caller import Caller
+from troth.conformance.driver.convoy import Turn, at_once, pooled, traveller
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.made_up import needs_example
-from troth.conformance.findings import Crowded, Interference, Sign, Symptom, Undecided, Violation
+from troth.conformance.findings import Crowded, Finding, Interference, Sign, Symptom, Undecided, Violation
 from troth.conformance.model.events import Event, Outcome, Read, View
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.tools import ToolAdapter
 from troth.contract.documents.values import Json, JsonObject, canonical
 
 _MOST_PAGES_SEARCHED = 30
+_MOST_IDS_SHARED = 100
 
 
 class Lookup:
@@ -76,7 +79,7 @@ class Lookup:
         """Those of the items that exist."""
         finder, wanted = self._roles.finder, list(dict.fromkeys(names))
         by_id = [each for each in wanted if self._owned.id_of(each) is not None and self._roles.reader(finder).gets]
-        found = await self._by_id(finder, by_id)
+        found = await self._with_others(finder, by_id)
         # An item that the server never acknowledged has no id to ask for, but a listing shows its marker.
         lister = finder if self._roles.reader(finder).lists else self._roles.lister
         if (others := [each for each in wanted if each not in by_id]) and lister:
@@ -126,25 +129,57 @@ class Lookup:
             pages.append(assert_succeeded(call))
         return pages
 
+    async def _with_others(self, finder: ToolAdapter, names: list[str]) -> dict[str, View]:
+        """In a convoy, one read may serve several cases. If it goes wrong, each makes its own."""
+        reader, recording = self._roles.reader(finder), self._caller.recording
+
+        async def serve(parts: list[list[str]]) -> list[tuple[dict[str, View], list[Call]] | None]:
+            before = len(recording.calls)
+            try:
+                found = await self._by_id(finder, list(dict.fromkeys(name for part in parts for name in part)))
+            except Finding:
+                return [None] * len(parts)
+            return [({n: each for n, each in found.items() if n in part}, recording.calls[before:]) for part in parts]
+
+        page = min(reader.most_ids or _MOST_IDS_SHARED, _MOST_IDS_SHARED)
+        pool = (finder.name, self._collection)
+        if not (names and (shared := await pooled(Turn.QUIET, pool, names, len(names) / page, serve))):
+            return await self._by_id(finder, names)
+        for call in (each for each in shared[1] if each not in recording.calls):
+            recording.add(call)
+        return shared[0]
+
     async def _by_id(self, finder: ToolAdapter, names: list[str]) -> dict[str, View]:
         """It asks again for the items that a page left out, so that a fault in paging stays a fault in paging."""
-        reader, found = self._roles.reader(finder), dict[str, View]()
-        while asked := names[: reader.most_ids]:
-            call = await self._caller.call(finder, self.query(finder, asked))
-            if call.made_up and any(each in self._owned.stored for each in asked):
-                raise needs_example(call)
-            outcome = self.outcome(call if call.has(reader.if_missing) else self._worked(call))
-            page = {view.name: view for view in outcome.views if view.name in asked}
-            # An id that the server has given again shows the item that has it now.
-            was_taken = any(self._owned.id_of(each) is None for each in asked)
-            if len(page) != len(outcome.listed) and not was_taken:
-                message = "A read by id gave an item twice, or one that was not asked for."
-                expected, actual = f"{len(page)} of the items", f"{len(outcome.listed)} items"
-                raise Violation(message, expected, actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
-            self._require_room_for(outcome.absent)
-            found |= page
-            names = [each for each in names if each not in (page or asked)]
+        found, size = dict[str, View](), self._roles.reader(finder).most_ids or len(names)
+        while names:
+            parts = [names[start : start + size] for start in range(0, len(names), size)]
+            # In a convoy the parts overlap, and are cut down to what a page has been seen to hold.
+            parts = parts if traveller() else parts[:1]
+            pages = await at_once(partial(self._page_by_id, finder, each) for each in parts)
+            found |= {name: view for page, _ in pages for name, view in page.items()}
+            settled = {name for _, each in pages for name in each}
+            if traveller():
+                size = min([size, *(len(e) for (_, e), part in zip(pages, parts, strict=True) if len(e) < len(part))])
+            names = [each for each in names if each not in settled]
         return found
+
+    async def _page_by_id(self, finder: ToolAdapter, asked: list[str]) -> tuple[dict[str, View], set[str]]:
+        """The items that one read shows, and the names that need not be asked for again."""
+        reader, call = self._roles.reader(finder), await self._caller.call(finder, self.query(finder, asked))
+        if call.made_up and any(each in self._owned.stored for each in asked):
+            raise needs_example(call)
+        outcome = self.outcome(call if call.has(reader.if_missing) else self._worked(call))
+        page = {view.name: view for view in outcome.views if view.name in asked}
+        # An id that the server has given again shows the item that has it now.
+        was_taken = any(self._owned.id_of(each) is None for each in asked)
+        if len(page) != len(outcome.listed) and not was_taken:
+            message = "A read by id gave an item twice, or one that was not asked for."
+            expected, actual = f"{len(page)} of the items", f"{len(outcome.listed)} items"
+            raise Violation(message, expected, actual, symptom=Symptom(Sign.WRONG_ITEMS), explained_by=["state"])
+        self._require_room_for(outcome.absent)
+        missing = (call.ok and reader.missing_ids(call.body)) or []
+        return page, {*(page or asked), *(each for each in outcome.absent if self._owned.id_of(each) in missing)}
 
     def _require_room_for(self, absent: Iterable[str]) -> None:
         if any(map(self._owned.may_be_dropped, absent)):

@@ -1,5 +1,6 @@
 """Follow the cursors of the tool under test."""
 
+from troth.conformance.driver.convoy import quiet
 from troth.conformance.driver.expect import answered, assert_succeeded
 from troth.conformance.driver.lookup import revision_in
 from troth.conformance.driver.store import Store
@@ -56,8 +57,9 @@ async def walk(
     offset: int | None = None,
     narrowed_by: Narrowed = (),
 ) -> list[Call]:
-    first = assert_succeeded(await request_page(store, names, limit, offset, narrowed_by))
-    return await walk_on(store, [first], names, limit, most_pages, narrowed_by)
+    async with quiet():
+        first = assert_succeeded(await request_page(store, names, limit, offset, narrowed_by))
+        return await walk_on(store, [first], names, limit, most_pages, narrowed_by)
 
 
 async def walk_on(

@@ -8,6 +8,7 @@ from troth.conformance.cases import invalid
 from troth.conformance.cases.payloads import Payload, unchanged, with_stem
 from troth.conformance.driver.assertions import assert_holds, assert_reads, assert_refuses
 from troth.conformance.driver.changes import assert_items, fit_for
+from troth.conformance.driver.convoy import alone, quiet
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.health import assert_latest_item_stays, assert_still_readable, note_reads_that_work
 from troth.conformance.driver.store import Request, Store
@@ -49,7 +50,7 @@ async def request_for(store: Store, payload: Payload) -> tuple[Request, dict[str
             sent = tool.writer.items_in(with_stem(valid, store.fresh.name()))
             alike = store.items.named(item | _creatable(store, next(iter(sent[index:]), {})), name)
             item = alike if store.roles.collection.changes_immutable(item, alike) else item
-        await store.write(item)
+        await store.put(item)
         stored[name], arguments = item, replaced(arguments, place, name)
     return Request(tool, payload.at(tool, arguments)), stored
 
@@ -61,7 +62,8 @@ def _creatable(store: Store, sent: JsonObject | None) -> JsonObject:
 async def assert_accepted(store: Store, payload: Payload) -> None:
     """Refusing it is judged by its level. Taking it and changing it always fails."""
     request, stored = await request_for(store, payload)
-    call, writer = await store.send(request), store.tool.writer
+    # What must be taken is sent as it is. The many odd texts may share a batch.
+    call, writer = await (store.send if payload.level == "must" else store.offer)(request), store.tool.writer
     if call.is_refused and writer and store.roles.any_finder and store.roles.any_creator:
         await assert_latest_item_stays(store, call)
     if not call.ok and payload.is_joined:
@@ -75,7 +77,7 @@ async def assert_accepted(store: Store, payload: Payload) -> None:
         with at_level(payload.level):
             assert_succeeded(call, has_control=payload.control is not None)
     elif writer and store.tool.creates and store.roles.any_finder:
-        await assert_holds(store, *writer.items_in(call.arguments))
+        await assert_holds(store, *writer.items_in(store.pinned(store.tool, request.at(0))))
     elif writer and store.tool.updates and store.roles.any_finder:
         for (name, item), sent in zip(stored.items(), writer.items_in(request.at(0)), strict=False):
             after = written_over(item, _creatable(store, sent), writer.rules) or {}
@@ -114,15 +116,19 @@ async def assert_rejected(store: Store, payload: Payload) -> None:
             raise replace(violation, symptom=violation.symptom or symptom) from None
     control = canonical([tool.name, payload.control])
     if payload.control is not None and control not in store.run.passed_controls:
-        assert_succeeded(await store.send((await request_for(store, Payload(payload.control)))[0]))
-        store.run.passed_controls.add(control)
+        async with alone():
+            # Another case may have got there first.
+            if control not in store.run.passed_controls:
+                assert_succeeded(await store.send((await request_for(store, Payload(payload.control)))[0]))
+                store.run.passed_controls.add(control)
 
 
 async def _checks_revision_first(store: Store) -> bool:
     """Which error wins is free, so a server that compares revisions first may call a mistyped one a conflict."""
     for case in invalid.bad_items(store.subject)[:1] if store.subject.has_collection_revision else ():
         request = store.request(store.items.named(case.value, store.fresh.name()))
-        with store.recording.bookkeeping():
-            call = await store.call(store.tool, request.at(await store.reads.known_revision() + 1000))
+        async with quiet():
+            with store.recording.bookkeeping():
+                call = await store.call(store.tool, request.at(await store.reads.known_revision() + 1000))
         return call.has(store.tool.revision_error)
     return True

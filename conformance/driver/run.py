@@ -4,18 +4,20 @@ import asyncio
 import random
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.deployment_client import DeploymentClient
+from troth.conformance.client.endpoint import on_plea
 from troth.conformance.client.messages import Spelling
 from troth.conformance.client.replica import Replica
 from troth.conformance.client.server_requests import undecided
 from troth.conformance.client.target import NoReply, Unreachable
 from troth.conformance.driver.bookkeeping import enter, made_inside
+from troth.conformance.driver.convoy import traveller, turn_to_call
 from troth.conformance.driver.made_up import MadeUpValues
 from troth.conformance.driver.reply_forms import ReplyValidator
 from troth.conformance.driver.routing import ReplicaRouter
@@ -76,13 +78,15 @@ class Run:
         gentle: bool,
         may_fill: bool,
         processes: int | None = None,
+        seed: int = 0,
+        on_call: Callable[[], None] = lambda: None,
     ) -> None:
         self.adapter, self.contract, self.client = adapter, adapter.contract, client
         self.given = dict(given)
         """The variables of the set-up that the user has fixed."""
         self.may_fill = may_fill
         """Whether a check that only reads may write items first, to have something to read."""
-        self.fresh, self.random = FreshNames(), random.Random()
+        self.fresh, self.random, self.seed = FreshNames(), random.Random(), seed
         self.processes = processes
         """How many of a stdio server's the user wants on one store."""
         self.throwaway: frozenset[str] = frozenset()
@@ -105,7 +109,9 @@ class Run:
         """A violation has been found, and is being brought about again."""
         self.most_racers: int | None = None
         """Set while a race that failed is tried with fewer calls."""
-        self.saw_others = False
+        self.saw_others = self.is_asked_to_slow_down = False
+        on_plea.set(self._slow_down)
+        self._on_call = on_call
         self.passed_controls: set[str] = set()
         self.cursors: set[Json] = set()
         self._gentle, self._calls_paid_for, self._crashes = gentle, 0, 0
@@ -146,12 +152,15 @@ class Run:
     def racers(self, usual: int) -> int:
         return min(usual, self.most_racers or usual)
 
-    def begin_check(self, seed: str) -> None:
+    def _slow_down(self) -> None:
+        self.is_asked_to_slow_down = True
+
+    def begin_check(self, name: str) -> None:
         """A check's random choices do not depend on the checks before it, so that it can be repeated alone."""
-        self.random.seed(seed)
-        for name, collection in self.adapter.collections.items():
+        self.random.seed(f"{self.seed} {name}")
+        for collection in self.adapter.collections.values():
             if collection.parent:
-                self.remembered[name].population = []
+                self.remembered[collection.name].population = []
 
     async def restart(self, replica: Replica) -> None:
         await self.client.restart(replica)
@@ -166,9 +175,9 @@ class Run:
         self.stores_left += 1
         await self.client.start_on(self.client.new_folder())
 
-    async def revive(self, replica: Replica) -> None:
+    async def revive(self, replica: Replica, *, counts: bool = True) -> None:
         """Start a crashed server again, so that one bad input costs one check."""
-        self._crashes += 1
+        self._crashes += counts
         if self._crashes > _MOST_CRASHES:
             raise Unreachable(f"The server exited by itself {self._crashes} times.")
         await self.restart(replica)
@@ -197,11 +206,18 @@ class Run:
         self, tool: ToolAdapter, arguments: Json, lane: int = 0, spelling: Spelling = compact, to: Replica | None = None
     ) -> Call:
         """Call a tool. A dropped connection is given one more try, where a resend is harmless."""
+        async with turn_to_call(only_reads=tool.effect == "read"):
+            return await self._call(tool, arguments, lane, spelling, to)
+
+    async def _call(
+        self, tool: ToolAdapter, arguments: Json, lane: int, spelling: Spelling, to: Replica | None
+    ) -> Call:
         call = await self.call_once(tool, arguments, lane, spelling, to)
         # On the same replica, or the others would cover for one that has gone.
         try_again = partial(self.call_once, tool, arguments, lane, spelling, call.replica, call.started)
         for pause in _TRANSIENT_PAUSES:
             if call.is_transient:
+                self._slow_down()
                 await asyncio.sleep(pause)
                 call = await try_again()
         if call.is_transient:
@@ -211,9 +227,11 @@ class Run:
         if call.status == "unknown" and (tool.effect == "read" or tool.key_in(arguments) is not None):
             await asyncio.sleep(_RESEND_PAUSE_SECONDS)
             call = await try_again()
+        if case := traveller():
+            case.calls.append(call)
         if call.status == "unknown":
             await self._require_alive(call)
-        else:
+        elif not case:
             self.validator.observe(call)
         if call.is_external:
             message = f"the server answered {call.code}, which depends on the outside world"
@@ -232,6 +250,7 @@ class Run:
         if reason := tool.reason_not_to_call:
             raise Undecided(f"{tool.name}: {reason}", remedy=reason.remedy)
         self.calls += 1
+        self._on_call()
         started, replica = started or time.monotonic(), None
         try:
             if lane == OWNER:

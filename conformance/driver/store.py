@@ -1,14 +1,16 @@
 """The server's store as a check sees it in one attempt at a case: make items, and write them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from troth.conformance.cases.changes import Update
 from troth.conformance.cases.items import ItemTemplates
 from troth.conformance.cases.tool_under_test import ToolUnderTest
 from troth.conformance.client.replica import Replica
 from troth.conformance.driver.caller import Caller
+from troth.conformance.driver.convoy import Turn, alone, pooled, traveller
 from troth.conformance.driver.expect import assert_succeeded
 from troth.conformance.driver.lookup import Lookup
 from troth.conformance.driver.recording import Recording
@@ -18,9 +20,11 @@ from troth.conformance.operations.calls import Call
 from troth.conformance.operations.ownership import OwnedItems
 from troth.conformance.operations.roles import Roles
 from troth.conformance.operations.tools import ToolAdapter
-from troth.contract.documents.values import Json, JsonObject
+from troth.contract.documents.values import Json, JsonObject, byte_size
 
 _TRIES_AGAINST_OTHER_WRITERS = 8
+# For a tool that declares no limit. Web frameworks have their own, from 100 kB up.
+_SAFE_BYTES = 90_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Store(Caller):
     ) -> None:
         super().__init__(run, subject, variables, recording or Recording())
         self.tool, self.fresh, self.invalid_error = subject.tool, run.fresh, run.contract.errors.invalid
+        self.random = run.random
         self.takes_turns = False
         """It is the control of a race, in which no calls overlap."""
 
@@ -105,16 +110,27 @@ class Store(Caller):
             await self.write(item)
         return self.changed(item) if self.tool.updates and not self.tool.creates else item
 
-    async def population(self, count: int) -> list[JsonObject]:
-        """Stored items that checks share and may update, so that a run leaves fewer behind."""
-        known = self.remembered.population
-        while len(known) < count:
-            size = min(count - len(known), self.roles.writer.batch_size)
-            batch = [self.new_item(name=self.fresh.early_name()) for _ in range(size)]
+    async def population(self, count: int, *, to_read: bool = False) -> list[JsonObject]:
+        """Stored items that checks share, so that a run leaves fewer behind. They may update those not `to_read`.
+
+        In a convoy no two cases update the same one, and what a case only reads may change.
+        """
+        known, case = self.remembered.population, traveller()
+        lent = case.convoy.lent if case and not to_read else set()
+        found = [each for each in known if self.items.name_of(each) not in lent][:count]
+        lent.update(self.names(found))
+        while len(found) < count:
+            batch = self.newcomers(min(count - len(found), self.roles.writer.batch_size))
+            lent.update(self.names(batch))
             with self.recording.bookkeeping():
-                await self.write(*batch)
+                await self.put(*batch)
             known += batch
-        return known[:count]
+            found += batch
+        return found
+
+    def newcomers(self, count: int) -> list[JsonObject]:
+        """New items that may join the population once they are stored."""
+        return [self.new_item(name=self.fresh.early_name()) for _ in range(count)]
 
     def request(
         self, *items: JsonObject, key: str | None = None, revision: Json = None, by: ToolAdapter | None = None
@@ -151,6 +167,10 @@ class Store(Caller):
 
     async def send(self, request: Request, lane: int = 0) -> Call:
         """Send it. If it lost only because someone else wrote first, send it again at the new revision."""
+        async with alone() if request.tool.effect != "read" else nullcontext():
+            return await self._send(request, lane)
+
+    async def _send(self, request: Request, lane: int) -> Call:
         tool, arguments = request.tool, await self.ready(request)
         for _ in range(_TRIES_AGAINST_OTHER_WRITERS):
             call = await self.call(tool, arguments, lane)
@@ -174,6 +194,42 @@ class Store(Caller):
             symptom = Symptom(Sign.ID_REUSED if ids else Sign.WRONG_ITEMS)
             raise Violation(message, "a new id", ids or "none", symptom=symptom, explained_by=["state"])
         return call
+
+    async def put(self, *items: JsonObject) -> None:
+        """Write the items, where it does not matter by which call. In a convoy they may share a batch."""
+        if not (traveller() and await self._send_with_others(self.request(*items))):
+            await self.write(*items)
+
+    async def offer(self, request: Request) -> Call:
+        """Send what may be refused. In a convoy, a call that succeeds may hold other cases' items too."""
+        return await self._send_with_others(request) or await self.send(request)
+
+    async def _send_with_others(self, request: Request) -> Call | None:
+        """The call that has stored the request's items along with other cases'. None if it has yet to be sent."""
+        tool, writer = request.tool, request.tool.writer
+        if not (traveller() and writer and writer.is_batched and self.run.subject(tool).upserts):
+            return None
+        arguments = request.at(0)
+        # A key that is odd in some way is what the case is about.
+        if not writer.items_in(arguments) or (tool.key_error and not self.fresh.is_plain(tool.key_in(arguments))):
+            return None
+        arguments = tool.with_key(arguments, self.fresh.prefix)
+        most_bytes = tool.max_bytes.limit * 9 // 10 if tool.max_bytes else _SAFE_BYTES
+        share = max(len(writer.items_in(arguments)) / writer.batch_size, byte_size(arguments) / most_bytes)
+        pool = (tool.name, writer.envelope(arguments))
+        return await pooled(Turn.ALONE, pool, arguments, share, partial(self._send_joined, tool))
+
+    async def _send_joined(self, tool: ToolAdapter, parts: list[JsonObject]) -> list[Call | None]:
+        """A batch that is refused is halved, so that one odd item costs the others little."""
+        assert tool.writer
+        if len(parts) == 1:
+            return [None]
+        batch = tool.with_key(tool.writer.joined(parts, lambda item, _: item) or {}, self.fresh.name())
+        if tool.judge(batch).valid and (call := await self.send(Request(tool, partial(tool.with_revision, batch)))).ok:
+            self.remembered.first_writes.setdefault(tool, (call, self.remembered.acknowledged))
+            return [call] * len(parts)
+        half = len(parts) // 2
+        return await self._send_joined(tool, parts[:half]) + await self._send_joined(tool, parts[half:])
 
     async def _find_ids(self, names: list[str]) -> None:
         """Where a create does not tell the ids that the server made, a listing does."""

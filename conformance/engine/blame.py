@@ -76,6 +76,9 @@ class Blame:
     def has_run(self, check_id: str, tool: str) -> bool:
         return (check_id, tool) in self._finished
 
+    def has_failed(self, check_id: str) -> bool:
+        return any(origin.check_id == check_id for origin, _ in self._failures)
+
     def blocks(self, origin: Origin, foundation: str) -> bool:
         """Whether the check that this one builds on has failed, or was blocked itself. If so, this one is noted too."""
         on_this_tool = self.has_run(foundation, origin.tool)

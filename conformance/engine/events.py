@@ -20,6 +20,13 @@ class CheckStarted:
 
 
 @dataclass(frozen=True)
+class CallMade:
+    calls: int
+    cases_left: int
+    """In the whole run."""
+
+
+@dataclass(frozen=True)
 class CheckFinished:
     result: CheckResult
 
@@ -29,5 +36,5 @@ class RunFinished:
     report: Report
 
 
-Progress = RunStarted | CheckStarted | CheckFinished | RunFinished
+Progress = RunStarted | CheckStarted | CallMade | CheckFinished | RunFinished
 Listener = Callable[[Progress], None]

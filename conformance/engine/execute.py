@@ -1,9 +1,10 @@
 """Run the cases of one check."""
 
 import math
+import random
 import re
 import time
-from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,11 +47,32 @@ def violations_in(found: Iterable[Found]) -> list[Violation]:
     return [each.finding for each in found if isinstance(each.finding, Violation)]
 
 
+def store_for(run: Run, planned: Planned, case: str, variables: Mapping[str, Json]) -> Store:
+    store = Store(run, planned.subject, variables)
+    if planned.check.travels:
+        # So it makes the same choices in a convoy and by itself.
+        store.random = random.Random(f"{run.seed} {planned.name} {case}")
+    return store
+
+
+def crash_violation(crash: Crashed) -> Violation:
+    symptom, message = Symptom(Sign.CRASH, re.sub("[0-9]+", "", str(crash))), "The server exited during a call."
+    return Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
+
+
 class Execution:
     def __init__(
-        self, run: Run, planned: Planned, reported: Container[Symptom | None], until: float = math.inf
+        self,
+        run: Run,
+        planned: Planned,
+        reported: Container[Symptom | None],
+        until: float = math.inf,
+        after_case: Callable[[], None] = lambda: None,
     ) -> None:
         """No case begins after the moment `until`."""
+        self.passed_ahead: Sequence[Case[Any]] = ()
+        """The cases that a convoy has cleared."""
+        self._after_case = after_case
         self._run, self._planned, self._reported, self._until = run, planned, reported, until
         self.failed_cases: list[Case[Any]] = []
         self.variables: dict[str, Json] = {}
@@ -62,13 +84,14 @@ class Execution:
         """What these cases found, or else all of the check's, in the order in which they ran."""
         if self._planned.needs_setup and (failed := await self._attempt("the set-up", self._set_up)):
             return [failed]
-        per_case: list[list[Found]] = []
-        stores_left = self._run.stores_left
-        for case in cases or self._planned.cases:
+        per_case: list[list[Found]] = [[] for _ in self.passed_ahead]
+        stores_left, passed = self._run.stores_left, set(map(id, self.passed_ahead))
+        for case in (each for each in cases or self._planned.cases if id(each) not in passed):
             if per_case and time.monotonic() > self._until:
                 per_case.append([Found(case.label, OUT_OF_TIME)])
                 break
             per_case.append(await self._run_case(case))
+            self._after_case()
             self.failed_cases += [case] if violations_in(per_case[-1]) else []
             violations = violations_in(each for of_case in per_case for each in of_case)
             if len(violations) >= _MOST_VIOLATIONS or any(map(self._ends_the_check, violations)):
@@ -100,7 +123,7 @@ class Execution:
         return narrowed if any(isinstance(e.finding, type(found.finding) | Violation) for e in narrowed) else [found]
 
     async def _attempt(self, label: str, function: Callable[[Store], Awaitable[None]]) -> Found | None:
-        store = Store(self._run, self._planned.subject, self.variables)
+        store = store_for(self._run, self._planned, label, self.variables)
         try:
             try:
                 await until_settled(store, lambda: function(store), self._reported)
@@ -117,8 +140,7 @@ class Execution:
             stderr = self._stderr()
             await self._run.revive(crash.replica)
             store.recording.show_only([*store.recording.shown, crash.call])
-            symptom, message = Symptom(Sign.CRASH, re.sub("[0-9]+", "", str(crash))), "The server exited during a call."
-            finding = Violation(message, "an answer", str(crash), symptom=symptom, needs_whole_run=True)
+            finding = crash_violation(crash)
         # A check may have made a set-up of its own.
         setup_calls = self._setup_calls if store.variables is self.variables else []
         recording = store.recording

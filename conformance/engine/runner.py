@@ -19,9 +19,18 @@ from troth.conformance.driver.throwaway import locate_data
 from troth.conformance.driver.tidy import tidy_up
 from troth.conformance.engine.blame import Blame, Origin
 from troth.conformance.engine.budget import OUT_OF_TIME, UNLIMITED, Budget, BudgetSpent
+from troth.conformance.engine.convoys import FOUNDATIONS, Convoys
 from troth.conformance.engine.coverage import coverage
 from troth.conformance.engine.describe import described, passed, skipped
-from troth.conformance.engine.events import CheckFinished, CheckStarted, Listener, Progress, RunFinished, RunStarted
+from troth.conformance.engine.events import (
+    CallMade,
+    CheckFinished,
+    CheckStarted,
+    Listener,
+    Progress,
+    RunFinished,
+    RunStarted,
+)
 from troth.conformance.engine.execute import Execution, Found, is_damage, violations_in
 from troth.conformance.engine.plan import Options, Plan, Planned, plan
 from troth.conformance.engine.priorities import most_harmful_first
@@ -103,9 +112,11 @@ class Runner:
         self._results: dict[Planned, CheckResult] = {}
         self._obstacles: dict[Planned, Undecided] = {}
         self._held: list[tuple[Planned, list[Found], float]] = []
+        self._doubted: list[tuple[Planned, Found, float]] = []
         self._run: Run | None = None
         self._repetition: Repetition | None = None
         self._variables: dict[str, Json] = {}
+        self._cases_left: dict[Planned, int] = {}
         self._stopped = learned.fault if learned else None
         self._is_connected = True
         self._compared_replicas = False
@@ -162,7 +173,11 @@ class Runner:
                 gentle=options.gentle,
                 may_fill=may_fill,
                 processes=options.processes,
+                seed=self._seed,
+                on_call=lambda: self._emit(CallMade(run.calls, sum(self._cases_left.values()))),
             )
+            self._cases_left = {each: len(each.cases) for each in checks if not each.obstacle}
+            self._convoys = Convoys(run, checks, self._count_case)
             self._emit(RunStarted(f"{contract.name} {contract.version}", self._target.label, self._seed, len(checks)))
             await locate_data(run, [] if options.gentle else self._creators(run))
             self._repetition = Repetition(run) if self._target.confinement and run.holds_only_own_data else None
@@ -173,6 +188,10 @@ class Runner:
             await client.stop_other_processes()
             for held in self._held:
                 self._finish(run, *held)
+            # Any failure is a likelier cause of what a convoy met than a fault that no check can find.
+            is_explained = bool(self.report().failures)
+            for planned, doubt, seconds in self._doubted:
+                self._finish(run, planned, [] if is_explained else [doubt], seconds)
             if self._repetition and self._repetition.unfinished and not self.report().failures:
                 self._stopped = self._stopped or self._target.without_secrets(self._repetition.unfinished)
             if self._is_connected and not self._repetition:
@@ -191,9 +210,13 @@ class Runner:
         started, origin = time.monotonic(), _origin(planned)
         obstacle = planned.obstacle or self._obstacle(run, planned)
         found = [Found("", obstacle)] if obstacle else await self._execute(run, planned)
+        self._cases_left.pop(planned, None)
         open_ones = [each for each in violations_in(found) if not self._blame.reported_by(origin, each)]
         if open_ones and all(self._may_yet_be_explained(planned, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
+        elif not found and (doubt := self._convoys.doubt(planned)):
+            self._blame.record(origin, [])
+            self._doubted.append((planned, doubt, time.monotonic() - started))
         else:
             self._finish(run, planned, found, time.monotonic() - started)
 
@@ -204,17 +227,18 @@ class Runner:
         return is_open and self._blame.has_other_suspects(_origin(planned), violation)
 
     async def _execute(self, run: Run, planned: Planned) -> list[Found]:
-        run.begin_check(f"{self._seed} {planned.name}")
-        origin = _origin(planned)
-        execution = Execution(run, planned, self._blame.symptoms(origin), self._budget.end_of_share())
+        run.begin_check(planned.name)
+        origin, count_case = _origin(planned), partial(self._count_case, planned)
+        execution = Execution(run, planned, self._blame.symptoms(origin), self._budget.end_of_share(), count_case)
         violations: list[Found] = []
-        stores_left = run.stores_left
         try:
             if self._repetition:
                 is_known = partial(self._blame.reported_by, origin)
                 return await self._repetition.findings(planned, execution, is_known, self._budget)
             async with self._budget.limit(planned):
-                found = await execution.findings()
+                damage = await self._convoys.send_ahead(planned, partial(self._may_travel, run))
+                stores_left, execution.passed_ahead = run.stores_left, self._convoys.cleared(planned)
+                found = [damage] if damage else self._convoys.with_mishap(planned, await execution.findings())
             # Comparing replicas writes to the store, so it waits until a finding gives reason for doubt.
             if found and run.client.is_replicated and not self._compared_replicas:
                 self._compared_replicas = True
@@ -230,13 +254,21 @@ class Runner:
         else:
             self._variables = execution.variables or self._variables
             return found
-        stopped = self._target.without_secrets(f"During {planned.name}: {reason}")
+        stopped = self._target.without_secrets(f"During {(self._convoys.stopped_in or planned).name}: {reason}")
+        self._convoys.stopped_in = None
         # The first cause is told, and the loss of the server whenever it comes.
         if not self._stopped:
             self._stopped = stopped
         elif not self._is_connected:
             self._stopped += f" {stopped}"
         return violations or [Found("", Undecided(reason, remedy=_NOT_REACHED.remedy))]
+
+    def _count_case(self, planned: Planned) -> None:
+        self._cases_left[planned] = max(self._cases_left.get(planned, 0) - 1, 0)
+
+    def _may_travel(self, run: Run, planned: Planned) -> bool:
+        foundations = (*FOUNDATIONS, *planned.check.foundations)
+        return not (run.broken_reads or self._unlisted(run, planned) or any(map(self._blame.has_failed, foundations)))
 
     def _obstacle(self, run: Run, planned: Planned) -> Undecided | None:
         check, tool = planned.check, planned.tool

@@ -113,13 +113,17 @@ class Writer:
         part: JsonObject = declared_part(self.item_schema, named)
         return part
 
+    def envelope(self, arguments: JsonObject) -> str:
+        """All that the arguments of a batch hold beside its items."""
+        return compact(self._writes.items.put(arguments, []))
+
     def joined(self, calls: Sequence[JsonObject], set_apart: Callable[[Json, int], Json]) -> JsonObject | None:
         """The arguments of one batch with the items of all these, if they differ in nothing else.
 
         `set_apart` gets each item with the number of its call, and gives it a name of its own.
         """
         items = self._writes.items
-        if not self.is_batched or len({compact(items.put(each, [])) for each in calls}) != 1:
+        if not self.is_batched or len(set(map(self.envelope, calls))) != 1:
             return None
         entries = [set_apart(item, number) for number, each in enumerate(calls) for item in items.get(each)]
         batch: JsonObject = items.put(calls[0], entries)

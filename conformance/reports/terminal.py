@@ -7,14 +7,14 @@ from collections import Counter
 
 import click
 
-from troth.conformance.engine.events import CheckFinished, CheckStarted, Progress, RunFinished, RunStarted
+from troth.conformance.engine.events import CallMade, CheckFinished, CheckStarted, Progress, RunFinished, RunStarted
 from troth.conformance.engine.results import CheckResult, Report, Status
 from troth.conformance.learned import Learned
 from troth.conformance.reports.learned import learned_lines
 from troth.conformance.reports.wording import coverage_lines, explanation, left_behind, tally, tone, worst
 from troth.contract.terminal import printable
 
-_PROGRESS_SECONDS = 5
+_PROGRESS_SECONDS, _REDRAW_SECONDS = 5, 0.1
 _COLOURS: dict[Status, str] = {"pass": "green", "fail": "red", "warn": "yellow", "skip": "bright_black"}
 
 
@@ -27,6 +27,7 @@ class Terminal:
         self.learned: Learned | None = None
         self._live = (sys.stderr if err else sys.stdout).isatty()
         self._total = self._done = 0
+        self._check = self._remains = ""
 
     def __call__(self, event: Progress) -> None:
         match event:
@@ -39,7 +40,12 @@ class Terminal:
                 )
                 self._say(f"{what}, with seed {seed}")
             case CheckStarted(name):
-                self.show_progress(f"[{self._done + 1}/{self._total}] {name}")
+                self._check = name
+                self._show_check()
+            case CallMade(calls, cases_left):
+                self._remains = f" {cases_left} case{'s' * (cases_left != 1)} left after {calls} calls:"
+                if time.monotonic() > self._last_progress + _REDRAW_SECONDS:
+                    self._show_check()
             case CheckFinished(result):
                 self._done += 1
                 if not (self._live or self._is_brief) or result.status in ("fail", "warn"):
@@ -51,11 +57,13 @@ class Terminal:
         self._say("\n".join(map(printable, text.split("\n"))))
 
     def show_progress(self, text: str) -> None:
+        """In a log, only to end a silence."""
         if self._live:
-            click.echo(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}", nl=False, err=self._err)
-        elif self._is_brief and time.monotonic() > self._last_progress + _PROGRESS_SECONDS:
             self._last_progress = time.monotonic()
-            click.echo(printable(text), err=True)
+            click.echo(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}", nl=False, err=self._err)
+        elif time.monotonic() > self._last_progress + _PROGRESS_SECONDS:
+            self._last_progress = time.monotonic()
+            click.echo(printable(text), err=self._err or self._is_brief)
 
     def end_progress(self) -> None:
         if self._live:
@@ -64,6 +72,9 @@ class Terminal:
     def show_learned(self, learned: Learned) -> None:
         self.learned = learned
         self._say("\n" + "\n".join(map(printable, learned_lines(learned))))
+
+    def _show_check(self) -> None:
+        self.show_progress(f"[{min(self._done + 1, self._total)}/{self._total}]{self._remains} {self._check}".rstrip())
 
     def _conclude(self, report: Report) -> None:
         for result in report.by_harm:
@@ -88,6 +99,7 @@ class Terminal:
             self._say(f"  {line}".rstrip())
 
     def _say(self, text: str) -> None:
+        self._last_progress = time.monotonic()
         click.echo(f"\r\x1b[K{text}" if self._live else text, err=self._err)
 
 

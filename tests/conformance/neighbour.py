@@ -10,6 +10,13 @@ from contextlib import contextmanager
 import httpx2
 
 SECRET = "zebra-private"
+_MCP, _STATELESS = "io.modelcontextprotocol", "2026-07-28"
+
+
+def _message_in(response):
+    """Of an event stream, the last one."""
+    is_stream = "event-stream" in response.headers.get("content-type", "")
+    return json.loads(response.text.rpartition("\ndata:")[2] if is_stream else response.text)
 
 
 class Neighbour:
@@ -18,15 +25,22 @@ class Neighbour:
         self._url, self._ids = url, itertools.count()
         self.stored = {}
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "other", "version": "1"}}
-        if session := self._post("initialize", hello).headers.get("mcp-session-id"):
+        greeting = self._post("initialize", hello)
+        self._is_stateless = "result" not in _message_in(greeting)
+        if session := greeting.headers.get("mcp-session-id"):
             self._client.headers["Mcp-Session-Id"] = session
         self._client.post(url, json={"jsonrpc": "2.0", "method": "notifications/initialized"})
 
-    def _post(self, method, params):
-        return self._client.post(self._url, json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+    def _post(self, method, params, headers=None):
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return self._client.post(self._url, json=message, headers=headers)
 
     def call(self, tool, **arguments):
-        result = self._post("tools/call", {"name": tool, "arguments": arguments}).json()["result"]
+        params, headers = {"name": tool, "arguments": arguments}, {}
+        if self._is_stateless:
+            params["_meta"] = {f"{_MCP}/protocolVersion": _STATELESS, f"{_MCP}/clientCapabilities": {}}
+            headers = {"MCP-Protocol-Version": _STATELESS, "Mcp-Method": "tools/call", "Mcp-Name": tool}
+        result = _message_in(self._post("tools/call", params, headers))["result"]
         return json.loads(result["content"][0]["text"])
 
     def publish(self, count=1):

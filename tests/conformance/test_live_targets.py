@@ -23,7 +23,7 @@ def test_a_full_store_and_another_writer_raise_no_alarm_and_lose_nothing(check, 
         neighbour = Neighbour(served.mcp_url)
         for _ in range(8):
             neighbour.publish(50)
-        with neighbour.writing(per_second=5):
+        with neighbour.writing(per_second=10):
             done = check(served.mcp_url, "--allow-writes", own_process=True)
 
         assert done.returncode == 0, done.stdout

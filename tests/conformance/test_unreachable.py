@@ -13,6 +13,7 @@ import pytest
 
 from tests.conformance.second import COMMAND, over_stdio, running
 from tests.support.processes import PATIENCE, TROTH, free_port
+from troth.conformance.driver.convoy import MOST_AT_ONCE
 
 TOKEN = "s3cret-value"
 
@@ -71,12 +72,21 @@ def test_launch_never_adopts_a_server_that_was_there_before(check):
 
 
 def test_a_hung_server_gets_one_more_call_and_no_more(check, tmp_path):
-    with running("--hang-after", 40, "--call-log", tmp_path / "calls") as url:
+    with running("--hang-after", 20, "--call-log", tmp_path / "calls") as url:
         done = check(url, "--allow-writes", "--timeout", 2, own_process=True)
 
     assert_one_line(done, "did not answer within 2 s")
-    assert done.report["calls"] == 41
+    assert done.report["calls"] == 21
     assert {"pass", "skip"} == set(done.statuses.values())
+
+
+def test_a_server_that_hangs_among_overlapping_calls_gets_no_more_than_those(check):
+    with running("--hang-after", 5) as url:
+        done = check(url, "--allow-writes", "--only", "input", "--only", "immutability", "--timeout", 1)
+
+    assert_one_line(done, "did not answer within 1 s")
+    assert 5 < done.report["calls"] <= 5 + MOST_AT_ONCE + 1
+    assert "fail" not in done.statuses.values()
 
 
 def test_a_server_that_goes_away_ends_the_run_without_a_verdict(check):

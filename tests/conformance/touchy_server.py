@@ -1,0 +1,51 @@
+"""The second implementation with a weakness that shows when cases travel together: touchy_server.py WEAKNESS FLAGS…"""
+
+import json
+import os
+import runpy
+import sys
+import threading
+import time
+from pathlib import Path
+
+sys.path.insert(0, FOLDER := str(Path(__file__).parents[1] / "second"))
+
+from tools import Tools
+
+WEAKNESS = sys.argv.pop(1)
+POISON = json.dumps("a/b")
+# More than any race sends, so that only a convoy meets it.
+CROWD = 6
+
+plain_call, under_way, is_poisoned = Tools.call, set(), threading.Event()
+
+
+def failure():
+    body = {"ok": False, "error": {"code": "internal-error", "message": "It failed."}}
+    return {"content": [{"type": "text", "text": json.dumps(body)}], "isError": True}
+
+
+def call(self, name, arguments, caller):
+    under_way.add(me := threading.get_ident())
+    try:
+        time.sleep(0.003)
+        if len(under_way) >= CROWD:
+            if WEAKNESS == "exits-in-a-crowd":
+                os._exit(1)
+            if WEAKNESS == "fails-in-a-crowd":
+                return failure()
+            if WEAKNESS == "stalls-in-a-crowd":
+                under_way.discard(me)
+                threading.Event().wait()
+        if is_poisoned.is_set() and name == "get_activity_context":
+            return failure()
+        result = plain_call(self, name, arguments, caller)
+        if WEAKNESS == "poisoned-by-a-slash" and not result.get("isError") and POISON in json.dumps(arguments):
+            is_poisoned.set()
+        return result
+    finally:
+        under_way.discard(me)
+
+
+Tools.call = call
+runpy.run_path(FOLDER, run_name="__main__")
