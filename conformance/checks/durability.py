@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from troth.conformance.cases.changes import plain_refusals, successors
 from troth.conformance.cases.tool_under_test import ToolUnderTest
@@ -166,5 +167,11 @@ async def _interrupt_one_write(
         await look(store, names)
         if store.tool.creates and store.roles.collection.has_server_ids and store.roles.lister:
             await store.reads.listing()
-    assert_sequential(store, start, "After the kill, the write is neither whole nor absent.")
+    try:
+        assert_sequential(store, start, "After the kill, the write is neither whole nor absent.")
+    except Violation as violation:
+        # The model tells by the revision whether the write happened, which it cannot where that stands still.
+        if store.subject.has_collection_revision and revision_in(timed) == timed.write.expected:
+            raise replace(violation, explained_by=["revision"]) from None
+        raise
     aim.correct(was_late=bool(stored) != removes(store))
