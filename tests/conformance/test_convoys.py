@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import COMMAND, CONTRACT, launched, run_plan, running
+from tests.conformance.second import COMMAND, CONTRACT, launched, run_plan, running, thorough
 from tests.support.delay import delayed
 from tests.support.processes import stop
 from troth.conformance import Target, run_suite
@@ -96,6 +96,7 @@ def test_a_server_that_exits_only_among_overlapping_calls_fails_concurrency():
     ]
 
 
+@pytest.mark.thorough
 def test_a_server_with_too_little_room_gets_its_cases_in_turn():
     report = run_plan(replace(touchy("stalls-in-a-crowd"), timeout=2), only={REFUSALS})
 
@@ -119,7 +120,7 @@ def test_on_a_store_that_stays_broken_the_check_that_broke_it_is_named_with_its_
 
 @pytest.mark.parametrize(
     ("contract", "gentle", "most"),
-    [(CONTRACT, False, MOST_AT_ONCE), (CONTRACT, True, 1), (replace(CONTRACT, concurrent=False), False, 1)],
+    [thorough(CONTRACT, False, MOST_AT_ONCE), (CONTRACT, True, 1), (replace(CONTRACT, concurrent=False), False, 1)],
     ids=["by default", "gentle", "not concurrent"],
 )
 def test_calls_overlap_only_where_they_may(contract, gentle, most):
