@@ -77,6 +77,8 @@ class Violation(Finding):
     """Someone else's write would look the same, so it counts only if it recurs while the store is quiet."""
     may_be_aftermath: bool = False
     """It is damage of unknown origin, which a failure under its own guarantee would explain too."""
+    is_conclusive: bool = False
+    """No load and no other caller excuses it, so to see it once is enough."""
     loses_nothing: bool = False
     """It is a refusal or a stale read, in a check whose other violations are losses."""
     refused: Literal["read", "write"] | None = None

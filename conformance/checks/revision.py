@@ -130,14 +130,14 @@ async def past(store: Store, case: tuple[str, int]) -> None:
     await store.put(late[what])
 
 
-async def _assert_too_late(store: Store, stale: int, latest: int, item: JsonObject) -> None:
+async def _assert_too_late(store: Store, stale: int, latest: int, *items: JsonObject) -> None:
     async with quiet():
         # To be just one behind is the point, so no other case may have written since.
         if traveller() and latest != store.remembered.revision:
             raise Interference
         if latest <= stale and stale == await store.reads.revision():
             raise Violation("A change did not raise the revision.", f"more than {stale}", stale, symptom=_STANDS_STILL)
-        await assert_conflicts(store, stale, item)
+        await assert_conflicts(store, stale, *items)
 
 
 def other_writes(subject: ToolUnderTest) -> list[Case[tuple[list[JsonObject], int]]]:
@@ -149,16 +149,14 @@ def other_writes(subject: ToolUnderTest) -> list[Case[tuple[list[JsonObject], in
     )
 
 
-@check(
-    "revision/past-for-any-write", guarded, cases=other_writes, builds_on=PAST, items=1.5, travels=Travel.WITH_OTHERS
-)
+@check("revision/past-for-any-write", guarded, cases=other_writes, builds_on=PAST, items=1.5, travels=Travel.APART)
 async def past_for_any_write(store: Store, case: tuple[list[JsonObject], int]) -> None:
     """Every kind of item, and every kind of batch, is held to the revision."""
     templates, known = case
     batch = [*map(store.new_item, templates), *map(store.changed, await store.population(known))]
-    stale = (await store.write(store.new_item())).write.expected
+    latest = assert_succeeded(await store.offer(store.request(store.new_item())))
 
-    await assert_conflicts(store, stale, *batch)
+    await _assert_too_late(store, latest.write.expected, revision_in(latest), *batch)
     await store.write(*batch)
 
 

@@ -34,7 +34,7 @@ async def assert_reads(store: Store, wanted: dict[str, JsonObject], explained_by
                 f"The item {name} does not read back as it was written{where}.",
                 Symptom(Sign.READ_BACK, where),
             )
-            raise Violation(message, expected, actual, symptom=symptom, explained_by=explained_by)
+            raise Violation(message, expected, actual, symptom=symptom, explained_by=explained_by, is_conclusive=True)
 
 
 def fields_of(store: Store, view: View | None) -> JsonObject | None:

@@ -66,7 +66,8 @@ def assert_code(call: Call, *codes: str | None) -> Call:
         return call
     expected, blamed = f"the error {' or '.join(wanted)}", [call.tool.refusals.get(wanted[0]) or "errors"]
     if call.ok:
-        raise Violation("A request that must be refused was accepted.", expected, call.summary, explained_by=blamed)
+        message = "A request that must be refused was accepted."
+        raise Violation(message, expected, call.summary, explained_by=blamed, is_conclusive=True)
     blamed += filter(None, [call.tool.refusals.get(call.code) if call.code else "errors"])
     message = "A request was refused, but not with the declared error."
     raise Violation(message, expected, call.summary, symptom=wrong_error(call, wanted[0]), explained_by=blamed)

@@ -73,6 +73,10 @@ class Blame:
         is_elsewhere = origin.guarantee not in violation.explained_by
         return bool(violation.explained_by) and (is_elsewhere or violation.may_be_aftermath)
 
+    @property
+    def failed_guarantees(self) -> set[str]:
+        return {each.guarantee or origin.guarantee for origin, each in self._failures if not origin.rests_on_guess}
+
     def has_run(self, check_id: str, tool: str) -> bool:
         return (check_id, tool) in self._finished
 

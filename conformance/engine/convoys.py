@@ -1,7 +1,7 @@
 """Try the cases of several checks together, ahead of their turn.
 
 A convoy can only clear a case. One that does anything but pass runs again by itself, as if there had been no convoy,
-and only that run is judged. So no failure rests on an overlap or on a shared batch, unless it is a crash or damage.
+and that run is judged. What it does not show again is a doubt, which is settled when the whole run has ended.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from troth.conformance.driver.run import Crashed, Run
 from troth.conformance.driver.store import Store
 from troth.conformance.engine.execute import Found, crash_violation, is_damage, store_for, violations_in
 from troth.conformance.engine.plan import Planned
-from troth.conformance.findings import Finding, Interference, Unconfirmed, Violation
+from troth.conformance.findings import Caution, Finding, Interference, Violation
 from troth.conformance.operations.calls import Call
 
 FOUNDATIONS = ("state/create", "state/update", "state/full-batch", "state/equal-content")
@@ -59,7 +59,7 @@ class Convoys:
         return self._cleared.get(planned, [])
 
     def doubt(self, planned: Planned) -> Found | None:
-        """A violation that a case of the check met in a convoy, as a warning for when it is not met again."""
+        """A violation that a case of the check met in a convoy, for when it is not met again."""
         return self._doubts.get(planned)
 
     async def send_ahead(self, planned: Planned, may_join: Callable[[Planned], bool]) -> Found | None:
@@ -110,8 +110,9 @@ class Convoys:
             elif isinstance(error, Violation):
                 if error.may_be_interference:
                     return _Ending.DISTURBED
-                doubt = Unconfirmed(f"{error.message} {_ONLY_TOGETHER}", error.expected, error.actual)
-                self._doubts.setdefault(planned, Found(case.label, doubt, store.recording.shown, store.recording.notes))
+                if error.is_conclusive or planned not in self._doubts:
+                    doubt = replace(error, message=f"{error.message} {_ONLY_TOGETHER}", needs_whole_run=True)
+                    self._doubts[planned] = Found(case.label, doubt, store.recording.shown, store.recording.notes)
             return _Ending.OTHER
         finally:
             self._calls += traveller.calls
@@ -147,7 +148,10 @@ class Convoys:
             self._mishap = checks[-1], found
             await run.start_afresh()
         # A server may only have had too little room for so many calls.
-        elif not (overlapped and isinstance(trouble, Unreachable | NoReply) and await run.client.is_alive()):
+        elif overlapped and isinstance(trouble, Unreachable | NoReply) and await run.client.is_alive():
+            message = "One of many overlapping calls got no answer, so the rest of the run went case by case."
+            self._mishap = checks[-1], Found(_TOGETHER, Caution(message, "an answer", "none"))
+        else:
             raise trouble
         return None
 

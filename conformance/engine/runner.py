@@ -37,7 +37,7 @@ from troth.conformance.engine.priorities import most_harmful_first
 from troth.conformance.engine.repetition import Repetition
 from troth.conformance.engine.results import CheckResult, Report
 from troth.conformance.engine.shared_store import require_one_deployment
-from troth.conformance.findings import Caution, Symptom, Undecided, Violation, own_fault
+from troth.conformance.findings import Caution, Symptom, Unconfirmed, Undecided, Violation, own_fault
 from troth.conformance.learned import Learned
 from troth.conformance.operations.tools import CONFIRM_GUESS, ToolAdapter
 from troth.contract import Contract, load
@@ -112,7 +112,7 @@ class Runner:
         self._results: dict[Planned, CheckResult] = {}
         self._obstacles: dict[Planned, Undecided] = {}
         self._held: list[tuple[Planned, list[Found], float]] = []
-        self._doubted: list[tuple[Planned, Found, float]] = []
+        self._doubted: list[tuple[Planned, list[Found], Found, float]] = []
         self._run: Run | None = None
         self._repetition: Repetition | None = None
         self._variables: dict[str, Json] = {}
@@ -188,10 +188,8 @@ class Runner:
             await client.stop_other_processes()
             for held in self._held:
                 self._finish(run, *held)
-            # Any failure is a likelier cause of what a convoy met than a fault that no check can find.
-            is_explained = bool(self.report().failures)
-            for planned, doubt, seconds in self._doubted:
-                self._finish(run, planned, [] if is_explained else [doubt], seconds)
+            for planned, found, doubt, seconds in self._doubted:
+                self._finish(run, planned, [*self._settled(planned, doubt), *found], seconds)
             if self._repetition and self._repetition.unfinished and not self.report().failures:
                 self._stopped = self._stopped or self._target.without_secrets(self._repetition.unfinished)
             if self._is_connected and not self._repetition:
@@ -214,11 +212,22 @@ class Runner:
         open_ones = [each for each in violations_in(found) if not self._blame.reported_by(origin, each)]
         if open_ones and all(self._may_yet_be_explained(planned, each) for each in open_ones):
             self._held.append((planned, found, time.monotonic() - started))
-        elif not found and (doubt := self._convoys.doubt(planned)):
+        elif not violations_in(found) and (doubt := self._convoys.doubt(planned)):
             self._blame.record(origin, [])
-            self._doubted.append((planned, doubt, time.monotonic() - started))
+            self._doubted.append((planned, found, doubt, time.monotonic() - started))
         else:
             self._finish(run, planned, found, time.monotonic() - started)
+
+    def _settled(self, planned: Planned, doubt: Found) -> list[Found]:
+        """What to report of a violation that a case met in a convoy, and not by itself."""
+        [violation] = violations_in([doubt])
+        failed = self._blame.failed_guarantees
+        if planned.check.guarantee in failed or self._blame.reported_by(_origin(planned), violation):
+            return []
+        # Beside another failure it may be an effect of that one, so it is not blamed on this guarantee.
+        if violation.is_conclusive and not failed:
+            return [doubt]
+        return [replace(doubt, finding=Unconfirmed(violation.message, violation.expected, violation.actual))]
 
     def _may_yet_be_explained(self, planned: Planned, violation: Violation) -> bool:
         later = self._plan.checks[self._plan.checks.index(planned) + 1 :]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import COMMAND, CONTRACT, launched, run_plan, running, thorough
+from tests.conformance.second import CAUGHT_BY, COMMAND, CONTRACT, launched, run_plan, running, thorough
 from tests.support.delay import delayed
 from tests.support.processes import stop
 from troth.conformance import Target, run_suite
@@ -20,7 +20,7 @@ from troth.conformance.engine.runner import Runner
 from troth.conformance.reports import terminal
 
 TOUCHY = (sys.executable, "-S", str(Path(__file__).with_name("touchy_server.py")))
-REFUSALS, TEXTS = "input/required", "state/significant-text"
+REFUSALS, TEXTS, IMMUTABLE = "input/required", "state/significant-text", "immutability/change-refused"
 
 
 def travel(*cases):
@@ -65,9 +65,9 @@ def test_parts_share_a_call_as_far_as_it_has_room_and_each_gets_its_own_answer()
     assert (served, answers) == ([["a", "d"], ["b"], ["c"]], ["A", "B", "C", "D"])
 
 
-def touchy(weakness):
+def touchy(weakness, *flags):
     target = launched()
-    return replace(target, command=[*TOUCHY, weakness, *target.argv[len(COMMAND) :]])
+    return replace(target, command=[*TOUCHY, weakness, *target.argv[len(COMMAND) :], *flags])
 
 
 @contextmanager
@@ -88,6 +88,26 @@ def test_what_shows_only_among_other_cases_fails_nothing_and_is_not_kept_quiet()
     assert "did not come back when this one ran by itself" in result.message
 
 
+def test_a_change_that_got_through_fails_though_it_does_so_only_once():
+    [failure] = run_plan(touchy("one-change-gets-through"), only={IMMUTABLE}).failures
+
+    assert failure.message.startswith("A request that must be refused was accepted. That was among")
+
+
+def test_a_failure_elsewhere_does_not_turn_that_into_a_pass():
+    target = touchy("one-change-gets-through", "--fault", fault := "receipt-has-own-id")
+    report = run_plan(target, only={IMMUTABLE, CAUGHT_BY[fault]})
+
+    assert {each.guarantee for each in report.failures} == {"state"}
+    assert [(each.status, each.unconfirmed) for each in report.checks if each.id == IMMUTABLE] == [("warn", True)]
+
+
+def test_a_write_that_is_to_be_one_revision_behind_is_just_that():
+    report = run_plan(touchy("mixed-batch-one-behind"), only={"revision/past", "revision/past-for-any-write"})
+
+    assert [(each.id, each.case) for each in report.failures] == [("revision/past-for-any-write", "a mixed batch")]
+
+
 def test_a_server_that_exits_only_among_overlapping_calls_fails_concurrency():
     report = run_plan(touchy("exits-in-a-crowd"), only={REFUSALS})
 
@@ -100,7 +120,8 @@ def test_a_server_that_exits_only_among_overlapping_calls_fails_concurrency():
 def test_a_server_with_too_little_room_gets_its_cases_in_turn():
     report = run_plan(replace(touchy("stalls-in-a-crowd"), timeout=2), only={REFUSALS})
 
-    assert (report.exit_code, [each.status for each in report.checks]) == (0, ["pass"])
+    assert (report.exit_code, [each.status for each in report.checks]) == (0, ["warn"])
+    assert "the rest of the run went case by case" in report.checks[0].message
 
 
 def test_on_a_throwaway_store_the_text_that_broke_it_is_named():

@@ -1,5 +1,6 @@
 """The second implementation with a weakness that shows when cases travel together: touchy_server.py WEAKNESS FLAGS…"""
 
+import itertools
 import json
 import os
 import runpy
@@ -10,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, FOLDER := str(Path(__file__).parents[1] / "second"))
 
+from publishing import Publisher, Refusal
 from tools import Tools
 
 WEAKNESS = sys.argv.pop(1)
@@ -47,5 +49,23 @@ def call(self, name, arguments, caller):
         under_way.discard(me)
 
 
-Tools.call = call
+def check_revision(self, request, snapshot):
+    is_mixed = len({each["id"] in snapshot.activities for each in request.proposals}) == 2
+    if not (is_mixed and request.expected_revision == snapshot.revision - 1):
+        plain_revision(self, request, snapshot)
+
+
+def check_immutable(self, request, snapshot):
+    try:
+        plain_immutable(self, request, snapshot)
+    except Refusal:
+        if next(refusals) != 3:
+            raise
+
+
+Tools.call, refusals = call, itertools.count(1)
+if WEAKNESS == "mixed-batch-one-behind":
+    plain_revision, Publisher._check_revision = Publisher._check_revision, check_revision
+if WEAKNESS == "one-change-gets-through":
+    plain_immutable, Publisher._check_immutable = Publisher._check_immutable, check_immutable
 runpy.run_path(FOLDER, run_name="__main__")
