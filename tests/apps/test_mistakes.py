@@ -8,7 +8,9 @@ import pytest
 from tests.support.owner import state
 from tests.support.stores import only_on
 from troth.server import App, Index, NotYet, Page, Refusal, SetupError
+from troth.server.surfaces.exposure import Exposure
 from troth.server.surfaces.pages.routes import page_routes
+from troth.server.surfaces.pages.signing_in import Gate
 
 # The mistakes never reach an engine.
 pytestmark = only_on("sqlite")
@@ -106,4 +108,4 @@ def test_what_is_stored_under_an_undeclared_name_stays_within_reach(start):
 )
 def test_a_wrong_app_stops_the_start_with_one_line(start, app, said):
     with pytest.raises(SetupError, match=said):
-        page_routes(start(app=app).pipeline, taken=set())
+        page_routes(pipeline := start(app=app).pipeline, Gate(pipeline, Exposure()), taken=set())
