@@ -5,7 +5,7 @@ import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient  # type: ignore[import-untyped]
@@ -20,6 +20,8 @@ MESSAGE_BYTES = 2**20
 """How much of a message is fetched. Its text comes first, and attachments after."""
 
 _HEADER_BYTES = 2**16
+# A clock that was never set starts at 1970 or 1980. One that is in the wrong time zone is at most a day ahead.
+_EARLIEST_DATE, _CLOCK_ERROR = datetime(1981, 1, 1, tzinfo=UTC), timedelta(days=1)
 
 Criteria = Sequence[str | bytes]
 
@@ -38,6 +40,16 @@ class Stored:
     received: datetime
     unread: bool
     headers: Headers
+
+    @property
+    def date(self) -> datetime:
+        """When its sender says that it was written, or when it arrived if that is missing or cannot be true."""
+        written = self.headers.date
+        return (
+            written
+            if written and written >= _EARLIEST_DATE and written - self.received <= _CLOCK_ERROR
+            else self.received
+        )
 
 
 class _OnlyAscii(Exception):
@@ -100,6 +112,14 @@ class Imap:
 
     def append(self, folder: str, message: bytes, flags: Sequence[bytes]) -> None:
         self._client.append(folder, message, flags)
+
+    def delete(self, folder: str, uid: int) -> None:
+        """Without UIDPLUS it is only flagged, since a plain EXPUNGE would also remove what other programs flagged."""
+        self._client.select_folder(folder)
+        self._folder = folder
+        self._client.delete_messages([uid], silent=True)
+        if self._client.has_capability("UIDPLUS"):
+            self._client.uid_expunge([uid])
 
 
 def _section(found: dict[bytes, Any]) -> bytes:

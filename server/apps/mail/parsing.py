@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.parser import BytesHeaderParser
 from email.policy import Compat32
-from email.utils import getaddresses, quote
+from email.utils import getaddresses, parsedate_to_datetime, quote
 from html import escape
 from itertools import islice
 from typing import NamedTuple, cast
@@ -19,7 +20,7 @@ from troth.server.apps.mail.charsets import decoded
 from troth.server.apps.mail.flowed import unflowed
 from troth.server.apps.mail.markup import as_text, sanitised
 
-HEADERS = "FROM REPLY-TO TO CC SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
+HEADERS = "FROM REPLY-TO TO CC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
 
 # The parser takes quadratic time in a header's parameters, and tests each line against every open boundary.
 _LONGEST_HEADER, _MOST_LINES, _MOST_MULTIPARTS = 4000, 30_000, 50
@@ -43,6 +44,7 @@ class Headers:
     reply_to: str
     to: str
     cc: str
+    date: datetime | None = None
 
     @property
     def lineage(self) -> tuple[str, ...]:
@@ -84,10 +86,20 @@ def read_headers(data: bytes) -> Headers:
     to, cc = (_shown_addresses(", ".join(raw.get_all(name, []))[:_LONGEST_HEADER]) for name in ("to", "cc"))
     ancestors = tuple(each for each in dict.fromkeys([*references, *parents[:1]]) if each not in own[:1])
     subject = _words(raw.get("subject", ""))
-    return Headers(own[0] if own else None, ancestors, subject, sender, reply_to or sender, to, cc)
+    date = _date(raw.get("date", ""))
+    return Headers(own[0] if own else None, ancestors, subject, sender, reply_to or sender, to, cc, date)
 
 
-def read_body(data: bytes) -> Body:
+def _date(value: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(value)
+        return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def read_body(data: bytes, *, verbatim: bool = False) -> Body:
+    """With `verbatim`, plain text keeps the space around it, but for the line break that ends every message."""
     kept = _before(_before(data, rb"[\r\n]\n?", _MOST_LINES), rb"(?i)multipart/", _MOST_MULTIPARTS)
     try:
         message = message_from_bytes(kept, policy=_Lenient())
@@ -95,7 +107,8 @@ def read_body(data: bytes) -> Body:
     except (RecursionError, ValueError, TypeError, LookupError):
         return Body("", truncated=True)
     if not any(each.is_html for each in texts):
-        return Body("\n\n".join(each.content for each in texts).strip(), None, attachments, kept != data)
+        plain = "\n\n".join(each.content for each in texts)
+        return Body(plain.removesuffix("\n") if verbatim else plain.strip(), None, attachments, kept != data)
     html, is_cut = sanitised("".join(text if is_html else f"<pre>{escape(text)}</pre>" for text, is_html in texts))
     return Body(as_text(html), html, attachments, is_cut or kept != data)
 

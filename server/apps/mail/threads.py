@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from troth.server import Refusal
 from troth.server.apps.mail.addresses import parse_addresses
-from troth.server.apps.mail.imap import INBOX, MESSAGE_BYTES, SENT, Criteria, Imap, Stored, text
+from troth.server.apps.mail.imap import DRAFTS, INBOX, MESSAGE_BYTES, SENT, Criteria, Imap, Stored, text
 from troth.server.apps.mail.parsing import Body, read_body
 
 MOST_MESSAGES = 25
 THREAD_CHARS = 60_000
+MOST_DRAFTS, DRAFT_CHARS = 25, 200_000
 
 _EARLY_CHARS = 500
 _FIRST_WINDOW = 64
@@ -90,6 +91,23 @@ def read_thread(imap: Imap, thread_id: str) -> Thread:
         truncated = body.truncated or is_cut or len(source) > MESSAGE_BYTES
         messages.insert(0, (stored, replace(body, text=kept, html=None if is_cut else body.html, truncated=truncated)))
     return Thread(messages, len(members) - len(shown))
+
+
+def thread_drafts(imap: Imap, thread: Thread) -> list[tuple[Stored, Body]]:
+    """Its newest MOST_DRAFTS drafts, oldest first. Each has its text as it was saved, up to DRAFT_CHARS characters."""
+    ids = _ids_of(stored for stored, _ in reversed(thread.messages))[:_MOST_IDS]
+    if not (ids and (folder := imap.special_folder(DRAFTS))):
+        return []
+    imap.examine(folder)
+    found = sorted(imap.headers(sorted(_related(imap, ids))[-MOST_DRAFTS:]), key=lambda each: each.uid)
+    sources = imap.sources(each.uid for each in found)
+    drafts = []
+    for stored in found:
+        source = sources.get(stored.uid, b"")
+        body = read_body(source[:MESSAGE_BYTES], verbatim=True)
+        truncated = body.truncated or len(body.text) > DRAFT_CHARS or len(source) > MESSAGE_BYTES
+        drafts.append((stored, replace(body, text=body.text[:DRAFT_CHARS], truncated=truncated)))
+    return drafts
 
 
 def thread_members(imap: Imap, thread_id: str) -> list[Stored]:
