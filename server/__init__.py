@@ -10,7 +10,7 @@ _MODULES = {
     "clock": ["timestamp"],
     "failures": ["NotYet", "Refusal", "SetupError", "StoreError"],
     "handlers.app": ["App"],
-    "handlers.call": ["Call", "Outside"],
+    "handlers.call": ["Call", "Outside", "precheck"],
     "handlers.collection": ["Collection"],
     "handlers.data": ["Data"],
     "handlers.log": ["Log"],
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from troth.server.handlers.app import App as App
     from troth.server.handlers.call import Call as Call
     from troth.server.handlers.call import Outside as Outside
+    from troth.server.handlers.call import precheck as precheck
     from troth.server.handlers.collection import Collection as Collection
     from troth.server.handlers.data import Data as Data
     from troth.server.handlers.log import Log as Log

@@ -1,9 +1,10 @@
 """What a handler is given, and what it gives back for the outside world."""
 
+import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -31,6 +32,11 @@ class Outside:
 
     act: Callable[[], BaseModel | JsonObject]
     unknown: BaseModel | JsonObject | None = None
+    _: KW_ONLY
+    settle: Callable[[Data, JsonObject], None] | None = None
+    """Gets the result, `unknown` included, in the transaction that stores it. After a crash it never runs."""
+    failure: Callable[[JsonObject], str | None] | None = None
+    """For a result that means that the thing was not done, gives the reason in the owner's words. Else None."""
 
 
 class Wait(NamedTuple):
@@ -60,6 +66,11 @@ class Call(Data):
         """As the caller spelled them. Store these, not a model's version of them."""
         self.canonical_arguments: str | None = None
         self._usual: Collection | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """New for each call that runs."""
+        return secrets.token_hex(12)
 
     def collection(self, name: str | None = None, parent: Json = None) -> Collection:
         """By default, the one that the tool declares that it writes or reads, or else the contract's only one.
@@ -126,6 +137,23 @@ class Call(Data):
         if len(self.contract.collections) != 1:
             raise Mistake(f"{self.tool.name} declares no collection that it writes or reads, so name one")
         return next(iter(self.contract.collections))
+
+
+PRECHECK = "_troth_precheck"
+_Handler = TypeVar("_Handler", bound=Callable[..., object])
+
+
+def precheck(check: Callable[[Any, Call], object]) -> Callable[[_Handler], _Handler]:
+    """Give a handler a `check(request, call)` that may raise a Refusal, and changes nothing.
+
+    It runs before the owner is asked for approval, so that they are not asked in vain, and again before the handler.
+    """
+
+    def marked(handler: _Handler) -> _Handler:
+        setattr(handler, PRECHECK, check)
+        return handler
+
+    return marked
 
 
 def _as_read(reads: Reads, value: JsonObject) -> JsonObject:

@@ -9,6 +9,7 @@ from troth.server.handlers.approvals import Approvals
 from troth.server.handlers.callers import AGENTS, Role
 from troth.server.handlers.catalog import SERVER_STATE
 from troth.server.handlers.collection import Collection
+from troth.server.handlers.external_calls import ExternalCalls
 from troth.server.handlers.grants import Grants
 from troth.server.handlers.transaction import Transaction
 from troth.server.storage import audit_rows, tokens
@@ -29,6 +30,10 @@ class Controls:
     @property
     def approvals(self) -> Approvals:
         return Approvals(self._transaction)
+
+    @property
+    def external_calls(self) -> ExternalCalls:
+        return ExternalCalls(self._transaction)
 
     @property
     def grants(self) -> Grants:

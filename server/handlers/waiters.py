@@ -1,21 +1,13 @@
 """Who is waiting, in any process. A waiter holds a lease, so that one that is killed drops out."""
 
-import os
 import secrets
-import socket
-from datetime import timedelta
 
-from troth.contract.documents.values import JsonObject
-from troth.server.clock import timestamp
 from troth.server.handlers.collection import Collection
-
-RENEW_SECONDS = 3
-_LEASE = timedelta(seconds=3 * RENEW_SECONDS)
-_HOST = socket.gethostname()
+from troth.server.handlers.leases import is_live, lease
 
 
 def waiting(waiters: Collection) -> list[str]:
-    return sorted({record.value["waiter"] for record in waiters.all() if _is_live(record.value)})
+    return sorted({record.value["waiter"] for record in waiters.all() if is_live(record.value)})
 
 
 class Lease:
@@ -24,25 +16,12 @@ class Lease:
 
     def begin(self, waiters: Collection) -> None:
         for record in waiters.all():
-            if not _is_live(record.value):
+            if not is_live(record.value):
                 waiters.delete(record.id)
         self.renew(waiters)
 
     def renew(self, waiters: Collection) -> None:
-        waiters.put(
-            {"id": self._id, "waiter": self._waiter, "until": timestamp(_LEASE), "host": _HOST, "pid": os.getpid()}
-        )
+        waiters.put({"id": self._id, "waiter": self._waiter, **lease()})
 
     def end(self, waiters: Collection) -> None:
         waiters.delete(self._id)
-
-
-def _is_live(lease: JsonObject) -> bool:
-    if lease["until"] <= timestamp():
-        return False
-    if lease["host"] == _HOST and os.name == "posix":
-        try:
-            os.kill(lease["pid"], 0)
-        except OSError as error:
-            return isinstance(error, PermissionError)
-    return True

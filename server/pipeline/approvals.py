@@ -1,6 +1,7 @@
 """The step of a call that needs the owner's confirmation."""
 
 import hashlib
+from collections.abc import Callable
 
 from troth.contract.documents.values import compact
 from troth.contract.format.manifest import CONFIRMATION_REQUIRED
@@ -10,7 +11,7 @@ from troth.server.handlers.call import Call
 MOST_WAITING = 50
 
 
-def use_or_request(call: Call, fingerprint: bytes) -> Refusal | None:
+def use_or_request(call: Call, fingerprint: bytes, precheck: Callable[[Call], None]) -> Refusal | None:
     """None if the call may go on, in which case an approval is used up in its transaction."""
     caller, keyed = call.caller, call.tool.idempotency
     if caller.is_owner or not keyed:
@@ -28,6 +29,7 @@ def use_or_request(call: Call, fingerprint: bytes) -> Refusal | None:
         case None if len(approvals.waiting()) >= MOST_WAITING:
             raise Denial("too many calls wait", f"{MOST_WAITING} calls already wait for the owner. Try again later.")
         case None:
+            precheck(call)
             approvals.request(approval_id, caller, call.tool.name, call.arguments)
     message = "Nothing was done. The owner has been asked; once they approve, send exactly this request again."
     return Refusal(CONFIRMATION_REQUIRED, message)

@@ -17,10 +17,11 @@ from troth.server.handlers.saving import save
 from troth.server.handlers.server import Outcome
 from troth.server.handlers.transaction import Setting, Transaction
 from troth.server.pipeline import approvals, guarantees, scopes
+from troth.server.pipeline.acting import Act
 from troth.server.pipeline.audit import AuditLog, Entry
 from troth.server.pipeline.handler import Handler
 from troth.server.pipeline.loading import Served
-from troth.server.pipeline.outside import act, look
+from troth.server.pipeline.outside import look
 from troth.server.pipeline.revisions import with_revisions
 from troth.server.pipeline.starting import prepare
 from troth.server.pipeline.transactions import Transactions
@@ -167,7 +168,9 @@ class Pipeline:
 
     async def _read(self, action: Action, call_in: _CallIn) -> Outcome:
         result = await self.transactions.read(lambda each: _handled(action, call_in(each)), action.tool.name)
-        return await _acted(action, result) if isinstance(result, Outside) else result
+        if isinstance(result, Outside):
+            return action.handler.checked(await look(partial(action.handler.act, result)))
+        return result
 
     async def _wait(
         self, action: Action, arguments: JsonObject, call_in: _CallIn, entry: Entry, channel: WaitChannel
@@ -183,49 +186,36 @@ class Pipeline:
         return await self.waits.result(Waiting(action.tool, arguments, channel, call_in, attempt, record))
 
     async def _write(self, action: Action, call_in: _CallIn, entry: Entry) -> Outcome:
-        name = action.tool.name
-        outcome, outside, receipt = await self.transactions.write(
-            lambda each: _guarded(action, call_in(each), entry), name
-        )
-        if outside is None:
-            return outcome
-        try:
-            outcome = await _acted(action, outside)
-        except Exception as error:
-            logs.failure(name, error)
-            return outcome
-        try:
-            await self.store.write(partial(receipt.save, outcome=outcome), name)
-        except StoreError as error:
-            # The caller still learns the outcome. A resend would be told that it is unknown.
-            logs.failure(name, error)
-        return outcome
+        result = await self.transactions.write(lambda each: _guarded(action, call_in(each), entry), action.tool.name)
+        return await result.outcome(self.transactions) if isinstance(result, Act) else result
 
 
-def _guarded(action: Action, call: Call, entry: Entry) -> tuple[Outcome, Outside | None, guarantees.ReceiptSlot]:
+def _guarded(action: Action, call: Call, entry: Entry) -> Outcome | Act:
     """The transaction of a write."""
     connection, receipt = call.transaction.connection, guarantees.ReceiptSlot(call)
     if (earlier := receipt.earlier_result()) is not None:
-        return Outcome(earlier, replayed=True), None, receipt
+        return Outcome(earlier, replayed=True)
     guarantees.require_parents(call)
     guarantees.require_current_revision(call)
     guarantees.require_writable_items(call)
-    if call.tool.requires_confirmation and (waiting := approvals.use_or_request(call, receipt.fingerprint)):
+    if call.tool.requires_confirmation and (
+        waiting := approvals.use_or_request(call, receipt.fingerprint, action.handler.precheck)
+    ):
         # Returned rather than raised, because the request for approval has to commit.
         audit_rows.save(connection, entry.row("refused", waiting.code))
-        return action.refusal(waiting.code, waiting.message), None, receipt
+        return action.refusal(waiting.code, waiting.message)
     guarantees.empty_new_parents(call)
-    result = _handled(action, call)
-    if isinstance(result, Outside):
-        outcome, outside = action.handler.checked(action.handler.as_object(result.unknown), "`unknown` result"), result
-    else:
-        outcome, outside = result, None
+    handled = _handled(action, call)
+    result = Act(call, action.handler, handled, receipt, entry) if isinstance(handled, Outside) else handled
+    outcome = result.unknown if isinstance(result, Act) else result
     save(call.transaction)
     receipt.save(connection, outcome)
-    if _is_audited(action.tool, call.caller):
-        entry.ids = entry.ids or _ids_made(action.tool, outcome.body)
+    entry.ids = entry.ids or _ids_made(action.tool, outcome.body)
+    if isinstance(result, Act):
+        result.begin(is_audited=_is_audited(action.tool, call.caller))
+    elif _is_audited(action.tool, call.caller):
         audit_rows.save(connection, entry.row("ok", permanent=True))
-    return outcome, outside, receipt
+    return result
 
 
 def _handled(action: Action, call: Call) -> Outcome | Outside:
@@ -235,11 +225,6 @@ def _handled(action: Action, call: Call) -> Outcome | Outside:
         guarantees.require_parents(call)
     result = action.handler(call)
     return result if isinstance(result, Outside) else action.handler.checked(with_revisions(call, result))
-
-
-async def _acted(action: Action, outside: Outside) -> Outcome:
-    on_a_thread = look if action.tool.effect == "read" else act
-    return action.handler.checked(await on_a_thread(partial(action.handler.act, outside)))
 
 
 def _is_audited(tool: Tool, caller: Caller) -> bool:

@@ -13,7 +13,7 @@ from troth.contract.format.guarantees import refusals
 from troth.contract.format.manifest import FORBIDDEN, Contract, Tool
 from troth.server.codec import NotStorable, strict_json
 from troth.server.failures import Mistake, NotYet, Refusal, SetupError
-from troth.server.handlers.call import Call, Outside
+from troth.server.handlers.call import PRECHECK, Call, Outside
 from troth.server.handlers.server import Outcome
 
 _NOT_PLAIN = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
@@ -40,13 +40,17 @@ class Handler:
         self._model = wanted if inspect.isclass(wanted) and issubclass(wanted, BaseModel) else None
 
     def __call__(self, call: Call) -> JsonObject | Outside:
-        request = as_model(self._model, call.arguments) if self._model else call.arguments
-        result = self._holding_to_its_codes(lambda: self._function(request, call))
+        self.precheck(call)
+        result = self._holding_to_its_codes(lambda: self._function(self._request(call), call))
         if not isinstance(result, Outside):
             return self.as_object(result)
         if self._tool.effect == "wait":
             raise Mistake("a wait cannot give an Outside", self._at)
         return result
+
+    def precheck(self, call: Call) -> None:
+        if check := getattr(self._function, PRECHECK, None):
+            self._holding_to_its_codes(lambda: check(self._request(call), call))
 
     def act(self, outside: Outside) -> JsonObject:
         return self.as_object(self._holding_to_its_codes(outside.act))
@@ -75,6 +79,9 @@ class Handler:
         if problem:
             raise Mistake(f"its {what} breaks the output schema: {problem}", self._at)
         return outcome
+
+    def _request(self, call: Call) -> BaseModel | JsonObject:
+        return as_model(self._model, call.arguments) if self._model else call.arguments
 
     def _holding_to_its_codes(self, work: Callable[[], object]) -> object:
         try:

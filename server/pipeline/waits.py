@@ -5,9 +5,9 @@ from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from troth.server.failures import StoreError
+from troth.server.handlers.leases import RENEW_SECONDS
 from troth.server.handlers.server import Outcome
 from troth.server.handlers.transaction import Transaction
-from troth.server.handlers.waiters import RENEW_SECONDS
 from troth.server.pipeline.transactions import Transactions
 from troth.server.pipeline.waiting import CallerGone, Waiting
 

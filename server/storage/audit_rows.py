@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Connection, bindparam, insert, select, tuple_
+from sqlalchemy import Connection, bindparam, insert, select, tuple_, update
 
 from troth.contract.documents.values import compact
 from troth.server.clock import timestamp
 from troth.server.storage.statement import Statement, delete_some
 from troth.server.storage.tables import audit
 
-Result: TypeAlias = Literal["ok", "replayed", "refused", "denied", "failed"]
+Result: TypeAlias = Literal["ok", "replayed", "refused", "denied", "failed", "unknown"]
 Row: TypeAlias = dict[str, Any]
 
 RETENTION = timedelta(days=30)
@@ -23,6 +23,15 @@ _INSERT = Statement(insert(audit).inline().values({c.name: bindparam(c.name) for
 
 def save(connection: Connection, *rows: Row) -> None:
     _INSERT.run(connection, *rows)
+
+
+def add(connection: Connection, row: Row) -> int:
+    """Gives the id by which it can be replaced."""
+    return int(connection.execute(insert(audit).values(row).returning(audit.c.id)).scalar_one())
+
+
+def replace(connection: Connection, row_id: int, row: Row) -> None:
+    connection.execute(update(audit).where(audit.c.id == row_id).values(row))
 
 
 def delete_expired(connection: Connection, most: int) -> int:
