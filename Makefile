@@ -29,6 +29,7 @@ test: dev
 
 test-all: dev public-servers
 	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)
+	$(if $(ARGS),,TROTH_TEST_DELAY_MS=150 $(BIN)/pytest -n auto --dist worksteal -m '' tests/pages)
 
 bench: dev node
 	@$(BIN)/python -m compileall -q $(PACKAGES)

@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import delete
 
 from tests.pages.owner import WAIT_MS, new_link, running
+from tests.pages.slow_network import delaying_flags
 from tests.support.owner import INDEX_TABLES
 from tests.support.programs import require, require_node_package
 from troth.cli.common import in_store
@@ -26,8 +27,9 @@ def new_browser():
     """Gives a function that starts one. In a single process, closing a second context would end the whole browser."""
     shell = shutil.which("chromium-headless-shell")
     chromium = shell or require("chromium", "install Debian's chromium-headless-shell package")
-    with sync_playwright() as playwright:
-        yield partial(playwright.chromium.launch, executable_path=chromium, args=SHELL_FLAGS if shell else FLAGS)
+    with sync_playwright() as playwright, delaying_flags() as delaying:
+        flags = (*(SHELL_FLAGS if shell else FLAGS), *delaying)
+        yield partial(playwright.chromium.launch, executable_path=chromium, args=flags)
 
 
 @pytest.fixture(scope="package")
