@@ -47,7 +47,7 @@ def test_settings_are_saved(page, visit):
 def test_a_scope_is_withheld_and_granted_again_but_deciding_is_never_offered(page, visit, agent):
     visit("/settings")
     expect(page.get_by_role("switch", name="activities.decide")).to_have_count(0)
-    switch = page.get_by_role("switch", name="activities.propose for mcp")
+    switch = page.get_by_role("switch", name="activities.propose for Agent over MCP")
     for granted, outcome in ((False, "forbidden"), (True, None)):
         switch.click()
         expect(switch).to_be_checked(checked=granted)

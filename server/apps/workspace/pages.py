@@ -8,6 +8,7 @@ from troth.server import Page, Panel, View
 from troth.server.apps.assistant.preferences import DEFAULT_PROMPT, preferences
 from troth.server.apps.workspace.approvals import APPROVALS
 from troth.server.apps.workspace.audit import AUDIT
+from troth.server.apps.workspace.callers import CALLER_LABELS
 from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SETTINGS, pending_navigation
 
 
@@ -21,6 +22,7 @@ def _settings(view: View) -> dict[str, Any]:
         "default_prompt": DEFAULT_PROMPT,
         "version": hashlib.sha256(compact(settings).encode()).hexdigest()[:16],
         "callers": controls.agents,
+        "labels": CALLER_LABELS,
         "scopes": {scope: {role: controls.allows(role, scope) for role in controls.agents} for scope in declared},
         "tokens": controls.tokens(),
         "grants": controls.grants.listed(),
