@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from tests.pages.accessibility import assert_usable
-from tests.pages.owner import new_link
+from tests.pages.owner import new_link, until
 from tests.problems.support import FLAGS, FUTURE, MANUAL, PAST, Agent, fill, lines_in, parked, problem, spark, waits
 from tests.support.owner import in_store
 from tests.support.processes import serving
@@ -18,7 +18,7 @@ HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("problems")
-    with serving(folder / "troth.db", *FLAGS, "--allow-read", folder) as running:
+    with serving(folder / "troth.db", *FLAGS, "--contract", "workspace", "--allow-read", folder) as running:
         yield running
 
 
@@ -72,6 +72,20 @@ def test_the_plot_appears_with_the_tenth_forecast_and_puts_each_dot_at_its_figur
     centres = dots.evaluate_all("dots => dots.map(({cx, cy}) => [cx.baseVal.value, cy.baseVal.value])")
     places = [((x - left) / side, 1 - (y - top) / side) for x, y in centres]
     assert (places[0], places[-1]) == ((0.25, 0), (0.75, 1))
+    assert_usable(page, axe)
+
+
+def test_a_problem_opens_in_full_and_an_agent_sees_what_is_selected(page, site, agent, axe):
+    def selects(*items):
+        until(page, lambda: agent.ok("view_screen")["selection"] == list(items))
+
+    tried = [spark(1, status="worked", outcome=HOSTILE, prior=0.5), spark(2, wakeCondition=waits(PAST, MANUAL))]
+    fill(site.db, [problem(1, statement="w" * 2000), parked(2, FUTURE)], tried)
+    page.locator("#parked-spark-2 .atoms").click()
+    selects("spark:2")
+    page.locator("#open").get_by_role("link").click()
+    expect(page.locator("#spark-1")).to_contain_text(HOSTILE)
+    selects("problem:1")
     assert_usable(page, axe)
 
 

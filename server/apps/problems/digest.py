@@ -49,7 +49,7 @@ def digest(notebook: Notebook, parked: Sequence[JsonObject]) -> Iterator[str]:
         if len(lines) > _MOST_LINES:
             yield f"  and {len(lines) - _MOST_LINES} more"
     if record := TrackRecord.of(notebook):
-        yield f"{_PREFIX} priors. {record.sentence}"
+        yield f"{_PREFIX} priors. {record.summary}"
 
 
 def listing(parked: Sequence[JsonObject]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from troth.server.apps.problems.analysis.reliability import MINIMUM_PAIRS, Bin, Pair
+from troth.server.apps.problems.analysis.reliability import MINIMUM_PAIRS, Bin, Pair, reliability
 from troth.server.apps.problems.notebook import Notebook
 
 
@@ -19,11 +19,25 @@ class TrackRecord:
         return cls(pairs) if len(pairs) >= MINIMUM_PAIRS else None
 
     @property
-    def sentence(self) -> str:
+    def bins(self) -> list[Bin]:
+        return reliability(self.pairs)
+
+    @property
+    def summary(self) -> str:
+        """The whole, and then each group that errs otherwise, which the average would hide."""
         whole = Bin.of(self.pairs)
-        mean_prior, low, high = whole.mean_prior, whole.low, whole.high
-        verdict = "run high" if mean_prior > high else "run low" if mean_prior < low else "fit that"
-        return (
-            f"Of {whole.count} resolved sparks, {whole.rate:.0%} worked (95% interval {low:.0%} to {high:.0%}). "
-            f"Their priors, {mean_prior:.0%} on average, {verdict}."
+        verdict = _error_of(whole)
+        exceptions = (
+            f" Those of {each.priors} {error}: {each.rate:.0%} of {each.count} worked."
+            for each in self.bins
+            if (error := _error_of(each)) and error != verdict
         )
+        return (
+            f"Of {whole.count} resolved sparks, {whole.rate:.0%} worked "
+            f"(95% interval {whole.low:.0%} to {whole.high:.0%}). "
+            f"Their priors, {whole.mean_prior:.0%} on average, {verdict or 'fit that'}.{''.join(exceptions)}"
+        )
+
+
+def _error_of(group: Bin) -> str | None:
+    return "run high" if group.mean_prior > group.high else "run low" if group.mean_prior < group.low else None

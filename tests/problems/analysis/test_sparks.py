@@ -102,3 +102,10 @@ def test_loading_the_commands_imports_nothing_heavy():
 
 def test_reliability_loads_without_any_installed_package():
     assert subprocess.run([sys.executable, "-I", "-S", reliability.__file__], check=False).returncode == 0
+
+
+def test_priors_that_err_both_ways_are_not_said_only_to_fit(run, store):
+    store([{"title": "Any"}], [{"prior": 0.1, "status": "worked"}, {"prior": 0.9, "status": "failed"}] * 5)
+    assert run("priors").stdout.endswith(
+        "50% on average, fit that. Those of 10% run low: 100% of 5 worked. Those of 90% run high: 0% of 5 worked.\n"
+    )

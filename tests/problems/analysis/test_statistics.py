@@ -2,6 +2,8 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -81,6 +83,32 @@ def test_bins_rise_and_hold_equal_counts():
 def test_equal_priors_share_a_bin_in_whatever_order_they_came():
     pairs = [(0.5, 1)] * 6 + [(0.5, 0)] * 6 + [(0.9, 1)] * 4
     assert [(each.count, each.rate) for each in reliability(pairs)] == [(12, 0.5), (4, 1)]
+
+
+@pytest.mark.parametrize(
+    ("priors", "spans"),
+    [
+        ([0.05, 0.1, *[0.8] * 10], [(0.05, 0.1), (0.8, 0.8)]),
+        ([*[0.2] * 10, 0.9, 0.95], [(0.2, 0.2), (0.9, 0.95)]),
+        ([0.4, 0.6, *[0.8] * 10], [(0.4, 0.6), (0.8, 0.8)]),
+        ([0.05, *(n / 100 for n in range(80, 91))], [(0.05, 0.05), (0.8, 0.84), (0.85, 0.87), (0.88, 0.9)]),
+        ([0.5] * 10, [(0.5, 0.5)]),
+    ],
+)
+def test_a_few_priors_are_not_averaged_into_a_crowd_elsewhere(priors, spans):
+    assert [(each.least_prior, each.greatest_prior) for each in reliability([(each, 1) for each in priors])] == spans
+
+
+def test_bins_hold_every_pair_once_and_span_no_wide_gap():
+    for seed in range(300):
+        random = Random(seed)
+        priors, most = sorted(random.randint(0, 20) / 20 for _ in range(random.randint(8, 14))), random.randint(1, 8)
+        bins = reliability([(each, 0) for each in priors], most)
+        groups = [[each for each in priors if group.least_prior <= each <= group.greatest_prior] for group in bins]
+        assert len(bins) <= most
+        assert [each.count for each in bins] == list(map(len, groups))
+        assert [each for group in groups for each in group] == priors
+        assert all(after - before <= 1 / most for group in groups for before, after in pairwise(group))
 
 
 def test_a_negative_mean_cost_gives_the_best_value_and_no_more():

@@ -44,7 +44,7 @@ def calibration_lines(calibration: Calibration) -> Iterator[str]:
     yield from _score_lines(figures)
     yield ""
     yield _labelled("Reliability", _COLUMNS)
-    yield from (_labelled(f"  bin {number}", _row(each)) for number, each in enumerate(figures.bins, 1))
+    yield from (_labelled(f"  {each.priors}", _row(each)) for each in figures.bins)
     yield _labelled("  all", _row(figures.whole))
     yield from _comparison_lines("Drift", figures.drift, ("earlier half", "later half"))
     if figures.split:

@@ -15,6 +15,6 @@ def priors_lines(notebook: Notebook) -> Iterator[str]:
             yield f"{each['id']:>5}  {each['problemId']:>7}  {each['prior']:>5g}  {each['status']}"
         yield ""
     if record := TrackRecord.of(notebook):
-        yield record.sentence
+        yield record.summary
     else:
         yield f"Resolved sparks with a prior: {len(sparks)}. A comparison needs {MINIMUM_PAIRS - len(sparks)} more."
