@@ -25,7 +25,10 @@ class Nothing(BaseModel):
 class Screen(BaseModel):
     ok: Literal[True]
     route: Annotated[
-        StrictStr | None, Field(description='null if no page has ever been open')
+        StrictStr | None,
+        Field(
+            description='Of the open window that the owner used last, or else of the last one that they closed. null if no page has ever been open'
+        ),
     ]
     selection: list[StrictStr]
     reportedAt: StrictStr | None
@@ -79,6 +82,24 @@ class ScreenReport(BaseModel):
             description='The id of a pending navigation, which this page takes',
             max_length=64,
             min_length=1,
+        ),
+    ] = MISSING
+    stay: Annotated[
+        StrictBool | MISSING,
+        Field(description='The page takes that navigation only to decline it'),
+    ] = MISSING
+    window: Annotated[
+        StrictStr | MISSING,
+        Field(
+            description="Tells this load of a page from the owner's other windows",
+            max_length=64,
+            min_length=1,
+        ),
+    ] = MISSING
+    state: Annotated[
+        Literal['used', 'idle', 'closed'] | MISSING,
+        Field(
+            description='Whether the owner has just used this window, which is the default, has only left it open, or has closed it'
         ),
     ] = MISSING
 

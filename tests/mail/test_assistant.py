@@ -39,11 +39,11 @@ class Panel:
     def post(self, what, **body):
         return self._client.post(f"/assistant/{what}", json=body)
 
-    def start(self, text="Please help"):
-        assert self.post("ask", id=fresh(), text=text).json() == {"ok": True}
+    def start(self, text="Please help", **more):
+        assert self.post("ask", id=fresh(), text=text, **more).json() == {"ok": True}
 
-    def ask(self, text="Please help"):
-        self.start(text)
+    def ask(self, text="Please help", **more):
+        self.start(text, **more)
         return self.finished()
 
     def finished(self):
@@ -99,6 +99,30 @@ def test_it_is_offered_what_an_agent_may_call_and_can_call_nothing_else(served, 
     assert {each["name"] for each in model.chats[0]["tools"]} == {REPLY, "view_screen", "navigate"}
     assert [each["is_error"] for each in model.chats[1]["messages"][-1]["content"]] == [True] * 3
     assert waiting_for(served.db, arguments) == [request]
+
+
+def test_it_sees_the_asking_tab_for_the_whole_turn_and_other_agents_do_not(panel, owner, agent, model):
+    here, there = ({"route": f"/mail?thread={each}", "selection": [each]} for each in ("1-1", "1-2"))
+
+    def after_another_window_reports(_request):
+        owner.call("ui_state_update", there)
+        seen.append(agent.call("view_screen", {}))
+        return [use("view_screen")]
+
+    seen = []
+    model.script += [after_another_window_reports, [say("Done")], [use("view_screen")], [say("Done")]]
+    panel.ask(screen=here)
+    seen += results(model.chats[-1])
+    panel.ask()
+    seen.append(results(model.chats[-1])[-1])
+    assert [each["selection"] for each in seen] == [["1-2"], ["1-1"], ["1-2"]]
+    assert seen[1]["route"] == here["route"]
+
+
+@pytest.mark.parametrize("screen", [None, {"route": "/"}, {"route": "/", "selection": [1]}], ids=str)
+def test_a_message_with_a_malformed_screen_starts_no_turn(panel, screen):
+    assert code(panel.post("ask", id=fresh(), text="Hello", screen=screen).json()) == "invalid-input"
+    assert "Hello" not in str(panel.finished())
 
 
 def test_the_next_message_uses_the_settings_and_remembers_the_chat_until_it_is_cleared(panel, owner, model):

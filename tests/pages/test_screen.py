@@ -1,9 +1,18 @@
 """An agent sees where the owner is looking, and can show them a page."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import button, card, drafted, field, link, until
+from tests.mail.model import results, running_model, say, use
+from tests.pages.owner import button, card, drafted, field, link, new_link, until
 from tests.support.activities import task
+from tests.support.processes import FORKED_TROTH, serving
+
+
+@pytest.fixture
+def other_window(stranger):
+    with stranger.context.new_page() as other:
+        yield other
 
 
 def screen(agent):
@@ -52,3 +61,31 @@ def test_navigate_waits_for_unsaved_text_and_can_be_declined(page, visit, served
     button(page, "Add task").click()
     page.wait_for_url(f"{served.url}/settings")
     assert [each["title"] for each in agent.stored()] == ["Sweep"]
+
+
+def test_view_screen_goes_back_to_the_open_window_when_the_other_is_closed(page, visit, other_window, served, agent):
+    visit("/settings")
+    until(page, lambda: screen(agent)["route"] == "/settings")
+    other_window.goto(f"{served.url}/messages")
+    until(page, lambda: screen(agent)["route"] == "/messages")
+    other_window.close(run_before_unload=True)
+    until(page, lambda: screen(agent)["route"] == "/settings")
+
+
+def test_the_assistant_sees_and_moves_the_window_that_asked(stranger, other_window, tmp_path):
+    with running_model() as model:
+        command = ["env", *(f"{name}={value}" for name, value in model.environment().items()), *FORKED_TROTH]
+        with serving(tmp_path / "troth.db", "--contract", "workspace", command=command) as served:
+            stranger.request.get(new_link(served), max_redirects=0)
+            stranger.goto(f"{served.url}/settings")
+            with other_window.expect_response("**/ui_state_update"):
+                other_window.goto(f"{served.url}/audit")
+            model.script += [[use("view_screen"), use("navigate", route="/audit?outcome=ok")], [say("There.")]]
+            button(stranger, "Assistant").click()
+            field(stranger, "Your message").fill("What is this?")
+            stranger.keyboard.press("Enter")
+            stranger.wait_for_url(f"{served.url}/audit?outcome=ok")
+            expect(other_window.locator("#chat-log")).to_contain_text("There.")
+            assert results(model.chats[-1])[0]["route"] == "/settings"
+            assert other_window.url == f"{served.url}/audit"
+            stranger.evaluate("sessionStorage.clear()")

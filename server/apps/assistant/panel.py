@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from troth.contract.documents.values import JsonObject
-from troth.server import Panel, Refusal, Server, View
+from troth.server import Data, Panel, Refusal, Server, View
+from troth.server.apps.assistant.asking import note_asking
 from troth.server.apps.assistant.chat import Chat
 from troth.server.apps.assistant.provider import setup_advice
 from troth.server.apps.assistant.turn import Turn
@@ -27,7 +28,13 @@ async def _ask(server: Server, request: JsonObject) -> None:
     if advice := setup_advice():
         raise Refusal("no-model", advice)
     turn, text = _message_in(request)
-    if await server.write(lambda data: Chat(data).begin(turn, text)):
+
+    def begin(data: Data) -> bool:
+        if (is_new := Chat(data).begin(turn, text)) and "screen" in request:
+            note_asking(data, turn, request["screen"])
+        return is_new
+
+    if await server.write(begin):
         # The turn outlives the request, so the owner, or the assistant, can move to another page meanwhile.
         _running.add(task := asyncio.create_task(Turn(server, turn).run()))
         task.add_done_callback(_running.discard)

@@ -15,12 +15,13 @@ from troth.generated.workspace import (
     Settings,
 )
 from troth.server import Call, Refusal
-from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SCREEN, SETTINGS, pending_navigation
+from troth.server.apps.assistant.asking import asked_from, note_led
+from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SCREEN, SETTINGS, Windows, pending_navigation
 
 
 def view_screen(_request: Nothing, call: Call) -> Screen:
-    record, pending = call.collection(SCREEN).get(ONLY), pending_navigation(call.collection(NAVIGATION))
-    seen = record.value if record else {}
+    seen = asked_from(call) or Windows(call.collection(SCREEN)).foremost() or {}
+    pending = pending_navigation(call.collection(NAVIGATION))
     age = datetime.fromisoformat(call.now) - datetime.fromisoformat(seen["at"]) if seen else None
     return Screen(
         ok=True,
@@ -33,17 +34,20 @@ def view_screen(_request: Nothing, call: Call) -> Screen:
 
 
 def navigate(request: Navigation, call: Call) -> Done:
-    call.collection(NAVIGATION).put({"id": ONLY, "route": request.route, "at": call.now})
+    turn = asking["turn"] if (asking := asked_from(call)) else None
+    call.collection(NAVIGATION).put({"id": ONLY, "route": request.route, "at": call.now, "turn": turn})
     return Done(ok=True)
 
 
 def ui_state_update(request: ScreenReport, call: Call) -> ScreenReported:
-    call.collection(SCREEN).put({"id": ONLY, "route": request.route, "selection": request.selection, "at": call.now})
+    Windows(call.collection(SCREEN)).note(call.arguments, call.now)
     pending = pending_navigation(navigation := call.collection(NAVIGATION))
-    taken = pending is not None and pending["id"] == request.follow
-    if taken:
-        navigation.delete(ONLY)
-    return ScreenReported(ok=True, follow=taken)
+    if pending is None or pending["id"] != request.follow:
+        return ScreenReported(ok=True, follow=False)
+    navigation.delete(ONLY)
+    if pending["turn"] and request.stay is not True:
+        note_led(call, pending["turn"], pending["route"])
+    return ScreenReported(ok=True, follow=True)
 
 
 def workspace_settings_update(_request: Settings, call: Call) -> Done:

@@ -4,6 +4,7 @@ import { freshId, post } from "/static/calls.js";
 import { redraw } from "/static/live.js";
 import { commands } from "/static/main.js";
 import { explain } from "/static/notices.js";
+import { askingFromHere } from "/static/workspace/screen.js";
 
 const OPEN = "chat-open";
 const UNSENT = "chat-unsent";
@@ -41,7 +42,7 @@ async function ask() {
   if (!text.trim()) return;
   if (sending?.text !== text) sending = { id: freshId(), text };
   const sent = sending;
-  if (!(await request("ask", sent)) || sending !== sent) return;
+  if (!(await request("ask", { ...sent, screen: askingFromHere(sent.id) })) || sending !== sent) return;
   sending = null;
   // Whatever was typed meanwhile stays.
   if (field.value.startsWith(text)) field.setRangeText("", 0, text.length);

@@ -1,48 +1,66 @@
 // Tell agents where the owner is looking, and go where one of them asks.
 
-import { call } from "/static/calls.js";
+import { call, freshId } from "/static/calls.js";
 import { holdsUnsaved } from "/static/fields.js";
 import { commands } from "/static/main.js";
 
 const HEARTBEAT_MS = 60000;
 const LONGEST_ROUTE = 2000;
+const REPORT = "ui_state_update";
+const ASKED = "asked-the-assistant";
 const LED = "led-by-an-agent";
 
 /** Whether an agent brought this page up, and not the owner. */
 export const wasLed = Boolean(sessionStorage.getItem(LED));
 sessionStorage.removeItem(LED);
 
+let windowId = freshId();
 let selected = null;
 let taken = null;
 let latest = Promise.resolve();
 
-/** Reports go one at a time, so that the last to arrive is the last that was true. */
-function report(follow) {
-  if (document.hidden) return Promise.resolve({});
-  return (latest = latest.then(() => {
-    const selection = selected?.isConnected ? [JSON.parse(selected.dataset.item)] : [];
-    const route = (location.pathname + location.search).slice(0, LONGEST_ROUTE);
-    return call("ui_state_update", { route, selection, ...(follow && { follow }) });
-  }));
+function screen() {
+  const selection = selected?.isConnected ? [String(JSON.parse(selected.dataset.item))] : [];
+  return { route: (location.pathname + location.search).slice(0, LONGEST_ROUTE), selection };
 }
 
-function select(item) {
+/** What this tab shows, to go with a message to the assistant. Only this tab follows that turn's navigation. */
+export function askingFromHere(turn) {
+  sessionStorage.setItem(ASKED, turn);
+  return screen();
+}
+
+/** Reports go one at a time, so that the last to arrive is the last that was true. */
+function report(state, more = {}) {
+  if (document.hidden) return Promise.resolve({});
+  return (latest = latest.then(() => call(REPORT, { ...screen(), window: windowId, state, ...more })));
+}
+
+/** Only a request with `keepalive` outlives its page. */
+function reportClosing() {
+  const body = JSON.stringify({ ...screen(), window: windowId, state: "closed" });
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body, keepalive: true };
+  fetch(`/api/actions/${REPORT}`, request).catch(() => {});
+}
+
+function select(item, state = "used") {
   if (item === selected) return;
   selected?.removeAttribute("data-current");
   selected = item;
   item?.setAttribute("data-current", "");
-  report();
+  report(state);
 }
 
 async function followNavigation() {
   const notice = document.getElementById("navigation");
   if (!notice || notice.dataset.id === taken || document.hidden) return;
-  notice.hidden = !holdsUnsaved(document.body);
-  if (!notice.hidden) return;
-  const { id, route } = notice.dataset;
+  const { id, route, turn } = notice.dataset;
+  const isForThisTab = !turn || turn === sessionStorage.getItem(ASKED);
+  notice.hidden = !(isForThisTab && holdsUnsaved(document.body));
+  if (!isForThisTab || !notice.hidden) return;
   taken = id;
   // The server gives it to one page only.
-  if (!(await report(id)).follow || holdsUnsaved(document.body)) return;
+  if (!(await report("idle", { follow: id })).follow || holdsUnsaved(document.body)) return;
   sessionStorage.setItem(LED, "yes");
   location.assign(route);
 }
@@ -50,7 +68,7 @@ async function followNavigation() {
 commands.stay = () => {
   const notice = document.getElementById("navigation");
   notice.hidden = true;
-  report((taken = notice.dataset.id));
+  report("used", { follow: (taken = notice.dataset.id), stay: true });
 };
 
 for (const type of ["click", "focusin"]) {
@@ -58,14 +76,21 @@ for (const type of ["click", "focusin"]) {
 }
 document.addEventListener("redrawn", () => {
   // An item that moved to another list is a new element, and one that left the page is no longer selected.
-  if (selected && !selected.isConnected) select(document.getElementById(selected.id));
+  if (selected && !selected.isConnected) select(document.getElementById(selected.id), "idle");
   followNavigation();
 });
-document.addEventListener("visibilitychange", () => report());
-setInterval(report, HEARTBEAT_MS);
+document.addEventListener("visibilitychange", () => report("used"));
+addEventListener("focus", () => report("used"));
+addEventListener("pagehide", reportClosing);
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  windowId = freshId();
+  report("used");
+});
+setInterval(() => report("idle"), HEARTBEAT_MS);
 
 const named = document.querySelector("[data-selected]");
 named?.focus({ preventScroll: true });
 named?.scrollIntoView({ block: "nearest" });
 if (named) select(named);
-else report();
+else report("used");
