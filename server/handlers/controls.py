@@ -5,6 +5,7 @@ from typing import ClassVar, get_args
 
 from troth.contract.documents.values import JsonObject
 from troth.contract.format.manifest import Scope
+from troth.server.handlers import subjects
 from troth.server.handlers.approvals import Approvals
 from troth.server.handlers.callers import AGENTS, Role
 from troth.server.handlers.catalog import SERVER_STATE
@@ -48,6 +49,10 @@ class Controls:
         return not StoredCollection(self._transaction.connection, *address).has(f"{caller} {scope.name}")
 
     def grant(self, caller: str, scope: str, *, granted: bool) -> None:
+        self._transaction.effects.subjects += [
+            {"scope granted" if granted else "scope withheld": scope},
+            {"caller": caller},
+        ]
         if granted:
             self._withheld.delete(f"{caller} {scope}")
         else:
@@ -57,9 +62,16 @@ class Controls:
         return tokens.listed(self._transaction.connection)
 
     def audit(
-        self, limit: int, where: Mapping[str, str] | None = None, *, item_id: str = "", before: str = ""
+        self, limit: int, where: Mapping[str, str] | None = None, *, item_id: str = "", before: str = "", kind: str = ""
     ) -> list[JsonObject]:
-        return audit_rows.newest(self._transaction.connection, limit, where or {}, item_id, before)
+        """Each row has `subjects`, with a `kind` and a `name`, and their names alone as `ids`."""
+        kinds = subjects.own_kinds(each.contract for each in self._transaction.setting.spaces.values())
+        about = audit_rows.About(item_id, kind, [tool for tool, own in kinds.items() if own == kind])
+        rows = audit_rows.newest(self._transaction.connection, limit, where or {}, about, before)
+        for row in rows:
+            row["subjects"] = [subjects.as_subject(each, kinds.get(row["action"], "")) for each in row["ids"]]
+            row["ids"] = [each.name for each in row["subjects"]]
+        return rows
 
     @property
     def _withheld(self) -> Collection:

@@ -13,3 +13,5 @@ class Effects:
     unindexed: dict[Address, tuple[Definition, int]] = field(default_factory=dict)
     """How many items it added to the backlog of an index, or found there."""
     has_cleared: bool = False
+    subjects: list[dict[str, str]] = field(default_factory=list)
+    """What its audit row names besides the items that its tool declares."""

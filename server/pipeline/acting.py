@@ -43,14 +43,10 @@ class Act:
 
     def begin(self, *, is_audited: bool) -> None:
         """In the call's own transaction."""
-        call, caller = self._call, self._call.caller
+        call = self._call
         if is_audited:
             self._audit_row = audit_rows.add(call.transaction.connection, self._entry.row("unknown", permanent=True))
-        who = {"caller": caller.role, "token": caller.token}
-        what = {"tool": self._name, "arguments": call.arguments, "auditRow": self._audit_row}
-        was_approved = call.tool.requires_confirmation and not caller.is_owner
-        showing = {"wasApproved": was_approved, "isShownByItsApp": caller.is_owner and bool(self._outside.settle)}
-        call.controls.external_calls.begin(call.id, who | what | showing)
+        _begin(call, self._audit_row, is_shown_by_its_app=call.caller.is_owner and bool(self._outside.settle))
 
     async def outcome(self, transactions: Transactions) -> Outcome:
         """It is stored even if the caller is gone by then."""
@@ -107,6 +103,21 @@ class Act:
             logs.failure(self._name, error)
             return "answered", None
         return ("done", None) if reason is None else ("failed", str(reason))
+
+
+def record_answer(call: Call, outcome: Outcome) -> str:
+    """Of an external call whose handler acted by itself, without an `Outside`. Gives its audit row's reason."""
+    _begin(call, None, is_shown_by_its_app=False)
+    call.controls.external_calls.end(call.id, "answered", outcome.body)
+    return _declared_words(call.tool, outcome.body)
+
+
+def _begin(call: Call, audit_row: int | None, *, is_shown_by_its_app: bool) -> None:
+    who = {"caller": call.caller.role, "token": call.caller.token}
+    what = {"tool": call.tool.name, "arguments": call.arguments, "auditRow": audit_row}
+    was_approved = call.tool.requires_confirmation and not call.caller.is_owner
+    showing = {"wasApproved": was_approved, "isShownByItsApp": is_shown_by_its_app}
+    call.controls.external_calls.begin(call.id, who | what | showing)
 
 
 def _declared_words(tool: Tool, result: JsonObject) -> str:

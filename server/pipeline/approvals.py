@@ -31,5 +31,7 @@ def use_or_request(call: Call, fingerprint: bytes, precheck: Callable[[Call], No
         case None:
             precheck(call)
             approvals.request(approval_id, caller, call.tool.name, call.arguments)
+        case _:
+            approvals.ask_again(approval_id, caller)
     message = "Nothing was done. The owner has been asked; once they approve, send exactly this request again."
     return Refusal(CONFIRMATION_REQUIRED, message)

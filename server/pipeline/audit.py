@@ -12,6 +12,7 @@ from troth.server.clock import timestamp
 from troth.server.codec import encoded
 from troth.server.failures import StoreError
 from troth.server.handlers.callers import Caller
+from troth.server.handlers.subjects import Stored
 from troth.server.storage import audit_rows
 from troth.server.storage.audit_rows import Result, Row
 from troth.server.storage.store import Store
@@ -28,7 +29,7 @@ class Entry:
 
     action: str
     caller: Caller
-    ids: Sequence[str] = ()
+    ids: Sequence[Stored] = ()
     at: str = field(default_factory=timestamp)
     started: float = field(default_factory=time.perf_counter)
     last_row: Row | None = None

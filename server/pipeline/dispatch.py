@@ -11,13 +11,14 @@ from troth.contract.format.manifest import Contract, Tool
 from troth.contract.validation.verdict import Judgement, judge
 from troth.server import logs
 from troth.server.failures import Denial, KeyTooLong, Refusal, SetupError, StoreError
+from troth.server.handlers import subjects
 from troth.server.handlers.call import Call, Outside
 from troth.server.handlers.callers import Caller
 from troth.server.handlers.saving import save
 from troth.server.handlers.server import Outcome
 from troth.server.handlers.transaction import Setting, Transaction
 from troth.server.pipeline import approvals, guarantees, scopes
-from troth.server.pipeline.acting import Act
+from troth.server.pipeline.acting import Act, record_answer
 from troth.server.pipeline.audit import AuditLog, Entry
 from troth.server.pipeline.handler import Handler
 from troth.server.pipeline.loading import Served
@@ -112,7 +113,7 @@ class Pipeline:
         entry = Entry(action.tool.name, caller)
         try:
             _, arguments, spelled = await self._admitted(action, arguments, caller, is_large)
-            entry.ids = _ids_named(action.tool, arguments)
+            entry.ids = subjects.named_by(action.contract, action.tool, arguments)
 
             def call_in(transaction: Transaction) -> Call:
                 scopes.require(transaction, caller, action.tool.scope)
@@ -210,11 +211,14 @@ def _guarded(action: Action, call: Call, entry: Entry) -> Outcome | Act:
     outcome = result.unknown if isinstance(result, Act) else result
     save(call.transaction)
     receipt.save(connection, outcome)
-    entry.ids = entry.ids or _ids_made(action.tool, outcome.body)
+    made = [] if any(isinstance(each, str) for each in entry.ids) else subjects.made_by(action.tool, outcome.body)
+    entry.ids = [*made, *entry.ids, *call.transaction.effects.subjects]
     if isinstance(result, Act):
         result.begin(is_audited=_is_audited(action.tool, call.caller))
-    elif _is_audited(action.tool, call.caller):
-        audit_rows.save(connection, entry.row("ok", permanent=True))
+        return result
+    reason = record_answer(call, outcome) if action.tool.effect == "external" else ""
+    if _is_audited(action.tool, call.caller):
+        audit_rows.save(connection, entry.row("ok", reason, permanent=True))
     return result
 
 
@@ -230,13 +234,3 @@ def _handled(action: Action, call: Call) -> Outcome | Outside:
 def _is_audited(tool: Tool, caller: Caller) -> bool:
     """All but what the owner's pages do by themselves: their reads, and their reports of the screen."""
     return caller.surface != "page" or (tool.effect != "read" and tool.audited)
-
-
-def _ids_named(tool: Tool, arguments: JsonObject) -> list[str]:
-    if tool.writes:
-        return [str(each) for each in map(tool.writes.id.get, tool.writes.items.get(arguments)) if each is not None]
-    return [each for reads in tool.reads if reads.by_ids for each in reads.by_ids.get(arguments) or ()]
-
-
-def _ids_made(tool: Tool, result: JsonObject) -> list[str]:
-    return list(map(str, tool.writes.ids.values(result))) if tool.writes and tool.writes.ids else []

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.pages.owner import button, calls_of, toast
-from tests.support.activities import code, fresh
+from tests.support.activities import code, fresh, task
 
 _CLICK_AGAIN = """() => document.addEventListener("redrawn", function again() {
   if (document.querySelectorAll(".approval").length > 1) return;
@@ -25,12 +25,25 @@ def test_an_open_page_shows_the_exact_arguments_and_approves_only_those(page, vi
     asked = {"requestId": fresh(), "why": "<b>For the van</b>\u202e"}
     assert code(agent.call("open_gate", asked)) == "confirmation-required"
     expect(page).to_have_title("(1) Home · Troth")
-    shown = page.locator(".approval pre").text_content()
-    assert (json.loads(shown), "\u202e" in shown) == (asked, False)
+    expect(page.locator(".approval dt")).to_have_text(["Why", "Request id"])
+    expect(page.locator(".approval dd")).to_have_text(["<b>For the van</b>U+202E", asked["requestId"]])
     button(page, "Approve").click()
     expect(page.locator(".approval")).to_have_count(0)
     assert code(agent.call("open_gate", asked | {"why": "Another"})) == "confirmation-required"
     assert agent.call("open_gate", asked) == {"ok": True}
+
+
+def test_an_approval_arrives_in_view_on_a_scrolled_page_even_if_the_panel_was_folded(page, visit, agent):
+    agent.publish(*(task() for _ in range(15)))
+    visit()
+    page.locator("[data-item]").last.scroll_into_view_if_needed()
+    agent.call("open_gate", {"requestId": fresh(), "why": "For the van"})
+    expect(page.get_by_text("For the van")).to_be_in_viewport()
+    page.get_by_text("Waiting for your approval").click()
+    expect(page.get_by_text("For the van")).to_be_hidden()
+    agent.call("open_gate", {"requestId": fresh(), "why": "For the bins"})
+    expect(page.get_by_text("For the van")).to_be_in_viewport()
+    assert page.evaluate("scrollY") > 500
 
 
 def test_a_denied_call_is_forbidden_and_the_others_wait_on(page, visit, agent):
@@ -63,7 +76,7 @@ def test_the_page_asks_the_owner_before_its_own_call(page, visit):
     dialog = page.get_by_role("dialog", name="Go ahead with open_gate")
     for answer in ("Cancel", "Go ahead"):
         button(page, "Open the gate").click()
-        expect(dialog).to_contain_text(r"For the van\u202e\udb40\udc41")
+        expect(dialog).to_contain_text("WhyFor the vanU+202E U+E0041")
         expect(button(dialog, "Cancel")).to_be_focused()
         assert calls == []
         button(dialog, answer).click()

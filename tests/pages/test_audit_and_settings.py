@@ -28,7 +28,7 @@ def test_the_audit_log_filters_pages_and_expands(page, visit, agent):
 
     expect(rows.last.get_by_text("Took")).to_be_hidden()
     rows.last.locator("summary").click()
-    link(rows.last, '"t0"').click()
+    link(rows.last, 'activities "t0"').click()
     expect(field(page, "Item id")).to_have_value("t0")
     expect(rows.filter(has_text=PUBLISH)).to_have_count(1)
 

@@ -1,6 +1,5 @@
 """/mail and the assistant, in a browser, with real mail servers and a scripted model behind them."""
 
-import json
 import re
 
 import pytest
@@ -99,7 +98,7 @@ def test_the_assistant_replies_to_the_open_thread_once_the_owner_approves_those_
     propose_a_reply(world.model)
     ask(page, "Say yes to this")
     expect(page.locator("#chat-state")).to_have_text("Waiting for your approval.")
-    shown = json.loads(page.locator(".approval pre").inner_text())
+    shown = dict(zip(("action", "to", "subject", "body"), page.locator(".approval dd").all_inner_texts(), strict=False))
     assert (shown["to"], shown["subject"]) == ("Ann at home <home@example.org>", "Re: Sunday")
     assert world.smtp.sign_ins == []
 

@@ -142,4 +142,4 @@ class Trail:
 
 def forget_waiting_calls(db):
     """Only so many may wait, so tests that share a store make room."""
-    sql(db, "DELETE FROM items WHERE contract = 'workspace' AND collection = 'approvals'")
+    sql(db, "DELETE FROM items WHERE contract = 'workspace' AND collection IN ('approvals', 'external_calls')")

@@ -1,24 +1,56 @@
-// When the waiting approvals change, another may slide under the pointer. So for a moment none can be approved.
+// Bring new approvals and failures into view, and keep a click from approving what has only just come under it.
+
+import { post } from "/static/calls.js";
+import { redraw } from "/static/live.js";
+import { commands } from "/static/main.js";
+import { explain, toast } from "/static/notices.js";
 
 const PAUSE_MS = 1000;
 
-const listed = () => [...document.querySelectorAll(".approval")].map((each) => each.id).join();
+const idsOf = (selector) => [...document.querySelectorAll(`#approvals ${selector}`)].map((each) => each.id);
 
-let known = listed();
+let waiting = idsOf(".approval").join();
+let news = idsOf("[data-news]");
 let pause = null;
 
-function mark() {
+function markPaused() {
   for (const button of document.querySelectorAll(".approval .primary")) button.ariaDisabled = pause ? "true" : null;
 }
 
-document.addEventListener("redrawn", () => {
-  if (known !== listed()) {
-    known = listed();
-    clearTimeout(pause);
-    pause = setTimeout(() => {
-      pause = null;
-      mark();
-    }, PAUSE_MS);
-  }
-  mark();
+function pauseIfChanged() {
+  if (waiting === idsOf(".approval").join()) return;
+  waiting = idsOf(".approval").join();
+  clearTimeout(pause);
+  pause = setTimeout(() => {
+    pause = null;
+    markPaused();
+  }, PAUSE_MS);
+}
+
+function unfoldForNews() {
+  const known = news;
+  news = idsOf("[data-news]");
+  if (news.some((id) => !known.includes(id))) document.getElementById("approvals").open = true;
+}
+
+// What the keyboard reaches must not be scrolled to behind the panel.
+const covering = new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.scrollPaddingTop = target.offsetHeight ? `${target.offsetHeight + 16}px` : "";
 });
+
+function update() {
+  pauseIfChanged();
+  markPaused();
+  unfoldForNews();
+  const panel = document.getElementById("approvals");
+  if (panel) covering.observe(panel);
+}
+
+commands.dismissOutcome = async ({ dataset: { id } }) => {
+  const body = await post("/approvals/dismiss", { id });
+  if (body.ok) redraw();
+  else toast(explain(body.error));
+};
+
+document.addEventListener("redrawn", update);
+update();
