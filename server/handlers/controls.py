@@ -49,8 +49,10 @@ class Controls:
         return not StoredCollection(self._transaction.connection, *address).has(f"{caller} {scope.name}")
 
     def grant(self, caller: str, scope: str, *, granted: bool) -> None:
+        # Any other name is only somebody's text, which an audit row never holds.
+        named = scope if scope in self._scope_names() else "(not served)"
         self._transaction.effects.subjects += [
-            {"scope granted" if granted else "scope withheld": scope},
+            {"scope granted" if granted else "scope withheld": named},
             {"caller": caller},
         ]
         if granted:
@@ -72,6 +74,10 @@ class Controls:
             row["subjects"] = [subjects.as_subject(each, kinds.get(row["action"], "")) for each in row["ids"]]
             row["ids"] = [each.name for each in row["subjects"]]
         return rows
+
+    def _scope_names(self) -> set[str]:
+        spaces = self._transaction.setting.spaces.values()
+        return {tool.scope.name for space in spaces for tool in space.contract.tools.values()}
 
     @property
     def _withheld(self) -> Collection:

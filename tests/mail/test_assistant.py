@@ -226,6 +226,8 @@ def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, 
         Panel(client).start()
         eventually(lambda: waiting_for(served.db, arguments))
         doomed.process.kill()
+    assert with_data(served.db, app, lambda data: data.controls.approvals.waiting())[0]["askerHasEnded"]
+    assert with_data(served.db, app, lambda data: Chat(data).state) is None
     panel.post("stop")
     assert approvals(served.db) == []
 

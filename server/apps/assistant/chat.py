@@ -40,7 +40,10 @@ class Chat:
     @property
     def state(self) -> State | None:
         record = self._turn.get(_ONLY)
-        return record.value["state"] if record and record.value["at"] > timestamp(-_SILENCE) else None
+        if not record or record.value["at"] <= timestamp(-_SILENCE):
+            return None
+        asked = (each for each in (*self._approvals.waiting(), *self._approvals.unused()) if each["caller"] == CALLER)
+        return None if any(each["askerHasEnded"] for each in asked) else record.value["state"]
 
     def is_current(self, turn: str) -> bool:
         record = self._turn.get(_ONLY)
