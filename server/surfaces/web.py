@@ -24,7 +24,8 @@ from troth.server.surfaces.delivery import Delivery
 from troth.server.surfaces.exposure import Exposure
 from troth.server.surfaces.mcp import mcp_server
 from troth.server.surfaces.mcp_http import McpOverHttp
-from troth.server.surfaces.pages.routes import page_routes
+from troth.server.surfaces.pages.errors import ErrorPages
+from troth.server.surfaces.pages.routes import apps_in_menu_order, page_routes
 from troth.server.surfaces.pages.signing_in import Gate
 from troth.server.surfaces.splicing import Splicing
 
@@ -96,4 +97,5 @@ def web_app(pipeline: Pipeline, exposure: Exposure, page_bytes: int, on_ready: C
         # Around Starlette's layers, which a call has no use for.
         await (mcp if scope.get("path") in MCP_PATHS else others)(scope, receive, send)
 
-    return Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline, public_paths)
+    admitted = Access(Delivery(routed) if pipeline.has_waits else routed, exposure, pipeline, public_paths)
+    return ErrorPages(admitted, [page for app in apps_in_menu_order(pipeline) for page in app.pages])

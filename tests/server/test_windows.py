@@ -17,7 +17,7 @@ def after(db, reports):
         windows = Windows(screen := data.collection(SCREEN))
         for name, state, ago in reports:
             report = {"window": name, "state": state, "route": f"/{name}", "selection": []}
-            windows.note(report, timestamp(timedelta(seconds=-ago)))
+            windows.note(report, timestamp(timedelta(seconds=-ago)), [])
         return windows.foremost()["id"], len(screen.all())
 
     return with_data(db, app, note_all)

@@ -16,6 +16,7 @@ from troth.generated.workspace import (
 )
 from troth.server import Call, Refusal
 from troth.server.apps.assistant.asking import asked_from, note_led
+from troth.server.apps.workspace.destinations import pages_served, require_served
 from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SCREEN, SETTINGS, Windows, pending_navigation
 
 
@@ -34,13 +35,14 @@ def view_screen(_request: Nothing, call: Call) -> Screen:
 
 
 def navigate(request: Navigation, call: Call) -> Done:
+    require_served(call, request.route)
     turn = asking["turn"] if (asking := asked_from(call)) else None
     call.collection(NAVIGATION).put({"id": ONLY, "route": request.route, "at": call.now, "turn": turn})
     return Done(ok=True)
 
 
 def ui_state_update(request: ScreenReport, call: Call) -> ScreenReported:
-    Windows(call.collection(SCREEN)).note(call.arguments, call.now)
+    Windows(call.collection(SCREEN)).note(call.arguments, call.now, pages_served(call))
     pending = pending_navigation(navigation := call.collection(NAVIGATION))
     if pending is None or pending["id"] != request.follow:
         return ScreenReported(ok=True, follow=False)

@@ -1,5 +1,6 @@
 """Where the owner is looking, and where an agent would like them to look."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from troth.contract.documents.values import JsonObject
@@ -22,14 +23,15 @@ class Windows:
     def __init__(self, screen: Collection) -> None:
         self._screen = screen
 
-    def note(self, report: JsonObject, now: str) -> None:
+    def note(self, report: JsonObject, now: str, pages: Sequence[str]) -> None:
+        """`pages` has the paths that the window's server has pages at."""
         known = self._screen.get(window := report.get("window", ONLY))
         # Its goodbye may overtake an earlier report.
         if known and window != ONLY and _is_closed(known.value):
             return
         state = report.get("state", "used")
         used_at = _used_at(known.value) if known and state != "used" else now
-        seen = {"route": report["route"], "selection": report["selection"], "at": now}
+        seen = {"route": report["route"], "selection": report["selection"], "at": now, "pages": list(pages)}
         others = sorted((each.value for each in self._screen.all() if each.id != window), key=_claim, reverse=True)
         for each in [other for other in others if _is_closed(other) == (state == "closed")][_MOST_KEPT - 1 :]:
             self._screen.delete(each["id"])
@@ -38,6 +40,11 @@ class Windows:
     def foremost(self) -> JsonObject | None:
         """The one that the owner is likeliest to mean."""
         return max((each.value for each in self._screen.all()), key=_claim, default=None)
+
+    def pages_within_reach(self) -> set[str]:
+        """The paths of the pages that are served to the foremost window, if it is open."""
+        window = self.foremost()
+        return set(window.get("pages", ())) if window and not _is_closed(window) else set()
 
 
 def _claim(window: JsonObject) -> tuple[bool, bool, str]:

@@ -14,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from troth.server.failures import SetupError, StoreError
+from troth.server.handlers.app import App
 from troth.server.handlers.callers import Caller
 from troth.server.handlers.catalog import SERVER_STATE
 from troth.server.handlers.credentials import is_revoked
@@ -27,10 +28,14 @@ from troth.server.surfaces.pages.rendering import HEADERS
 from troth.server.surfaces.pages.signing_in import Endpoint, Gate
 
 
-def page_routes(pipeline: Pipeline, gate: Gate, taken: Set[str]) -> list[BaseRoute]:
+def apps_in_menu_order(pipeline: Pipeline) -> list[App]:
     # The server's own pages end the menu.
     spaces = sorted(pipeline.spaces.values(), key=lambda each: each.contract.name == SERVER_STATE)
-    apps = [app for space in spaces for app in space.apps]
+    return [app for space in spaces for app in space.apps]
+
+
+def page_routes(pipeline: Pipeline, gate: Gate, taken: Set[str]) -> list[BaseRoute]:
+    apps = apps_in_menu_order(pipeline)
     frame = Frame(pipeline, apps, gate.exposure)
     routes = [
         Route("/events", gate.for_owner(_events(pipeline))),
