@@ -48,9 +48,8 @@ class ErrorPages:
 def _is_from_browser(scope: Scope) -> bool:
     # Some HTTP libraries accept HTML by default, but no browser sends a token.
     headers = first_headers(scope)
-    return "text/html" in headers.get("accept", "") and not headers.get("authorization", "").lower().startswith(
-        "bearer"
-    )
+    has_token = headers.get("authorization", "").lower().startswith("bearer")
+    return "text/html" in headers.get("accept", "") and not has_token
 
 
 def _begins_raw_error(message: Message) -> bool:
