@@ -50,7 +50,7 @@ def test_acting_on_one_activity_of_a_conversation_leaves_the_other_alone(page, v
     agent.publish(drafted("sunday"), drafted("keys", "Under the pot.", sources=[message(messageId="m42")]))
     before = agent.item("keys")
     visit("/messages")
-    expect(page.locator("#conversations > section")).to_have_count(1)
+    expect(page.locator(".conversation")).to_have_count(1)
     button(card(page, "sunday"), "Clear draft").click()
     button(card(page, "sunday"), "Dismiss").click()
     expect(card(page, "sunday").locator(".state")).to_have_text("Dismissed")

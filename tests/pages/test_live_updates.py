@@ -35,7 +35,7 @@ def test_the_empty_page_shows_how_to_connect_stores_nothing_and_does_not_hold_up
     page = stranger
     with running(tmp_path / "troth.db") as (served, agent):
         page.goto(new_link(served))
-        expect(page.locator("#welcome")).to_contain_text(f"troth connect codex --url {served.mcp_url}")
+        expect(page.locator("#connect")).to_contain_text(f"troth connect codex --url {served.mcp_url}")
         assert (agent.read()["revision"], agent.stored()) == (0, [])
         field(page, "New task").fill("Half a thou")
         agent.publish(task("hose"))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import FOCUS, button, card, drafted, link, new_link, running, section
+from tests.pages.owner import FOCUS, PHONE, button, card, drafted, field, link, new_link, running, section
 from tests.support.activities import PUBLISH, message, request, task
 
 
@@ -78,14 +78,37 @@ def test_search_reaches_the_oldest_item_in_any_script_and_case(page, full):
 
 def test_messages_pages_its_conversations_and_a_long_one(page, full, size):
     page.goto(f"{full.url}/messages")
-    expect(page.locator("#conversations > section")).to_have_count(50)
+    expect(page.locator(".conversation")).to_have_count(20)
     first = shown(page)
-    follow(page, link(page, f"{size // 4 - 5} more in this conversation"))
+    follow(page, link(page, f"{size // 4 - 3:,} more in this conversation"))
     newest = shown(page)
     follow(page, link(page, "Older"))
-    assert len({*newest, *shown(page)}) == 100
+    assert len({*newest, *shown(page)}) == 20
 
     page.goto(f"{full.url}/messages?page=2")
-    assert len(set(shown(page)) - set(first)) == 50
+    assert len(set(shown(page)) - set(first)) == 20
     page.goto(f"{full.url}/messages?activity=00002")
     expect(card(page, "00002")).to_be_in_viewport()
+
+
+def test_messages_is_a_few_screens_long_on_a_phone_and_a_folded_conversation_opens(page, full):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{full.url}/messages")
+    assert page.evaluate("document.documentElement.scrollHeight") < 7 * PHONE["height"]
+    last = page.locator(".conversation").last
+    expect(field(last, "Draft")).to_be_hidden()
+    last.get_by_role("heading", level=2).click()
+    expect(field(last, "Draft")).to_be_visible()
+
+
+@pytest.mark.parametrize("route", ["/", "/messages"])
+def test_after_a_search_the_results_are_two_tabs_away(page, full, route):
+    page.goto(full.url + route)
+    page.get_by_role("searchbox").fill("00003")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert shown(page) == ["00003"]
+    expect(page.locator("#results")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    expect(page.locator(".conversation :focus, [data-item] :focus")).to_have_count(1)

@@ -28,8 +28,8 @@ def update_activity(request: Update, call: Call) -> JsonObject:
         message = "a reply completes only when it has been sent, and nothing sends yet; dismiss it instead"
         raise Refusal("reply-not-sent", f"$.state: {message} [kind]")
 
-    kept = {name: text for name, text in known.extra.get("overrides", {}).items() if name not in reset}
-    extra, before = known.extra | {"overrides": kept | edits}, known.extra.get("state", "available")
+    extra = known.extra | {"overrides": inbox.overrides_after(known, edits, reset)}
+    before = known.extra.get("state", "available")
     if call.arguments.get("state", before) != before:
         extra |= {"state": request.state, "previous": before}
     call.collection().put(known.value, extra=extra)

@@ -1,6 +1,7 @@
 """An activity: a proposal, with the owner's state and edits beside it."""
 
 import hashlib
+from collections.abc import Sequence
 
 from troth.contract.documents.values import JsonObject, compact
 from troth.server import Index, Record
@@ -32,6 +33,15 @@ def effective(proposal: JsonObject, overrides: JsonObject) -> JsonObject:
     if "draft" in shown:
         shown["reply"] = shown["reply"] | {"draft": shown.pop("draft")}
     return shown
+
+
+def overrides_after(record: Record, edits: JsonObject, reset: Sequence[str]) -> JsonObject:
+    """A next action of the owner's that only repeats the title stands for having none, so it follows the title."""
+    before: JsonObject = record.extra.get("overrides", {})
+    kept = {name: text for name, text in before.items() if name not in reset}
+    if kept.get("nextAction") == (record.value | before)["title"]:
+        kept["nextAction"] = (record.value | kept | edits)["title"]
+    return kept | edits
 
 
 def answered(proposal: JsonObject) -> JsonObject:
