@@ -4,16 +4,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages.accessibility import assert_usable
-from tests.pages.owner import new_link
+from tests.pages.owner import link, new_link, until
 from tests.rooms.agents import FLAGS, over_stdio
 from tests.support.processes import serving
+from tests.support.wire import Api, http
+from troth.server.apps.rooms.room import split_at_mentions
 
 HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("rooms") / "troth.db", *FLAGS) as running:
+    with serving(tmp_path_factory.mktemp("rooms") / "troth.db", *FLAGS, "--contract", "workspace") as running:
         yield running
 
 
@@ -63,19 +65,67 @@ def test_a_waiter_that_is_killed_stops_being_shown_as_one(page, site):
     expect(page.locator("#member-ann .state")).to_have_text("online")
 
 
-def test_older_messages_hold_still_while_new_ones_arrive(page, site, agents):
-    room = agents.room("ann")
-    for number in range(52):
-        agents.say(room, "ann", str(number))
+def say_numbers(agents, room, numbers):
+    for each in numbers:
+        agents.say(room, "ann", str(each))
+
+
+def expect_numbers(page, newest, oldest):
+    expect(page.locator("#log .text")).to_have_text([str(each) for each in range(newest, oldest - 1, -1)])
+
+
+def test_older_and_newer_pages_hold_still_and_skip_nothing_while_messages_arrive(page, site, agents):
+    say_numbers(agents, room := agents.room("ann"), range(102))
     page.goto(f"{site.url}/rooms?room={room}")
-    expect(page.locator("#log > li")).to_have_count(50)
-    page.get_by_role("link", name="Older").click()
-    expect(page.locator("#log > li")).to_have_count(2)
-    agents.say(room, "ann", "New")
-    expect(page.locator("h1")).to_contain_text("53 messages")
-    expect(page.locator("#log .text")).to_have_text(["1", "0"])
-    page.get_by_role("link", name="Newest").click()
-    expect(page.locator("#log .text").first).to_have_text("New")
+    expect(link(page, "Newer")).to_have_count(0)
+    for bounds in ((51, 2), (1, 0)):
+        link(page.locator("#pager"), "Older").click()
+        expect_numbers(page, *bounds)
+    say_numbers(agents, room, [102])
+    expect(page.locator("h1")).to_contain_text("103 messages")
+    expect_numbers(page, 1, 0)
+    for name, bounds in (("Newer", (51, 2)), ("Newer", (101, 52)), ("Newest", (102, 53))):
+        link(page.locator("#upper-pager"), name).click()
+        expect_numbers(page, *bounds)
+
+
+def test_arrivals_wait_behind_a_link_while_the_owner_reads_further_down(page, site, agents):
+    say_numbers(agents, room := agents.room("ann"), range(50))
+    page.goto(f"{site.url}/rooms?room={room}")
+    (oldest := page.locator("#log > li").last).scroll_into_view_if_needed()
+    until(page, lambda: "top=" in page.url)
+    place = oldest.bounding_box()
+    say_numbers(agents, room, [50, 51])
+    expect(arrivals := link(page, "↑ 2 new messages")).to_be_in_viewport()
+    expect_numbers(page, 49, 0)
+    assert oldest.bounding_box() == place
+    arrivals.click()
+    expect_numbers(page, 51, 2)
+    expect(page.locator("#log > li").first).to_be_in_viewport()
+
+
+def test_an_agent_sees_which_room_or_message_is_selected(page, site, agents):
+    sent = agents.say(room := agents.room("ann", "bob"), "ann", "Ask @bob")
+    with http(site.url) as client:
+        for route, item in (("/rooms", room), (f"/rooms?room={room}", sent["messageId"])):
+            page.goto(site.url + route)
+            page.locator("mark", has_text="@bob").click()
+            until(page, lambda item=item: Api(client).call("view_screen", {})["selection"] == [item])
+
+
+@pytest.mark.parametrize(
+    ("text", "mentions"),
+    [
+        ("@ann, ask @not-here.", ["@ann", "@not-here"]),
+        ("Write to me@example.com, cc@ann", ["@ann"]),
+        ("確認して@bob", ["@bob"]),
+        ("@ and @@", []),
+    ],
+)
+def test_mentions_stand_out_and_mail_addresses_do_not(text, mentions):
+    pieces = split_at_mentions(text, {"ann"})
+    assert [piece for piece, is_mention in pieces if is_mention] == mentions
+    assert "".join(piece for piece, _ in pieces) == text
 
 
 def test_an_unknown_room_is_said_to_be_so(page, site):

@@ -44,10 +44,8 @@ def test_a_stdio_process_goes_by_the_pages_of_the_owners_window_and_not_by_its_o
         assert 'id="navigation"' not in owner.get("/settings").text
 
         Api(owner).call("ui_state_update", {"route": "/settings", "selection": [], "window": "one"})
-        assert [code(agent.call("navigate", {"route": each})) for each in ("/rooms", "/messages")] == [
-            None,
-            "not-found",
-        ]
+        assert code(agent.call("navigate", {"route": "/rooms"})) is None
+        assert code(agent.call("navigate", {"route": "/messages"})) == "not-found"
         assert 'data-route="/rooms"' in owner.get("/settings").text
 
 

@@ -1,9 +1,11 @@
 """The page at which the owner reads rooms."""
 
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from troth.contract.documents.values import JsonObject
-from troth.server import Page, Record, View
+from troth.server import Entry, Page, Record, View
 from troth.server.apps.rooms import room
 
 
@@ -14,28 +16,45 @@ def _summary(view: View, record: Record) -> JsonObject:
         "description": record.value.get("description"),
         "total": log.total().entries,
         "online": len(room.online_in(view, record.id)),
+        "split": partial(room.split_at_mentions, members={each.id for each in room.members_of(view, record.id)}),
         "last": next((each.value for each in log.newest(1)), None),
     }
 
 
-def _inside(view: View, name: str) -> dict[str, Any]:
-    waiters, log = view.waiters(name), view.log(room.MESSAGES, name)
-    members = [
+def _members(view: View, name: str) -> list[JsonObject]:
+    waiters = view.waiters(name)
+    return [
         {"name": each.id, "role": each.value.get("profile", {}).get("role")}
         | {"status": "waiting" if each.id in waiters else each.extra["status"]}
         for each in room.members_of(view, name)
     ]
+
+
+def _messages(view: View, name: str) -> dict[str, Any]:
+    """A page lies below the message `before`, or begins at the message `top`, so that arrivals do not shift it."""
+    log = view.log(room.MESSAGES, name)
     # A boundary that has been cleared away leads back to the newest messages.
-    before = log.position_of(view.query.get("before", ""))
-    found = log.newest(view.size + 1, before=before)
-    older = found[view.size - 1].value["id"] if len(found) > view.size else None
-    return {"members": members, "entries": found[: view.size], "older": older, "is_newest": before is None}
+    before, top = (log.position_of(view.query.get(each, "")) for each in ("before", "top"))
+    bound = before or (top and top + 1)
+    found = log.newest(view.size + 1, before=bound)
+    newer = list(islice(log.after(bound - 1), view.size + 1)) if bound else []
+
+    def below(entries: list[Entry], index: int) -> str:
+        return view.link(view.path, room=name, before=entries[index].value["id"] if len(entries) > view.size else None)
+
+    return {
+        "entries": found[: view.size],
+        "is_older": before is not None,
+        "newer_count": len(newer),
+        "newer": below(newer, view.size) if newer else None,
+        "older": below(found, view.size - 1) if len(found) > view.size else None,
+    }
 
 
 def _rooms(view: View) -> dict[str, Any]:
     records, wanted = room.all_rooms(view), view.query.get("room")
-    if selected := next((each for each in records if each.id == wanted), None):
-        return {"room": _summary(view, selected), **_inside(view, selected.id)}
+    if chosen := next((each for each in records if each.id == wanted), None):
+        return {"room": _summary(view, chosen), "members": _members(view, chosen.id), **_messages(view, chosen.id)}
     listed = [_summary(view, each) for each in records[view.start : view.end]]
     return {"room": None, "rooms": listed, "lost": bool(wanted), "has_more": len(records) > view.end}
 

@@ -1,6 +1,7 @@
 """How a room is stored: its members, its log of messages, and how far each waiter has read."""
 
 import re
+from collections.abc import Container
 
 from troth.contract.documents.values import JsonObject
 from troth.server import Data, Log, Record
@@ -16,6 +17,17 @@ _PUNCTUATION_FIRST = str.maketrans("_-", "\0\1")
 
 def mentions_in(text: str) -> list[str]:
     return list(dict.fromkeys(_MENTION.findall(text)))
+
+
+def split_at_mentions(text: str, members: Container[str]) -> list[tuple[str, bool]]:
+    """Its pieces, and whether each is a mention. Inside a word, as in a mail address, only a member's name is one."""
+    pieces, end = [], 0
+    for found in _MENTION.finditer(text):
+        before = text[found.start() - 1 : found.start()]
+        if found[1] in members or not (before.isascii() and before.isalnum()):
+            pieces += [(text[end : found.start()], False), (found[0], True)]
+            end = found.end()
+    return [*pieces, (text[end:], False)]
 
 
 def written_by(agent: str) -> str:
