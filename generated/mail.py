@@ -93,7 +93,8 @@ class Message(BaseModel):
     to: StrictStr
     cc: StrictStr
     date: Annotated[
-        StrictStr, Field(description='When the mail server received it, in RFC 3339')
+        StrictStr,
+        Field(description='When it was written, or else when it arrived, in RFC 3339'),
     ]
     unread: StrictBool
     text: StrictStr
@@ -124,13 +125,14 @@ class Reply(BaseModel):
             min_length=1,
         ),
     ]
-    action: Literal['draft', 'send']
+    action: Annotated[Literal['draft', 'send'], Field(title='Action')]
     to: Annotated[
         StrictStr,
         Field(
             description='Addresses with commas between, each like ann@example.org or Ann <ann@example.org>. One line of up to 2000 chars',
             max_length=2000,
             pattern='^[^\\x00-\\x1f\\x7f@]+@[^\\x00-\\x1f\\x7f]+$',
+            title='To',
         ),
     ]
     cc: Annotated[
@@ -139,6 +141,7 @@ class Reply(BaseModel):
             description='Like to. Up to 2000 chars',
             max_length=2000,
             pattern='^([^\\x00-\\x1f\\x7f@]+@[^\\x00-\\x1f\\x7f]+)?$',
+            title='Cc',
         ),
     ] = MISSING
     subject: Annotated[
@@ -148,17 +151,24 @@ class Reply(BaseModel):
             max_length=500,
             min_length=1,
             pattern='^[^\\x00-\\x1f\\x7f]*$',
+            title='Subject',
         ),
     ]
     body: Annotated[
         StrictStr,
-        Field(description='Plain text, 1-50000 chars', max_length=50000, min_length=1),
+        Field(
+            description='Plain text, 1-50000 chars',
+            max_length=50000,
+            min_length=1,
+            title='Message',
+        ),
     ]
     thread_id: Annotated[
         StrictStr | MISSING,
         Field(
             description='The thread to answer. Without in_reply_to, this answers its last message',
             pattern='^[1-9][0-9]{0,9}-[1-9][0-9]{0,9}$',
+            title='Thread',
         ),
     ] = MISSING
     in_reply_to: Annotated[
@@ -167,6 +177,22 @@ class Reply(BaseModel):
             description='The message_id of the message to answer, with its angle brackets. Up to 900 chars',
             max_length=900,
             pattern='^<[!-;=?-~]+>$',
+            title='In reply to',
+        ),
+    ] = MISSING
+    draft_id: Annotated[
+        StrictStr | MISSING,
+        Field(
+            description="For the owner's page alone: the draft to remove once this is sent or saved",
+            pattern='^[1-9][0-9]{0,9}-[1-9][0-9]{0,9}$',
+            title='Replaces draft',
+        ),
+    ] = MISSING
+    refuse_repeat: Annotated[
+        StrictBool | MISSING,
+        Field(
+            description='Send nothing while an earlier reply to the thread is under way or unknown, or if this one was sent in the last hour',
+            title='Stop if it repeats a reply',
         ),
     ] = MISSING
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.mail.world import running_world
+from tests.mail.world import forget_replies, running_world
 from tests.support.owner import forget_waiting_calls, signed_in
 from tests.support.wire import Api, McpHttp, http
 
@@ -53,6 +53,7 @@ def _served(_world, new_db):
 @pytest.fixture
 def served(_served, world):
     forget_waiting_calls(_served[0].db)
+    forget_replies(_served[0].db)
     return _served[0]
 
 

@@ -11,6 +11,8 @@ class _Passing(socketserver.BaseRequestHandler):
     def handle(self):
         relay, client, is_last = self.server, self.request, False
         with socket.create_connection(("127.0.0.1", relay.target)) as server, suppress(ConnectionError):
+            for each in (client, server):
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := (source := select.select([client, server], [], [])[0][0]).recv(2**16):
                 if source is client:
                     relay.sent += data

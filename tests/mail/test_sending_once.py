@@ -136,7 +136,7 @@ def test_resends_that_race_in_two_processes_send_one_message(world, served, agen
 
 
 @pytest.mark.parametrize(("command", "arrived"), [pytest.param("RCPT", 0, marks=pytest.mark.thorough), ("DATA", 1)])
-def test_after_a_kill_in_mid_send_another_process_says_unknown(world, served, agent, decided, command, arrived):
+def test_after_a_kill_in_mid_send_another_process_says_unknown(world, served, agent, owner, decided, command, arrived):
     smtp, arguments = world.smtp, decided()
     smtp.hold_at = command
     with world.serving(served.db) as doomed, http(doomed.url) as client, ThreadPoolExecutor(1) as pool:
@@ -146,6 +146,7 @@ def test_after_a_kill_in_mid_send_another_process_says_unknown(world, served, ag
         assert isinstance(sending.exception(PATIENCE), httpx2.TransportError)
     smtp.released.set()
 
+    eventually(lambda: 'aria-label="Unknown whether sent"' in owner.client.get("/mail").text)
     result = agent.call(REPLY, arguments)
     assert result["status"] == "unknown"
     assert [each["Message-ID"] for each in smtp.messages] == [result["message_id"]] * arrived

@@ -9,6 +9,7 @@ import pytest
 from tests.mail.dovecot import Dovecot, Mailbox, running_dovecot
 from tests.mail.model import Model, running_model
 from tests.mail.smtp import Smtp, running_smtp
+from tests.support.owner import sql
 from tests.support.processes import PATIENCE, serving
 
 
@@ -23,9 +24,11 @@ class World:
         return self.mailbox.environment(self.smtp.port) | self.model.environment()
 
     @contextmanager
-    def serving(self, db, *flags):
+    def serving(self, db, *flags, **settings):
+        """`settings` change the account's variables, each named without TROTH_MAIL_."""
+        changed = {f"TROTH_MAIL_{name}": value for name, value in settings.items()}
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in self.environment().items():
+            for name, value in (self.environment() | changed).items():
                 patch.setenv(name, value)
             # The model's client loads the trust store for each call, and the machine's is large.
             patch.setenv("SSL_CERT_FILE", str(self.dovecot.certificate))
@@ -44,6 +47,10 @@ class World:
             yield replace(self, mailbox=mailbox)
         self.smtp.released.set()
         assert self.model.faults == []
+
+
+def forget_replies(db):
+    sql(db, "DELETE FROM items WHERE collection IN ('replies', 'external_calls')")
 
 
 def eventually(find):

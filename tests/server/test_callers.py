@@ -20,8 +20,8 @@ from troth.server.handlers import callers
 from troth.server.pipeline.loading import run_file
 from troth.server.storage.store import Store
 
-CONFIRMED = {SEND, "send_copy", letters.REPLY}
-# These servers have no mail account, so a call that is let through ends in no-account.
+CONFIRMED = {SEND, "send_copy"}
+# These servers have no mail account, so a call that is let through ends in no-account, before any approval.
 MAIL = {letters.SEARCH, letters.READ, letters.REPLY}
 ROOM_READS = {PREFIX + each for each in ("list_rooms", "list_room_users", "get_messages", "get_status")}
 ROOM_CHANGES = ("create_room", "enter_room", "leave_room", "send_message", "wait_for_messages", "clear_room_messages")

@@ -3,6 +3,7 @@
 from troth.server import App
 from troth.server.apps.mail.account import VARIABLES
 from troth.server.apps.mail.pages import PAGES
+from troth.server.apps.mail.replies import REPLIES
 from troth.server.apps.mail.summaries import SUMMARIES
 
-app = App("mail", __file__, collections=[SUMMARIES], pages=PAGES, variables=VARIABLES)
+app = App("mail", __file__, collections=[REPLIES, SUMMARIES], pages=PAGES, variables=VARIABLES)

@@ -1,10 +1,12 @@
 """The tools of the mail contract. Each talks to the mail server after its transaction, so none holds the store."""
 
 import uuid
+from functools import partial
 
+from troth.contract.documents.values import JsonObject
 from troth.generated.mail import Drafted, Listed, Message, NotSent, Read, Reply, Search, Sent, Thread, Threads, Unknown
-from troth.server import Call, Outside, Refusal
-from troth.server.apps.mail import outbox, threads
+from troth.server import Call, Outside, Refusal, precheck
+from troth.server.apps.mail import drafts, outbox, replies, threads
 from troth.server.apps.mail.account import configured_account
 from troth.server.apps.mail.addresses import Address, parse_addresses
 from troth.server.apps.mail.composing import Letter
@@ -43,27 +45,48 @@ def gmail_read_thread(request: Read, _call: Call) -> Outside:
     return Outside(read)
 
 
+def _check_reply(_request: Reply, call: Call) -> None:
+    letter, given = _letter(call.arguments), call.arguments
+    # An approval would show only the id, and not the words that are to be deleted.
+    if "draft_id" in given and not call.caller.is_owner:
+        raise Refusal("invalid-input", "$.draft_id: is for the owner's page alone; leave it out [owner]")
+    if given.get("refuse_repeat") and given["action"] == "send":
+        replies.refuse_repeat(call, letter)
+
+
+@precheck(_check_reply)
 def gmail_reply(request: Reply, call: Call) -> Outside:
     account, given = configured_account(), call.arguments
-    message_id = f"<{uuid.uuid4().hex}@{account.address.mailbox.rpartition('@')[2]}>"
-    to, cc = _recipients("to", request.to), _recipients("cc", given["cc"]) if given.get("cc") else []
-    letter = Letter(message_id, account.address, to, cc, request.subject, request.body)
-    unknown = Unknown(ok=True, status="unknown", message_id=message_id, reason=_IN_DOUBT)
+    letter = _letter(given)
+    unknown = Unknown(ok=True, status="unknown", message_id=letter.message_id, reason=_IN_DOUBT)
+    replies.begin(call, letter)
 
     def deliver() -> Sent | Drafted | NotSent | Unknown:
+        done: Sent | Drafted
         try:
             references = outbox.references_for(account, given.get("thread_id"), given.get("in_reply_to"))
             if request.action == "draft":
                 outbox.save_draft(account, letter, references)
-                return Drafted(ok=True, status="drafted", message_id=message_id)
-            copy_saved = outbox.send(account, letter, references)
-            return Sent(ok=True, status="sent", message_id=message_id, copy_saved=copy_saved)
+                done = Drafted(ok=True, status="drafted", message_id=letter.message_id)
+            else:
+                copy_saved = outbox.send(account, letter, references)
+                done = Sent(ok=True, status="sent", message_id=letter.message_id, copy_saved=copy_saved)
         except Refusal as refusal:
             return NotSent(ok=True, status="not_sent", reason=refusal.message)
         except InDoubt:
             return unknown
+        if "draft_id" in given:
+            drafts.remove(account, given["draft_id"])
+        return done
 
-    return Outside(deliver, unknown)
+    return Outside(deliver, unknown, settle=partial(replies.settle, call.id), failure=replies.failure)
+
+
+def _letter(given: JsonObject) -> Letter:
+    sender = configured_account().address
+    message_id = f"<{uuid.uuid4().hex}@{sender.mailbox.rpartition('@')[2]}>"
+    to, cc = _recipients("to", given["to"]), _recipients("cc", given["cc"]) if given.get("cc") else []
+    return Letter(message_id, sender, to, cc, given["subject"], given["body"])
 
 
 def _recipients(field: str, text: str) -> list[Address]:
@@ -77,7 +100,7 @@ def _recipients(field: str, text: str) -> list[Address]:
 
 
 def _listed(thread_id: str, stored: Stored) -> Listed:
-    headers, date = stored.headers, stored.received.isoformat()
+    headers, date = stored.headers, stored.date.isoformat()
     return Listed(thread_id=thread_id, subject=headers.subject, sender=headers.sender, date=date, unread=stored.unread)
 
 
@@ -90,7 +113,7 @@ def _message(stored: Stored, body: Body) -> Message:
         reply_to=headers.reply_to,
         to=headers.to,
         cc=headers.cc,
-        date=stored.received.isoformat(),
+        date=stored.date.isoformat(),
         unread=stored.unread,
         text=body.text,
         attachments=list(body.attachments),

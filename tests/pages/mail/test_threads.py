@@ -2,78 +2,23 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.mail.dovecot import DRAFTS
 from tests.mail.letters import READ, REPLY, SEARCH, in_threads, letter
 from tests.mail.model import results, say, use
-from tests.mail.smtp import CUT
-from tests.mail.world import running_world
 from tests.pages.accessibility import assert_usable
-from tests.pages.owner import button, field, link, new_link, toast, until
+from tests.pages.mail.replying import go_ahead
+from tests.pages.owner import button, field, link, toast, until
 from tests.support.activities import fresh
-from tests.support.owner import forget_waiting_calls
-from tests.support.wire import McpHttp, http
 
 MARKUP = '<img src="http://127.0.0.1:1/text" onerror="window.hit = 1">'
-
-
-@pytest.fixture(scope="module")
-def _mail(tab, tmp_path_factory):
-    db = tmp_path_factory.mktemp("mail") / "troth.db"
-    with running_world() as world, world.serving(db) as served, http(served.url) as client:
-        yield world, served, McpHttp(client)
-        assert "level=error" not in served.log
-
-
-@pytest.fixture
-def world(_mail):
-    with _mail[0].for_one_test() as world:
-        yield world
-
-
-@pytest.fixture
-def served(_mail, world):
-    forget_waiting_calls(_mail[1].db)
-    return _mail[1]
-
-
-@pytest.fixture
-def agent(_mail):
-    return _mail[2]
-
-
-@pytest.fixture
-def page(stranger, served):
-    stranger.request.get(new_link(served), max_redirects=0)
-    stranger.request.post(f"{served.url}/assistant/clear")
-    yield stranger
-    stranger.evaluate("sessionStorage.clear()")
-
-
-@pytest.fixture
-def open_thread(page, visit, world):
-    def opened(body="Is Sunday fine?", **headers):
-        # Summaries are kept by their newest message, so each test has one of its own.
-        world.mailbox.add(letter(name := fresh(), body, **{"Subject": "Sunday"} | headers))
-        visit("/mail")
-        page.locator("#threads a").first.click()
-        expect(page.get_by_label("Summary")).to_be_visible()
-        return name
-
-    return opened
 
 
 def ask(page, text):
     button(page, "Assistant").click()
     field(page, "Your message").fill(text)
     page.keyboard.press("Enter")
-
-
-def go_ahead(page, name):
-    button(page, name).click()
-    button(page, "Go ahead").click()
 
 
 def propose_a_reply(model):
@@ -197,7 +142,7 @@ def test_chips_act_only_when_clicked_and_the_owners_own_reply_is_confirmed_first
     button(page, "Reply: Yes").click()
     go_ahead(page, "Save draft")
     expect(toast(page)).to_have_text("Draft saved")
-    button(page, "Reply: Yes").click()
+    button(page, "Open draft").click()
     button(page, "Send").click()
     button(page, "Cancel").click()
     assert (len(world.model.summaries), len(world.mailbox.messages(DRAFTS)), world.smtp.sign_ins) == (1, 1, [])
@@ -207,65 +152,6 @@ def test_chips_act_only_when_clicked_and_the_owners_own_reply_is_confirmed_first
     assert [(each["Subject"], each["In-Reply-To"]) for each in world.smtp.messages] == [
         ("Re: Sunday", f"<{name}@test>")
     ]
-
-
-def test_a_reply_in_doubt_keeps_its_text_and_another_press_sends_no_second_message(page, open_thread, world):
-    open_thread()
-    field(page, "Message").fill("Yes.")
-    for verdict, words in [("451 Later", "Not sent."), (CUT, "has not confirmed"), ("250 OK", "has not confirmed")]:
-        world.smtp.answers["DATA"] = verdict
-        with page.expect_response(f"**/{REPLY}"):
-            go_ahead(page, "Send")
-        expect(page.locator("#reply-outcome")).to_contain_text(words)
-    # The first was refused, so it could be tried again.
-    assert len(world.smtp.envelopes) == 2
-    expect(field(page, "Message")).to_have_value("Yes.")
-    field(page, "Message").clear()
-
-
-def test_a_draft_that_fails_does_not_make_a_reply_in_doubt_new_again(page, open_thread, world):
-    open_thread()
-    field(page, "Message").fill("Yes.")
-    world.smtp.answers["DATA"] = CUT
-    go_ahead(page, "Send")
-    expect(outcome := page.locator("#reply-outcome")).to_contain_text("has not confirmed")
-    world.smtp.answers["DATA"] = "250 OK"
-    failure = {"ok": True, "status": "not_sent", "reason": "The mail server is down."}
-    page.route(f"**/{REPLY}", lambda route: route.fulfill(json=failure), times=1)
-    go_ahead(page, "Save draft")
-    expect(outcome).to_contain_text("The mail server is down.")
-    after_the_draft = outcome.inner_text()
-    with page.expect_response(f"**/{REPLY}"):
-        go_ahead(page, "Send")
-    field(page, "Message").clear()
-    assert len(world.smtp.envelopes) == 1
-    assert after_the_draft.startswith("Not saved.")
-
-
-def test_a_refresh_that_was_under_way_when_typing_began_does_not_change_the_recipient(page, open_thread, world):
-    name, held = open_thread(), []
-    field(page, "Message").fill("First")
-    world.mailbox.add(letter(fresh(), after=[name], From="Bob <bob@example.org>"))
-
-    def hold_the_refresh(route):
-        if "troth-live-update" in route.request.headers:
-            route.continue_()
-        else:
-            held.append(route)
-
-    page.route(same_page := re.compile(re.escape(page.url)), hold_the_refresh)
-    go_ahead(page, "Save draft")
-    until(page, lambda: held)
-    field(page, "Message").fill("Dear Ann")
-    with page.expect_request_finished(lambda each: each == held[0].request):
-        held[0].continue_()
-    page.unroute(same_page)
-    # The chat is drawn after the refresh would have been.
-    world.model.script += [[say("Hello")]]
-    ask(page, "Hi")
-    expect(page.locator("#chat-log p")).to_have_text(["Hi", "Hello"])
-    field(page, "Message").clear()
-    expect(field(page, "To")).to_have_value("Ann <ann@example.org>")
 
 
 def test_a_live_update_neither_asks_the_mail_server_nor_disturbs_a_reply(page, open_thread, world):
