@@ -101,3 +101,19 @@ def calls_of(page, action):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+@contextmanager
+def held_back(page, pattern):
+    """The requests that match do not reach the server until the block ends."""
+    held, is_holding = [], True
+    page.route(pattern, lambda route: held.append(route) if is_holding else route.fallback())
+    yield held
+    is_holding = False
+    for route in held:
+        route.fallback()
+
+
+def lose_the_answer(route):
+    route.fetch()
+    route.abort()

@@ -38,11 +38,11 @@ def test_a_link_works_once_and_signing_out_ends_every_session_but_loses_no_typin
             expect(other.get_by_role("heading")).to_have_text("Sign in")
 
         button(page, "Add task").click()
-        expect(page.get_by_role("alert")).to_contain_text("You are signed out")
+        expect(page.locator(".refusal")).to_contain_text("You are signed out")
         expect(page.locator("#connection")).to_contain_text("Signed out")
         assert agent.stored() == []
         page.request.get(troth(*opening, "--url", served.mcp_url).stdout.strip())
-        button(page, "Add task").click()
+        button(page, "Try again").click()
         expect(page.get_by_role("heading", name="Sweep")).to_be_visible()
 
 

@@ -10,6 +10,7 @@ from tests.pages.owner import (
     drafted,
     edit,
     field,
+    lose_the_answer,
     section,
     toast,
     without_live_updates,
@@ -134,10 +135,6 @@ def test_a_decision_on_an_item_that_changed_unseen_is_not_made(page, visit, agen
 
 
 def test_a_save_whose_answer_is_lost_is_resent_unchanged_and_adds_one_task(page, visit, agent):
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
     visit()
     calls = calls_of(page, "create_activity")
     page.route("**/create_activity", lose_the_answer, times=1)

@@ -1,31 +1,53 @@
 // Call an action, as any other caller would.
 
+import { request } from "./connection.js";
 import { sleep } from "./live.js";
 
 const RESEND_AFTER_MS = [300, 1500];
+const NO_ANSWER = "The server did not answer, so this may or may not have gone through.";
 
 export const freshId = () =>
   [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
-export const call = (action, input) => post(`/api/actions/${action}`, input);
+export const failure = (code, message = "") => ({ ok: false, error: { code, message } });
+export const isUnanswered = (body) => body?.error?.code === "unreachable";
 
-/** Each contract has its own form of refusal. One that is not recognised is shown whole. */
-const errorIn = (body) => ({
-  code: body.error?.code ?? "refused",
-  message: body.error?.message ?? body.message ?? JSON.stringify(body),
-});
+export const call = (action, input, patienceMs) => post(`/api/actions/${action}`, input, patienceMs);
 
-/** The result or the refusal. When the outcome is unknown, the same request is sent again. */
-export async function post(path, input = {}) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(input) };
-  for (const pause of [0, ...RESEND_AFTER_MS]) {
-    await sleep(pause);
-    const response = await fetch(path, request).catch(() => null);
-    if (response?.status === 401) return { ok: false, error: { code: "unauthorized", message: "" } };
-    const body = response && response.status < 500 && (await response.json().catch(() => null));
-    if (body) return response.ok ? { ...body, ok: true } : { ok: false, error: errorIn(body) };
+/** Each contract has its own form of refusal. */
+function refusalIn(body) {
+  const message = [body?.error?.message, body?.message, body?.error].find((each) => typeof each === "string");
+  return failure(body?.error?.code ?? "refused", message);
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
   }
-  return { ok: false, error: { code: "unreachable", message: "The server did not answer. Try again." } };
+}
+
+/**
+ * The result or the refusal. When the outcome is unknown, the same request is sent again.
+ * Without `patienceMs` it waits for as long as the server takes, since sending mail may take minutes.
+ */
+export async function post(path, input = {}, patienceMs = 0) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(input) };
+  const deadline = Date.now() + (patienceMs || Infinity);
+  for (const pause of [0, ...RESEND_AFTER_MS]) {
+    if (Date.now() + pause >= deadline) break;
+    if (pause) await sleep(pause);
+    const answer = await request(path, options, patienceMs);
+    if (!answer || answer.status >= 500) continue;
+    // That a resend is turned away says nothing of the first try.
+    if (pause && [401, 403].includes(answer.status)) break;
+    if (answer.status === 401) return failure("unauthorized");
+    const body = parsed(answer.text);
+    if (!answer.ok) return refusalIn(body);
+    if (body) return { ...body, ok: true };
+  }
+  return failure("unreachable", NO_ANSWER);
 }
 
 export { confirmed } from "./confirm.js";

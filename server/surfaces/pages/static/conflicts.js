@@ -6,7 +6,7 @@ import { element } from "./notices.js";
 // For each form with typing in it: the version of its item that the typing began from.
 const began = new Map();
 
-const versionOf = (form) => form.closest("[data-version]")?.dataset.version;
+export const versionOf = (form) => form.closest("[data-version]")?.dataset.version;
 // For a form that has no such place, it is one that is not on the page.
 export const outcomeOf = (form) => form.querySelector(".outcome") ?? document.createElement("div");
 export const inConflict = (form) => began.has(form) && began.get(form) !== versionOf(form);

@@ -1,19 +1,16 @@
 // Wire the page's events to what they do.
 
-import { closeEditor, press, submit } from "./actions.js";
-import { fieldsOf, holdsUnsaved } from "./fields.js";
-import { listen, redraw } from "./live.js";
-import { toast } from "./notices.js";
-
-function cancel(form) {
-  closeEditor(form);
-  // Its item was held in place for the typing, and may belong elsewhere by now.
-  redraw();
-}
+import { add } from "./adding.js";
+import { press } from "./buttons.js";
+import { closeEditor, save } from "./editing.js";
+import { fieldsOf, holdsUnsaved, isField } from "./fields.js";
+import { listen } from "./live.js";
+import { toast, undoButton } from "./notices.js";
+import { isMisplaced } from "./steady.js";
 
 /** What a control with `data-command` does. An app's script may add to them. */
 export const commands = {
-  cancel: (button) => cancel(button.form),
+  cancel: (button) => closeEditor(button.form),
   edit(button) {
     const form = document.getElementById(button.getAttribute("aria-controls"));
     form.hidden = false;
@@ -33,6 +30,17 @@ export const commands = {
   },
 };
 
+// Ahead of every app's own handling.
+addEventListener("click", refuseIfMisplaced, { capture: true });
+
+function refuseIfMisplaced(event) {
+  if (!isMisplaced(event)) return;
+  event.preventDefault();
+  event.stopPropagation();
+  // An offer to undo is worth more than this.
+  if (!undoButton()) toast("The list moved just then, so nothing was done.");
+}
+
 document.addEventListener("click", (event) => {
   const control = event.target.closest("button[data-action], [data-command]");
   if (!control) return;
@@ -46,7 +54,8 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.action) return;
   event.preventDefault();
-  submit(event.target);
+  if (event.target.dataset.fresh) add(event.target);
+  else save(event.target);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -58,13 +67,22 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     form.requestSubmit();
   } else if (event.key === "Escape" && !holdsUnsaved(form)) {
-    cancel(form);
+    closeEditor(form);
   }
+});
+
+// In a field, these keys undo typing.
+document.addEventListener("keydown", (event) => {
+  const isUndo = event.key?.toLowerCase() === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey;
+  if (!isUndo || isField(event.target) || !undoButton()) return;
+  event.preventDefault();
+  undoButton().click();
 });
 
 addEventListener("beforeunload", (event) => {
   if (holdsUnsaved(document.body)) event.preventDefault();
 });
 document.addEventListener("visibilitychange", listen);
+document.addEventListener("signinchange", listen);
 
 listen();

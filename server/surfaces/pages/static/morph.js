@@ -3,18 +3,32 @@
 import { drawnValue, holdsUnsaved, isField, setStored } from "./fields.js";
 
 // These are the owner's or the script's to set, not the server's.
-const LOCAL_ATTRIBUTES = new Set(["open", "hidden", "aria-busy", "data-current"]);
+const LOCAL_ATTRIBUTES = new Set(["open", "hidden", "aria-busy", "data-current", "data-unsaved"]);
+
+// For each fetched page, and each part that one has drawn: the moment up to which it shows every commit.
+// Revisions cannot tell which is newer, since they go back when a store is restored.
+const currentAt = new WeakMap();
+let moment = 0;
+
+export const nextMoment = () => ++moment;
+export const setCurrentAt = (node, at) => currentAt.set(node, at);
 
 const keyOf = (node) => node.id || node.dataset?.key || "";
+
+/** Whether the owner is writing in it, or is about to. */
+const isInUse = (node) =>
+  holdsUnsaved(node) || !!node.querySelector?.(".editor:not([hidden]), form[data-action] textarea:focus");
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
-  if (fresh.hasAttribute("data-unchanged")) return;
+  if (fresh.hasAttribute("data-unchanged") || old.hasAttribute("data-scripted")) return;
   // Two requests can cross, and the older answer must not win.
-  if (old.hasAttribute("data-scripted") || Number(fresh.dataset.revision) < Number(old.dataset.revision)) return;
+  const asked = currentAt.get(fresh.ownerDocument);
+  if (asked < currentAt.get(old)) return;
+  if (old.matches("[data-revision], [data-version]")) setCurrentAt(old, asked);
   if (isField(old)) setStored(old, drawnValue(fresh));
   else morphChildren(old, fresh);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
@@ -24,10 +38,10 @@ export function morph(old, fresh) {
   }
 }
 
-/** An item that holds typing stays where it is, even if it now belongs in another list. */
+/** An item that is in use stays where it is, even if it now belongs in another list. */
 export function holdInPlace(old, fresh) {
   for (const item of old.querySelectorAll("[data-item]")) {
-    const twin = holdsUnsaved(item) && fresh.querySelector(`[id="${item.id}"]`);
+    const twin = isInUse(item) && fresh.querySelector(`[id="${item.id}"]`);
     if (twin && twin.parentNode.id !== item.parentNode.id) {
       twin.remove();
       morph(item, twin);
@@ -40,7 +54,7 @@ function morphChildren(old, fresh) {
   const pairs = [...fresh.childNodes].map((node) => [unmatched.get(`${node.nodeName} ${keyOf(node)}`)?.shift(), node]);
   const kept = new Set();
   for (const node of [...unmatched.values()].flat()) {
-    if (holdsUnsaved(node)) kept.add(node);
+    if (isInUse(node)) kept.add(node);
     else node.remove();
   }
 

@@ -1,9 +1,14 @@
 // Tell the owner what happened.
 
-import { OPEN_COMMAND } from "./live.js";
+export { explain } from "./refusals.js";
 
 const TOAST_MS = 10000;
+const SLOW_MS = 3000;
+const UNDO_KEYS = navigator.platform.startsWith("Mac") ? ["⌘Z", "Meta+Z"] : ["Ctrl+Z", "Control+Z"];
+
+const region = document.getElementById("toast");
 let timer;
+let subject = null;
 
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -11,23 +16,47 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-export function toast(text, undo) {
-  const region = document.getElementById("toast");
-  const button = undo && element("button", { type: "button", onclick: undo }, "Undo that");
-  region.replaceChildren(element("span", {}, text), button || "");
-  clearLater(region);
+/** `undo` is offered once. `about` is anything by which the toast can be withdrawn. */
+export function toast(text, undo, about = null) {
+  subject = about;
+  region.replaceChildren(element("span", {}, text), ...(undo ? undoControls(undo) : []));
+  clearLater();
+}
+
+function undoControls(undo) {
+  const [hint, ariaKeyShortcuts] = UNDO_KEYS;
+  const onclick = () => {
+    clearToast();
+    undo();
+  };
+  return [element("button", { type: "button", onclick, ariaKeyShortcuts }, "Undo that"), element("kbd", {}, hint)];
+}
+
+export const clearToast = () => region.replaceChildren();
+export const undoButton = () => region.querySelector("button");
+
+export function withdrawToast(about) {
+  if (subject === about) clearToast();
 }
 
 /** Not while the owner is reaching for its button. */
-function clearLater(region) {
-  const clear = () => (region.matches(":hover, :focus-within") ? clearLater(region) : region.replaceChildren());
+function clearLater() {
+  const clear = () => (region.matches(":hover, :focus-within") ? clearLater() : clearToast());
   clearTimeout(timer);
   timer = setTimeout(clear, TOAST_MS);
 }
 
-/** A refusal in the owner's words: a field's label in place of its path, and no rule names. */
-export function explain({ code, message }, form) {
-  if (["forbidden", "unauthorized"].includes(code)) return `You are signed out. Run ${OPEN_COMMAND}, then try again here.`;
-  const label = (_, name) => `${form?.elements[name]?.labels[0]?.textContent ?? name}: `;
-  return message.replace(/^\$(?:\.\w+)*\.(\w+): /gm, label).replace(/ \[\w+\]$/gm, "");
+/** Say so for as long as an answer is slow to come. */
+export async function whileWaiting(answer) {
+  const say = () => (subject === answer ? clearLater() : toast("Still waiting for the server…", null, answer));
+  const slow = setInterval(say, SLOW_MS);
+  try {
+    return await answer;
+  } finally {
+    clearInterval(slow);
+    withdrawToast(answer);
+  }
 }
+
+// The browser's Back may bring this page up again, long after that was true.
+addEventListener("pagehide", clearToast);
