@@ -63,3 +63,14 @@ def test_the_page_neither_adds_nor_renames_to_a_blank_title(page, visit, agent):
     button(add, "Add task").click()
     expect(page.get_by_role("heading", name="Weed")).to_be_visible()
     assert ([(each["title"], each["nextAction"]) for each in added], renamed) == ([("Weed", "Weed")], [])
+
+
+def test_a_stored_blank_title_next_action_or_name_leaves_no_hole(agent, read):
+    nameless = drafted("nameless", title=" ", nextAction="\u200b")
+    nameless["reply"]["recipientName"] = "\u3000"
+    agent.publish(nameless, *(task(title=each, nextAction=" ") for each in BLANKS))
+    home = read("/")
+    assert sorted(re.findall(r"<h3[^>]*>(.*?)</h3>", home)) == ["Untitled reply", *["Untitled task"] * len(BLANKS)]
+    assert ">Next</span>" not in home
+    assert all("<bdi>(no name)</bdi>" in each for each in (home, read("/messages")))
+    assert agent.item("nameless")["proposal"] == nameless
