@@ -12,7 +12,7 @@ from itertools import repeat
 from troth.server.apps.mail.addresses import Address
 
 _MOST_REFERENCES = 20
-_WORD_CHARS = 66
+_WORD_CHARS, _LINE_CHARS = 66, 980
 # The values are folded here. Folding them again would decode any that looks like an encoded word.
 _POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
 
@@ -28,7 +28,7 @@ class Letter:
 
     @property
     def recipients(self) -> list[str]:
-        return list(dict.fromkeys(each.mailbox for each in (*self.to, *self.cc)))
+        return list(dict.fromkeys(each.as_sent.mailbox for each in (*self.to, *self.cc)))
 
 
 def composed(letter: Letter, references: Sequence[str]) -> bytes:
@@ -38,7 +38,7 @@ def composed(letter: Letter, references: Sequence[str]) -> bytes:
         "From": _address(letter.sender),
         "To": ",\n ".join(map(_address, letter.to)),
         "Cc": ",\n ".join(map(_address, letter.cc)),
-        "Subject": _text(letter.subject, "Subject"),
+        "Subject": _subject(letter.subject),
         "Date": formatdate(localtime=True),
         "Message-ID": letter.message_id,
         "In-Reply-To": "".join(references[-1:]),
@@ -51,12 +51,19 @@ def composed(letter: Letter, references: Sequence[str]) -> bytes:
     return message.as_bytes()
 
 
-def _text(value: str, name: str) -> str:
+def _subject(value: str) -> str:
     if value.isascii() and "=?" not in value:
-        return Header(value, header_name=name).encode()
+        return Header(value, header_name="Subject").encode()
+    return _encoded(value)
+
+
+def _encoded(value: str) -> str:
     # Header would take U+2028 and its like for line breaks.
     return "\n ".join(filter(None, Charset("utf-8").header_encode_lines(value, repeat(_WORD_CHARS))))
 
 
 def _address(address: Address) -> str:
-    return str(address) if address.name.isascii() else f"{_text(address.name, 'From')}\n <{address.mailbox}>"
+    name, mailbox = sent = address.as_sent
+    if name.isascii() and (not name or len(str(sent)) <= _LINE_CHARS):
+        return str(sent)
+    return f"{_encoded(name)}\n <{mailbox}>"

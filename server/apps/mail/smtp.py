@@ -20,7 +20,7 @@ def submit(account: Account, recipients: Sequence[str], message: bytes) -> None:
     with ExitStack() as stack:
         try:
             client = _connected(account, stack)
-            _require_accepted(account, client.mail(account.address.mailbox), "the sender")
+            _require_accepted(account, client.mail(account.address.as_sent.mailbox), "the sender")
             for number, recipient in enumerate(recipients, 1):
                 _require_accepted(account, client.rcpt(recipient), f"recipient {number} of {len(recipients)}")
         except smtplib.SMTPAuthenticationError:
