@@ -10,6 +10,7 @@ from troth.server.apps.assistant import CALLER
 from troth.server.apps.assistant.model import ModelFailed, ask_model, tool_uses
 from troth.server.apps.assistant.preferences import preferences
 from troth.server.apps.assistant.provider import setup_advice
+from troth.server.apps.mail.codes import codes_in
 from troth.server.apps.mail.threads import Thread
 
 SUMMARIES = "summaries"
@@ -66,7 +67,8 @@ def _key_of(thread: Thread) -> str:
 
 def stored_summary(data: Data, thread: Thread) -> JsonObject | None:
     record = data.collection(SUMMARIES).get(_key_of(thread))
-    return record.value if record else None
+    # Its chips may have been kept under a looser rule.
+    return record.value | {"chips": _fitting(record.value["chips"], thread)} if record else None
 
 
 async def summarise(server: Server, thread: Thread, owner: str) -> None:
@@ -101,13 +103,19 @@ async def _summarise(server: Server, thread: Thread, owner: str) -> None:
 
 
 def _checked(given: Json, thread: Thread) -> JsonObject:
-    """A chip outside the fixed set is dropped, and so is a code that the mail does not hold."""
     if not (isinstance(given, dict) and isinstance(summary := given.get("summary"), str) and summary.strip()):
         raise ModelFailed("The model gave no summary.")
-    text = " ".join(f"{stored.headers.subject} {body.text}" for stored, body in thread.messages)
-    offered = given["chips"] if isinstance(given.get("chips"), list) else []
-    chips = [each for each in offered if _CHIP.accepts(each) and each.get("code", "") in text]
-    return {"summary": summary[:_LONGEST_SUMMARY], "chips": chips[:MOST_CHIPS]}
+    return {"summary": summary[:_LONGEST_SUMMARY], "chips": _fitting(given.get("chips"), thread)}
+
+
+def _fitting(offered: Json, thread: Thread) -> list[JsonObject]:
+    """A chip outside the fixed set is dropped, and so is a code that is not a whole code of the mail."""
+    chips = [each for each in offered if _CHIP.accepts(each)] if isinstance(offered, list) else []
+    codes: set[str] = set()
+    if any("code" in each for each in chips):
+        for stored, body in thread.messages:
+            codes |= codes_in(stored.headers.subject) | codes_in(body.text, is_cut=body.truncated)
+    return [each for each in chips if "code" not in each or each["code"] in codes][:MOST_CHIPS]
 
 
 def _keep(summaries: Collection, summary: JsonObject) -> None:
