@@ -11,8 +11,10 @@ from tests.mail.dovecot import INBOX, SENT
 from tests.mail.letters import READ, SEARCH, letter, multipart, part
 from tests.support.activities import code
 from tests.support.stores import only_on
-from troth.server.apps.mail.markup import as_text, sanitised
-from troth.server.apps.mail.parsing import read_body, read_headers
+from troth.server.apps.mail.headers import read_headers
+from troth.server.apps.mail.html_text import as_text
+from troth.server.apps.mail.markup import sanitised
+from troth.server.apps.mail.parsing import read_body
 
 # These are about the mail servers, whatever the store.
 pytestmark = only_on("sqlite")
@@ -211,7 +213,7 @@ FORMS = {
     "endless lines": ({"body": "Hello" + "\r\n" * 100_000}, {"text": "Hello", "truncated": True}),
     "a large attachment": (
         multipart("mixed", part("See this"), part(("A" * 76 + "\r\n") * 20_000, **PDF)),
-        {"text": "See this", "attachments": ["application/pdf"], "truncated": True},
+        {"text": "See this", "attachments": ["application/pdf"]},
     ),
 }
 
@@ -311,6 +313,12 @@ def test_html_that_is_built_to_exhaust_a_parser_stays_small(html):
     safe, _ = sanitised(f"Hello{html}")
     assert as_text(safe).startswith("Hello")
     assert len(safe) < 600_000
+
+
+@pytest.mark.parametrize("sign", ["&", "©"])
+def test_html_is_cut_after_more_signs_than_can_be_written_out_in_good_time(sign):
+    safe, is_cut = sanitised(sign * 30_001)
+    assert (as_text(safe), is_cut) == (sign * 30_000, True)
 
 
 SAMPLES = [letter("sample", **form) for form, _ in FORMS.values() if len(str(form)) < 2000]

@@ -11,8 +11,8 @@ from tests.support.stores import only_on
 from troth.server.apps.mail.account import configured_account
 from troth.server.apps.mail.addresses import Address
 from troth.server.apps.mail.composing import Letter, composed
+from troth.server.apps.mail.headers import read_headers
 from troth.server.apps.mail.imap import Stored, connected
-from troth.server.apps.mail.parsing import read_headers
 from troth.server.apps.mail.threads import DRAFT_CHARS, Filter, list_threads, read_thread, thread_drafts
 
 # These are about the mail servers, whatever the store.

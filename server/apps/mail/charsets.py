@@ -6,6 +6,7 @@ from contextlib import suppress
 
 # Mail programs use each of these labels for its superset.
 _SUPERSETS = {"shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "iso8859-1": "cp1252"}
+_CHARSET = re.compile(rb"""charset=["']?([\w.:-]{1,40})""", re.IGNORECASE)
 _KANJI_RUN = re.compile(rb"\x1b\$[@B]([!-~]*)")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -16,6 +17,11 @@ def decoded(data: bytes, label: str | None = None, *, guess: str | None = None) 
     Without a label, what is not UTF-8 is read by the guess.
     """
     return _NOT_TEXT.sub("", re.sub("\r\n?", "\n", _text(data, _codec(label), _codec(guess))))
+
+
+def charset_named_in(data: bytes) -> str | None:
+    found = _CHARSET.search(data)
+    return found[1].decode() if found else None
 
 
 def _codec(label: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """One signed-in IMAP connection, and the few commands that Troth gives it."""
 
+import imaplib
 import re
 import socket
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,17 +12,19 @@ from typing import Any, NamedTuple
 from imapclient import IMAPClient  # type: ignore[import-untyped]
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError  # type: ignore[import-untyped]
 from imapclient.imapclient import _literal  # type: ignore[import-untyped]
+from imapclient.response_parser import parse_fetch_response  # type: ignore[import-untyped]
 
 from troth.server.apps.mail.account import TIMEOUT_SECONDS, Account
-from troth.server.apps.mail.parsing import HEADERS, Headers, read_headers
+from troth.server.apps.mail.headers import HEADERS, Headers, read_headers
 
 INBOX, SENT, DRAFTS = "INBOX", rb"\Sent", rb"\Drafts"
-MESSAGE_BYTES = 2**20
-"""How much of a message is fetched. Its text comes first, and attachments after."""
 
-_HEADER_BYTES = 2**16
+_HEADER_BYTES, _STRUCTURE_BYTES = 2**16, 2**17
 # A clock that was never set starts at 1970 or 1980. One that is in the wrong time zone is at most a day ahead.
 _EARLIEST_DATE, _CLOCK_ERROR = datetime(1981, 1, 1, tzinfo=UTC), timedelta(days=1)
+
+# A structure comes as one line, whose length its sender decides. At a longer line than this the connection is lost.
+imaplib._MAXLINE = 2**26  # type: ignore[attr-defined]
 
 Criteria = Sequence[str | bytes]
 
@@ -45,11 +48,9 @@ class Stored:
     def date(self) -> datetime:
         """When its sender says that it was written, or when it arrived if that is missing or cannot be true."""
         written = self.headers.date
-        return (
-            written
-            if written and written >= _EARLIEST_DATE and written - self.received <= _CLOCK_ERROR
-            else self.received
-        )
+        if written and written >= _EARLIEST_DATE and written - self.received <= _CLOCK_ERROR:
+            return written
+        return self.received
 
 
 class _OnlyAscii(Exception):
@@ -105,10 +106,31 @@ class Imap:
             for uid, found in self._client.fetch(list(uids), wanted).items()
         ]
 
-    def sources(self, uids: Iterable[int]) -> dict[int, bytes]:
+    def sources(self, uids: Iterable[int], most_bytes: int) -> dict[int, bytes]:
         """One byte past the limit tells that a message has more."""
-        fetched = self._client.fetch(list(uids), [f"BODY.PEEK[]<0.{MESSAGE_BYTES + 1}>"])
-        return {uid: _section(found) for uid, found in fetched.items()}
+        fetched = self._client.fetch(list(uids), [f"BODY.PEEK[]<0.{most_bytes + 1}>"])
+        return {uid: _section(found, "]") for uid, found in fetched.items()}
+
+    def structures(self, uids: Sequence[int]) -> dict[int, Any]:
+        """Each one's BODYSTRUCTURE, unless the server cannot give it, or it is too large to parse."""
+        if not uids:
+            return {}
+        # Not by IMAPClient.fetch, which parses an answer of any size, a byte at a time.
+        with _unless_refused(), suppress(RecursionError, IndexError, TypeError, AttributeError):
+            _, lines = self._client._imap.uid("FETCH", ",".join(map(str, uids)), "(BODYSTRUCTURE)")
+            if sum(len(each[0] if isinstance(each, tuple) else each) for each in lines) <= _STRUCTURE_BYTES:
+                fetched = parse_fetch_response(lines)
+                return {uid: fetched[uid][b"BODYSTRUCTURE"] for uid in uids if b"BODYSTRUCTURE" in fetched[uid]}
+        if len(uids) == 1:
+            return {}
+        return self.structures(uids[: len(uids) // 2]) | self.structures(uids[len(uids) // 2 :])
+
+    def sections(self, uids: Iterable[int], names: Sequence[str], most_bytes: int) -> dict[int, list[bytes]]:
+        """Nothing if the server refuses. One byte past the limit tells that a section has more."""
+        fetched = {}
+        with _unless_refused():
+            fetched = self._client.fetch(list(uids), [f"BODY.PEEK[{name}]<0.{most_bytes + 1}>" for name in names])
+        return {uid: [_section(found, f"{name}]") for name in names] for uid, found in fetched.items()}
 
     def append(self, folder: str, message: bytes, flags: Sequence[bytes]) -> None:
         self._client.append(folder, message, flags)
@@ -122,9 +144,20 @@ class Imap:
             self._client.uid_expunge([uid])
 
 
-def _section(found: dict[bytes, Any]) -> bytes:
-    """Servers spell the section's name in their own ways."""
-    return next((value for name, value in found.items() if name.startswith(b"BODY[")), None) or b""
+def _section(found: dict[bytes, Any], start: str = "") -> bytes:
+    """Servers spell the rest of the section's name in their own ways."""
+    return next((value for name, value in found.items() if name.startswith(f"BODY[{start}".encode())), None) or b""
+
+
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    """Passes over a command that fails, but not over a broken connection."""
+    try:
+        yield
+    except IMAPClientAbortError:
+        raise
+    except IMAPClientError:
+        pass
 
 
 @contextmanager

@@ -1,22 +1,35 @@
-"""A stranger's HTML, made safe to show, and as text."""
+"""A stranger's HTML, made safe to show."""
 
 import re
-from html.parser import HTMLParser
+from collections.abc import Iterator
 
 import nh3
 
-_BLOCKS = {"blockquote", "div", "dl", "dd", "dt", "hr", "li", "ol", "p", "pre", "table", "tr", "ul"}
-_BLOCKS |= {f"h{level}" for level in range(1, 7)}
+from troth.server.apps.mail.bounds import before
+
+BLOCKS = {"blockquote", "div", "dl", "dd", "dt", "hr", "li", "ol", "p", "pre", "table", "tr", "ul"}
+BLOCKS |= {f"h{level}" for level in range(1, 7)}
 # These become plain blocks, so that mail adds no landmark or control to the page.
 _OTHER_BLOCKS = {"address", "article", "aside", "caption", "center", "details", "fieldset", "figcaption", "figure"}
 _OTHER_BLOCKS |= {"footer", "form", "header", "main", "nav", "section", "summary"}
 _STAND_INS = dict.fromkeys(_OTHER_BLOCKS, "div") | {"del": "s", "strike": "s"}
-_INLINE = {"a", "b", "br", "code", "em", "i", "s", "strong", "sub", "sup", "tbody", "td", "th", "thead", "u"}
-_MOST_TAGS, _MOST_CHARS = 8000, 500_000
+_INLINE = {"a", "b", "br", "code", "em", "i", "s", "strong", "sub", "sup", "u"}
+_OF_TABLES = {"tbody", "td", "tfoot", "th", "thead"}
+MOST_COLUMNS = 50
+_MOST_TAGS, _MOST_SIGNS, _MOST_CHARS = 8000, 30_000, 500_000
 _ATTRIBUTES = r"""(?:="[^"<]{0,2000}"|='[^'<]{0,2000}'|[^<>])*+"""
 _TAG = re.compile(rf"<(/?[a-z][^ \t\n\r\f/<>]*)({_ATTRIBUTES})>?", re.ASCII | re.IGNORECASE)
 _VALUE = r"""\s*=\s*("[^"]{0,2000}"|'[^']{0,2000}'|[^\s"']{1,2000}(?!\S))"""
 _HREF, _ALT = (re.compile(rf"\s{name}{_VALUE}", re.ASCII | re.IGNORECASE) for name in ("href", "alt"))
+# These say where a cell stands, and what number an item has. Each is kept only with a value of this form.
+_SPANS = {"colspan": r"\d{1,9}", "rowspan": r"\d{1,9}"}
+_COUNTS = {
+    "td": _SPANS,
+    "th": _SPANS,
+    "ol": {"start": r"-?\d{1,9}", "type": r"[1ai]\b", "reversed": ""},
+    "li": {"value": r"-?\d{1,9}"},
+}
+_MOST = {"colspan": MOST_COLUMNS, "rowspan": _MOST_TAGS}
 
 
 def sanitised(html: str) -> tuple[str, bool]:
@@ -24,10 +37,13 @@ def sanitised(html: str) -> tuple[str, bool]:
     # A parser takes quadratic time in the depth of nesting and in a tag's attributes, and copies each unclosed tag
     # into every later paragraph unless it is like the others. So it gets few tags, and bare ones. Safety is nh3's job.
     pieces = html.split("<", _MOST_TAGS + 1)
-    safe = _cleaned(_TAG.sub(_bare, "<".join(pieces[: _MOST_TAGS + 1])))
+    bare = _TAG.sub(_bare, "<".join(pieces[: _MOST_TAGS + 1]))
+    # At each entity or sign of Latin-1, nh3 searches the rest of the text.
+    kept = before(bare[: 2 * _MOST_CHARS], "[&\xa0-\xbf]", _MOST_SIGNS)
+    safe = cleaned(kept)
     if len(safe) > _MOST_CHARS:
-        return _cleaned(safe[:_MOST_CHARS]), True
-    return safe, len(pieces) > _MOST_TAGS + 1
+        return cleaned(safe[:_MOST_CHARS]), True
+    return safe, len(pieces) > _MOST_TAGS + 1 or kept != bare
 
 
 def _bare(tag: re.Match[str]) -> str:
@@ -41,59 +57,26 @@ def _bare(tag: re.Match[str]) -> str:
         return f" [{words}] "
     if stand_in := _STAND_INS.get(name.lstrip("/")):
         return f"</{stand_in}>" if name.startswith("/") else f"<{stand_in}>"
-    return f"<{name}>"
+    return f"<{name}{''.join(_counts(name, attributes))}>"
 
 
-def _cleaned(html: str) -> str:
+def _counts(tag: str, attributes: str) -> Iterator[str]:
+    for name, form in _COUNTS.get(tag, {}).items():
+        pattern = rf"""\s{name}\s*+=\s*+["']?\s*+({form})""" if form else rf"\s{name}()(?![^\s=/])"
+        if found := re.search(pattern, attributes, re.ASCII | re.IGNORECASE):
+            value = min(int(found[1]), _MOST[name]) if name in _MOST else found[1]
+            yield f' {name}="{value}"'
+
+
+def cleaned(html: str, classes: dict[str, set[str]] | None = None) -> str:
+    """Safe, whatever it is given. `classes` lets further tags through, with those classes alone."""
     return nh3.clean(
         html,
-        tags=_BLOCKS | _INLINE,
+        tags=BLOCKS | _INLINE | _OF_TABLES | set(classes or ()),
         clean_content_tags={"script", "style", "title"},
-        attributes={"*": set(), "a": {"href", "title"}},
+        attributes={"*": set(), "a": {"href", "title"}} | {tag: set(names) for tag, names in _COUNTS.items()},
+        allowed_classes=classes,
         set_tag_attribute_values={"a": {"target": "_blank"}},
         url_schemes={"http", "https", "mailto"},
         url_relative="deny",
     )
-
-
-def as_text(safe_html: str) -> str:
-    reader = _Reader()
-    reader.feed(safe_html)
-    reader.close()
-    lines = (line.rstrip() for line in "".join(reader.pieces).split("\n"))
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-
-
-class _Reader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces = ["\n"]
-        self._link: str | None = None
-        self._preformatted = 0
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._preformatted += tag == "pre"
-        if tag == "a":
-            self._link = dict(attrs).get("href")
-        elif tag == "s":
-            self.pieces.append("~~")
-        elif tag == "br" or (tag in _BLOCKS and self.pieces[-1] != "\n"):
-            self.pieces.append("\n")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._preformatted -= tag == "pre"
-        if tag == "a" and self._link and self._link != self.pieces[-1]:
-            self.pieces.append(f" <{self._link}>")
-        elif tag == "s":
-            self.pieces.append("~~")
-        elif tag in ("td", "th"):
-            self.pieces.append("\t")
-        elif tag in _BLOCKS and self.pieces[-1] != "\n":
-            self.pieces.append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._preformatted:
-            data = re.sub(r"[ \t\n]+", " ", data)
-            data = data.lstrip(" ") if self.pieces[-1] == "\n" else data
-        if data:
-            self.pieces.append(data)

@@ -1,210 +1,172 @@
-"""Read a message as it really arrives. Nothing here fails on a malformed one."""
+"""What a message says, and what is attached to it. Nothing here fails on a malformed one."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from email import message_from_bytes
-from email.errors import HeaderParseError
-from email.header import decode_header
+from email.errors import MessageDefect
 from email.message import Message
-from email.parser import BytesHeaderParser
-from email.policy import Compat32
-from email.utils import getaddresses, parsedate_to_datetime, quote
 from html import escape
 from itertools import islice
 from typing import NamedTuple, cast
 
-from troth.server.apps.mail.addresses import Address
-from troth.server.apps.mail.charsets import decoded
+from troth.server.apps.mail.bounds import before
+from troth.server.apps.mail.charsets import charset_named_in, decoded
+from troth.server.apps.mail.display import displayed
 from troth.server.apps.mail.flowed import unflowed
-from troth.server.apps.mail.markup import as_text, sanitised
+from troth.server.apps.mail.headers import Lenient, file_name, parameters, shown_addresses
+from troth.server.apps.mail.html_text import as_text
+from troth.server.apps.mail.links import URL
+from troth.server.apps.mail.markup import sanitised
 
-HEADERS = "FROM REPLY-TO TO CC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
+REPORT = "message/delivery-status"
 
-# The parser takes quadratic time in a header's parameters, and tests each line against every open boundary.
-_LONGEST_HEADER, _MOST_LINES, _MOST_MULTIPARTS = 4000, 30_000, 50
+# The parser tests each line against every open boundary.
+_MOST_LINES, _MOST_MULTIPARTS = 30_000, 50
 _MOST_ATTACHMENTS = 100
 _META_BYTES = 2048
-_CHARSET = re.compile(rb"""charset=["']?([\w.:-]{1,40})""", re.IGNORECASE)
-# In a name, one of these would turn the address beside it back to front.
-_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
-_ADDRESS_PIECE = re.compile(r'"(?:[^"\\]|\\.)*+"?|<[^>]*+>?|(?P<bare>[^",<]+)')
-_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,898}>")
-_ENCODED_WORDS = re.compile(r"(=\?[^?\s]+\?[bq]\?[ ->@-~]*\?=)(\s*=\?[^?\s]+\?[bq]\?[ ->@-~]*\?=)*", re.IGNORECASE)
+_LONGEST_STUB, _COMPARED_CHARS, _FEWEST_MISSING = 2000, 20_000, 10
 
 
-@dataclass(frozen=True)
-class Headers:
-    message_id: str | None
-    ancestors: tuple[str, ...]
-    """The ids of the messages that it answers, oldest first."""
-    subject: str
-    sender: str
-    reply_to: str
-    to: str
-    cc: str
-    date: datetime | None = None
-
-    @property
-    def lineage(self) -> tuple[str, ...]:
-        """What the References of an answer to it are. Messages that share one of these ids are in one thread."""
-        return (*self.ancestors, self.message_id) if self.message_id else self.ancestors
+class Cut(MessageDefect):
+    """The part has more than was read."""
 
 
 @dataclass(frozen=True)
 class Body:
     text: str
     html: str | None = None
-    """Sanitised, and only where some of the text came as HTML alone."""
+    """Sanitised, and only where some of the text came as HTML alone, or the plain text is a stub."""
     attachments: tuple[str, ...] = ()
     truncated: bool = False
+    alternative: "Body | None" = None
+    """The sender's other version: the HTML of a plain text, or the stub that came with the HTML."""
+
+    @property
+    def display(self) -> str:
+        """Safe HTML for the page."""
+        return displayed(self.html or escape(self.text))
+
+    def cut_to(self, chars: int) -> "Body":
+        if len(self.text) <= chars:
+            return self
+        return replace(self, text=self.text[:chars], html=None, truncated=True, alternative=None)
 
 
 class _Text(NamedTuple):
     content: str
-    is_html: bool
-
-
-class _Lenient(Compat32):
-    """Headers as short lines of text, with any raw UTF-8 or Japanese decoded. The strict policy raises on some."""
-
-    charset: str | None = None
-    """Of the body, in which older programs write their headers too."""
-
-    def header_fetch_parse(self, name: str, value: str) -> str:
-        data = value[:_LONGEST_HEADER].encode("ascii", "surrogateescape")
-        return re.sub(r"[\t\n]", " ", decoded(data, guess=self.charset)).strip()
-
-
-def read_headers(data: bytes) -> Headers:
-    raw = BytesHeaderParser(policy=_Lenient(charset=_charset_named_in(data))).parsebytes(data)  # type: ignore[call-arg]
-    own, parents, references = (
-        _MESSAGE_ID.findall(raw.get(name, "")) for name in ("message-id", "in-reply-to", "references")
-    )
-    sender, reply_to = _shown_addresses(raw.get("from", "")), _addresses(raw.get("reply-to", ""))
-    to, cc = (_shown_addresses(", ".join(raw.get_all(name, []))[:_LONGEST_HEADER]) for name in ("to", "cc"))
-    ancestors = tuple(each for each in dict.fromkeys([*references, *parents[:1]]) if each not in own[:1])
-    subject = _words(raw.get("subject", ""))
-    date = _date(raw.get("date", ""))
-    return Headers(own[0] if own else None, ancestors, subject, sender, reply_to or sender, to, cc, date)
-
-
-def _date(value: str) -> datetime | None:
-    try:
-        date = parsedate_to_datetime(value)
-        return date.replace(tzinfo=date.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
+    is_html: bool = False
+    is_cut: bool = False
 
 
 def read_body(data: bytes, *, verbatim: bool = False) -> Body:
-    """With `verbatim`, plain text keeps the space around it, but for the line break that ends every message."""
-    kept = _before(_before(data, rb"[\r\n]\n?", _MOST_LINES), rb"(?i)multipart/", _MOST_MULTIPARTS)
+    return body_of(parsed(data), verbatim=verbatim)
+
+
+def parsed(data: bytes) -> Message:
+    """As much of it as can be parsed in bounded time."""
+    kept = before(before(data, rb"[\r\n]\n?", _MOST_LINES), rb"(?i)multipart/", _MOST_MULTIPARTS)
     try:
-        message = message_from_bytes(kept, policy=_Lenient())
-        attachments, texts = tuple(islice(_attachments(message), _MOST_ATTACHMENTS)), _texts(message)
+        message = message_from_bytes(kept, policy=Lenient())
+    except (RecursionError, ValueError, TypeError, LookupError):
+        message = message_from_bytes(kept := b"", policy=Lenient())
+    if kept != data:
+        message.defects.append(Cut())
+    return message
+
+
+def body_of(message: Message, *, verbatim: bool = False) -> Body:
+    """With `verbatim`, plain text keeps the space around it, but for the line break that ends every message."""
+    try:
+        names = tuple(islice(_attachments(message), _MOST_ATTACHMENTS + 1))
+        plain, rich = (_texts(message, prefers_html) for prefers_html in (False, True))
     except (RecursionError, ValueError, TypeError, LookupError):
         return Body("", truncated=True)
+    body = _joined(plain, verbatim)
+    if rich != plain:
+        body = _with_alternative(body, _joined(rich, verbatim))
+    truncated = body.truncated or _is_cut(message) or len(names) > _MOST_ATTACHMENTS
+    return replace(body, attachments=names[:_MOST_ATTACHMENTS], truncated=truncated)
+
+
+def is_attachment(part: Message) -> bool:
+    return part.get_content_disposition() == "attachment"
+
+
+def is_body(part: Message) -> bool:
+    # A leaf that calls itself multipart has lost its boundary, and is shown as it is.
+    is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
+    return is_text and not part.is_multipart() and not is_attachment(part)
+
+
+def _joined(texts: Sequence[_Text], verbatim: bool) -> Body:
+    is_cut = any(each.is_cut for each in texts)
     if not any(each.is_html for each in texts):
         plain = "\n\n".join(each.content for each in texts)
-        return Body(plain.removesuffix("\n") if verbatim else plain.strip(), None, attachments, kept != data)
-    html, is_cut = sanitised("".join(text if is_html else f"<pre>{escape(text)}</pre>" for text, is_html in texts))
-    return Body(as_text(html), html, attachments, is_cut or kept != data)
+        return Body(plain.removesuffix("\n") if verbatim else plain.strip(), truncated=is_cut)
+    html, has_more = sanitised("".join(text if is_html else f"<pre>{escape(text)}</pre>" for text, is_html, _ in texts))
+    return Body(as_text(html), html, truncated=is_cut or has_more)
 
 
-def _before(data: bytes, pattern: bytes, most: int) -> bytes:
-    """As much as holds no more matches than that."""
-    excess = next(islice(re.finditer(pattern, data), most, None), None)
-    return data[: excess.start()] if excess else data
+def _with_alternative(plain: Body, rich: Body) -> Body:
+    """The HTML leads where the plain text is a stub. That is a guess, so the text then has both."""
+    if not _is_stub(plain.text, rich.text):
+        return replace(plain, alternative=rich if rich.text else None)
+    return replace(rich, text=f"{rich.text}\n\n--- Plain-text version ---\n\n{plain.text}", alternative=plain)
 
 
-def _texts(part: Message) -> list[_Text]:
-    """In the order of reading. Of alternatives, the plain one, unless it is blank."""
-    if _is_body(part):
-        content = _content(part)
-        return [_Text(content, part.get_content_subtype() == "html")] if content.strip() else []
-    if part.get_content_type() == "message/delivery-status":
+def _is_stub(plain: str, rich: str) -> bool:
+    """It is short, and lacks most of what the HTML says."""
+    if len(plain) > _COMPARED_CHARS or len(said := "".join(_words(plain))) > _LONGEST_STUB:
+        return False
+    words = _words(rich[:_COMPARED_CHARS])
+    missing = sum(len(each) for each in words if each not in said)
+    return missing >= _FEWEST_MISSING and 2 * missing > sum(map(len, words))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", URL.sub(" ", text).casefold())
+
+
+def _texts(part: Message, prefers_html: bool) -> list[_Text]:
+    """In the order of reading. Of alternatives, the preferred one, unless it is blank."""
+    if is_body(part):
+        return [text] if (text := _text(part)).content.strip() or text.is_cut else []
+    if part.get_content_type() == REPORT:
         # A bounce says who was not reached, and why, in blocks of headers.
-        return [_Text("\n".join(f"{name}: {value}" for each in _children(part) for name, value in each.items()), False)]
-    found = [texts for each in _children(part) if (texts := _texts(each))]
+        lines = (f"{name}: {value}" for each in _children(part) for name, value in each.items())
+        return [_Text("\n".join(lines), is_cut=_is_cut(part))]
+    found = [texts for each in _children(part) if (texts := _texts(each, prefers_html))]
     if part.get_content_type() == "message/rfc822" and found:
         # Its words are not those of whoever forwarded it.
-        author = _shown_addresses(_children(part)[0].get("from", "")) or "an unknown sender"
-        return [_Text(f"--- Forwarded message from {author} ---", False), *found[0]]
+        author = shown_addresses(_children(part)[0].get("from", "")) or "an unknown sender"
+        return [_Text(f"--- Forwarded message from {author} ---"), *found[0]]
     if part.get_content_subtype() == "alternative":
-        return min(found, key=lambda texts: any(each.is_html for each in texts), default=[])
+        return min(found, key=lambda texts: any(each.is_html for each in texts) != prefers_html, default=[])
     return [each for texts in found for each in texts]
 
 
 def _attachments(part: Message) -> Iterator[str]:
-    if not (_children(part) or _is_body(part)):
-        yield _file_name(part)
+    if not (_children(part) or is_body(part)):
+        yield file_name(part)
     for each in _children(part):
         yield from _attachments(each)
 
 
 def _children(part: Message) -> list[Message]:
-    is_open = part.is_multipart() and part.get_content_disposition() != "attachment"
-    return cast("list[Message]", part.get_payload()) if is_open else []
+    return cast("list[Message]", part.get_payload()) if part.is_multipart() and not is_attachment(part) else []
 
 
-def _is_body(part: Message) -> bool:
-    # A leaf that calls itself multipart has lost its boundary, and is shown as it is.
-    is_text = part.get_content_type() in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
-    return is_text and not part.is_multipart() and part.get_content_disposition() != "attachment"
+def _is_cut(part: Message) -> bool:
+    return any(isinstance(each, Cut) for each in part.defects)
 
 
-def _content(part: Message) -> str:
-    data = cast("bytes", part.get_payload(decode=True))
-    in_meta_tag = _charset_named_in(data[:_META_BYTES]) if part.get_content_subtype() == "html" else None
-    text = decoded(data, part.get_content_charset(), guess=in_meta_tag)
-    form, delsp = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
-    is_flowed = (part.get_content_subtype(), form) == ("plain", "flowed")
-    return unflowed(text, added_spaces=delsp == "yes") if is_flowed else text
-
-
-def _charset_named_in(data: bytes) -> str | None:
-    found = _CHARSET.search(data)
-    return found[1].decode() if found else None
-
-
-def _file_name(part: Message) -> str:
-    return _words(decoded((part.get_filename() or part.get_content_type()).encode(errors="replace")))
-
-
-def _words(value: str) -> str:
-    return re.sub(r"[ \t\n]+", " ", _REORDERING.sub("", _ENCODED_WORDS.sub(_decoded_words, value))).strip()
-
-
-def _decoded_words(run: re.Match[str]) -> str:
-    """Neighbours are decoded together, since a character may be split between two."""
-    try:
-        return "".join(decoded(data, label) for data, label in decode_header(run[0]) if isinstance(data, bytes))
-    except HeaderParseError:
-        return run[0]
-
-
-def _addresses(value: str) -> str:
-    try:
-        found = getaddresses([_ADDRESS_PIECE.sub(_with_quoted_name, value)])
-    except RecursionError:
-        found = []
-    # Names are decoded after the split, so a comma or an address inside one stays part of the name.
-    shown = (str(Address(_words(name), mailbox)) for name, mailbox in found if "@" in mailbox)
-    return _REORDERING.sub("", ", ".join(shown))
-
-
-def _with_quoted_name(piece: re.Match[str]) -> str:
-    """In `ann@old.org <ann@new.org>` the first address is a name, which the parser would take for a recipient."""
-    name = piece["bare"]
-    if name and "@" in name and piece.string.startswith("<", piece.end()):
-        return f'"{quote(name.strip())}" '
-    return piece[0]
-
-
-def _shown_addresses(value: str) -> str:
-    """Where it has none, its words, in quotes if they would otherwise pass for addresses."""
-    if found := _addresses(value):
-        return found
-    return f'"{quote(words)}"' if "@" in (words := _words(value)) else words
+def _text(part: Message) -> _Text:
+    data, is_html = cast("bytes", part.get_payload(decode=True)), part.get_content_subtype() == "html"
+    given = {name: value.lower() for name, value in reversed(parameters(part, "content-type"))}
+    whole = decoded(data, given.get("charset"), guess=charset_named_in(data[:_META_BYTES]) if is_html else None)
+    text = whole if is_html else before(whole, "\n", _MOST_LINES)
+    is_cut = _is_cut(part) or text != whole
+    if (part.get_content_subtype(), given.get("format")) == ("plain", "flowed"):
+        text = unflowed(text, added_spaces=given.get("delsp") == "yes")
+    return _Text(text, is_html, is_cut)

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from troth.server import Refusal
 from troth.server.apps.mail.addresses import parse_addresses
-from troth.server.apps.mail.imap import DRAFTS, INBOX, MESSAGE_BYTES, SENT, Criteria, Imap, Stored, text
-from troth.server.apps.mail.parsing import Body, read_body
+from troth.server.apps.mail.bodies import read_bodies
+from troth.server.apps.mail.imap import DRAFTS, INBOX, SENT, Criteria, Imap, Stored, text
+from troth.server.apps.mail.parsing import Body
 
 MOST_MESSAGES = 25
 THREAD_CHARS = 60_000
@@ -76,20 +77,17 @@ def list_threads(imap: Imap, wanted: Filter, limit: int, cursor: str | None) -> 
 def read_thread(imap: Imap, thread_id: str) -> Thread:
     members = thread_members(imap, thread_id)
     shown = members[-MOST_MESSAGES:]
-    sources = {}
+    bodies = {}
     for folder in {each.folder for each in shown}:
         imap.examine(folder)
-        sources[folder] = imap.sources(each.uid for each in shown if each.folder == folder)
+        bodies[folder] = read_bodies(imap, [each.uid for each in shown if each.folder == folder])
     messages: list[tuple[Stored, Body]] = []
     room = THREAD_CHARS
     # The newest messages get the room first.
     for stored in reversed(shown):
-        source = sources[stored.folder].get(stored.uid, b"")
-        body = read_body(source[:MESSAGE_BYTES])
-        kept = body.text[: max(room, _EARLY_CHARS)]
-        is_cut, room = kept != body.text, room - len(kept)
-        truncated = body.truncated or is_cut or len(source) > MESSAGE_BYTES
-        messages.insert(0, (stored, replace(body, text=kept, html=None if is_cut else body.html, truncated=truncated)))
+        body = bodies[stored.folder][stored.uid].cut_to(max(room, _EARLY_CHARS))
+        room -= len(body.text)
+        messages.insert(0, (stored, body))
     return Thread(messages, len(members) - len(shown))
 
 
@@ -100,14 +98,8 @@ def thread_drafts(imap: Imap, thread: Thread) -> list[tuple[Stored, Body]]:
         return []
     imap.examine(folder)
     found = sorted(imap.headers(sorted(_related(imap, ids))[-MOST_DRAFTS:]), key=lambda each: each.uid)
-    sources = imap.sources(each.uid for each in found)
-    drafts = []
-    for stored in found:
-        source = sources.get(stored.uid, b"")
-        body = read_body(source[:MESSAGE_BYTES], verbatim=True)
-        truncated = body.truncated or len(body.text) > DRAFT_CHARS or len(source) > MESSAGE_BYTES
-        drafts.append((stored, replace(body, text=body.text[:DRAFT_CHARS], truncated=truncated)))
-    return drafts
+    bodies = read_bodies(imap, [each.uid for each in found], verbatim=True)
+    return [(each, bodies[each.uid].cut_to(DRAFT_CHARS)) for each in found]
 
 
 def thread_members(imap: Imap, thread_id: str) -> list[Stored]:
