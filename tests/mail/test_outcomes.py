@@ -175,8 +175,9 @@ def test_a_draft_reopens_as_it_was_saved_and_goes_only_once_its_successor_is_saf
     assert mailbox.messages(DRAFTS) == []
 
 
-def test_a_draft_that_the_form_cannot_hold_is_never_replaced(owner, mailbox, thread):
-    content = multipart("mixed", part("See this."), part("%PDF", "application/pdf"))
+@pytest.mark.parametrize(("kind", "other"), [("mixed", "application/pdf"), ("alternative", "text/html")])
+def test_a_draft_that_the_form_cannot_hold_is_never_replaced(owner, mailbox, thread, kind, other):
+    content = multipart(kind, part("See this."), part("See <b>this</b>.", other))
     mailbox.add(letter(fresh(), after=["root"], **content), folder=DRAFTS)
     assert "draft_id" not in reopened(page(owner, thread))
 

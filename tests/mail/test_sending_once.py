@@ -1,5 +1,6 @@
 """Nothing leads to a message that the owner did not approve, or to a second one."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
@@ -137,16 +138,24 @@ def test_resends_that_race_in_two_processes_send_one_message(world, served, agen
 
 @pytest.mark.parametrize(("command", "arrived"), [pytest.param("RCPT", 0, marks=pytest.mark.thorough), ("DATA", 1)])
 def test_after_a_kill_in_mid_send_another_process_says_unknown(world, served, agent, owner, decided, command, arrived):
+    def progress():
+        """The mark by which an open page learns of a change, and whether the page keeps looking."""
+        html = owner.client.get("/mail", headers={"Troth-Live-Update": "1"}).text
+        return re.search(r'id="progress" data-mark="([^"]*)" (data-lapses)?', html).groups()
+
     smtp, arguments = world.smtp, decided()
     smtp.hold_at = command
     with world.serving(served.db) as doomed, http(doomed.url) as client, ThreadPoolExecutor(1) as pool:
         sending = pool.submit(McpHttp(client).call, REPLY, arguments)
         assert smtp.holding.wait(PATIENCE)
+        mark, keeps_looking = progress()
         doomed.process.kill()
         assert isinstance(sending.exception(PATIENCE), httpx2.TransportError)
     smtp.released.set()
 
     eventually(lambda: 'aria-label="Unknown whether sent"' in owner.client.get("/mail").text)
+    assert keeps_looking
+    assert progress()[0] != mark
     result = agent.call(REPLY, arguments)
     assert result["status"] == "unknown"
     assert [each["Message-ID"] for each in smtp.messages] == [result["message_id"]] * arrived

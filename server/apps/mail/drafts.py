@@ -19,7 +19,7 @@ class Draft(NamedTuple):
     @property
     def is_replaceable(self) -> bool:
         """Only if the form can hold all of it."""
-        return not (self.body.html or self.body.attachments or self.body.truncated)
+        return not (self.body.html or self.body.alternative or self.body.attachments or self.body.truncated)
 
     @property
     def arguments(self) -> JsonObject:

@@ -24,7 +24,6 @@ _REPEATS = {
 class Progress(NamedTuple):
     mark: str
     """It changes whenever a reply does."""
-    revision: int
     is_under_way: bool
 
 
@@ -88,7 +87,7 @@ def progress(data: Data) -> Progress:
     revision = data.collection(REPLIES).revision
     under_way = sum(each["state"] == "under_way" for each in _current(data))
     # A process that dies commits nothing, so the revision alone would miss that.
-    return Progress(f"{revision} {under_way}", revision, bool(under_way))
+    return Progress(f"{revision} {under_way}", bool(under_way))
 
 
 def of_thread(data: Data, marks: ThreadMarks) -> list[JsonObject]:

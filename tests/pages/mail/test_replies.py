@@ -22,6 +22,10 @@ def message(page):
         message.clear()
 
 
+def unsaved_mark(page):
+    return page.locator("#reply-body-field").evaluate("(it) => getComputedStyle(it, '::before').content")
+
+
 def test_a_slow_reply_outlasts_a_reload_and_its_failure_gives_the_text_back(page, open_thread, world, message):
     open_thread()
     world.smtp.hold_at, world.smtp.answers["DATA"] = "DATA", "451 Later"
@@ -66,6 +70,7 @@ def test_a_reply_in_doubt_is_repeated_only_on_purpose_and_stays_until_dismissed(
 
     link(page, "Back to the inbox").click()
     expect(link(in_doubt, "Re: Sunday")).to_be_visible()
+    page.wait_for_load_state()
     button(in_doubt, "Dismiss").click()
     button(in_doubt, "Keep it").click()
     button(in_doubt, "Dismiss").click()
@@ -98,7 +103,9 @@ def test_a_draft_reopens_is_replaced_by_saving_and_removed_by_sending(page, open
     button(draft := shown_as(page, "Draft"), "Open draft").click()
     expect(field(page, "Cc")).to_have_value("bob@example.org")
     expect(message).to_have_value("First")
+    assert unsaved_mark(page) == "none"
     message.fill("Second")
+    assert unsaved_mark(page) == '"Not saved"'
     go_ahead(page, "Save draft")
     expect(draft).to_have_text([re.compile("Second")])
     button(draft, "Open draft").click()

@@ -24,6 +24,7 @@ function write(field, value) {
 export function continueFrom({ in_reply_to, draft_id }, replyId) {
   origin = { replyId, given: { ...(in_reply_to && { in_reply_to }), ...(draft_id && { draft_id }) } };
   document.getElementById("reply-origin").textContent = draft_id ? STORED_DRAFT : "";
+  noteWhetherAsSaved();
 }
 
 export function written() {
@@ -61,3 +62,11 @@ export function empty() {
   write(form.elements.body, "");
   continueFrom({});
 }
+
+// The frame would call all of it unsaved, though a draft that was only opened is not.
+function noteWhetherAsSaved() {
+  const isAsSaved = Boolean(origin.given?.draft_id) && snapshot() === untouched;
+  document.getElementById("reply-origin").classList.toggle("as-saved", isAsSaved);
+}
+
+document.addEventListener("input", ({ target }) => target.form?.id === "reply" && noteWhetherAsSaved());
