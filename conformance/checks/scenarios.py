@@ -5,11 +5,11 @@ from dataclasses import replace
 from troth.conformance.checks.registry import Check
 from troth.conformance.driver.expect import assert_code, assert_succeeded
 from troth.conformance.driver.linearizability import Checkpoint, assert_linearizable, assert_sequential
-from troth.conformance.driver.races import LANES, together
+from troth.conformance.driver.races import LANES, all_refused, together
 from troth.conformance.driver.steps import captured, send_step
 from troth.conformance.driver.store import Store
 from troth.conformance.findings import Undecided, Violation
-from troth.conformance.model.events import Kind
+from troth.conformance.model.events import Kind, Write
 from troth.conformance.model.items import NOTHING, difference
 from troth.conformance.operations.calls import Call
 from troth.conformance.operations.redaction import visible_body
@@ -57,6 +57,19 @@ async def _play(store: Store, scenario: Scenario) -> None:
     for tool in writers.values() if scenario.is_judged_by_model else ():
         judge = Store(store.run, store.run.subject(tool), None, store.recording)
         assert_allowed(judge, Checkpoint(), "A call has an outcome that the calls before it do not allow.")
+    if scenario.is_judged_by_model:
+        _require_a_write_that_shows_something(store)
+
+
+def _require_a_write_that_shows_something(store: Store) -> None:
+    """The model allows a refusal whose grounds the contract does not state, so a server that cannot write fits it."""
+    events = (event for call in store.recording.calls for event in call.events.values())
+    writes = [(each.operation, each.outcome) for each in events if isinstance(each.operation, Write)]
+    if all(outcome.status != "ok" for _, outcome in writes) and any(
+        not write.input_error and (outcome.is_excused or not outcome.codes or outcome.codes & write.rules.other_errors)
+        for write, outcome in writes
+    ):
+        raise all_refused("start the server as it was when the scenario was saved, with each --env")
 
 
 def _require_that_no_parent_is_deleted(store: Store) -> None:

@@ -25,8 +25,8 @@ def refused_alone(summary: str) -> Undecided:
     return Undecided(message, remedy="mend that, or give the tool an example that the server takes")
 
 
-def all_refused() -> Undecided:
-    return Undecided("every write was refused", remedy="give the tools examples that the server takes")
+def all_refused(remedy: str = "give the tools examples that the server takes") -> Undecided:
+    return Undecided("every write was refused", remedy=remedy)
 
 
 def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:

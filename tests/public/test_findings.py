@@ -1,5 +1,8 @@
 """On each server the suite finds the known losses, and nothing that test_without_troth.py does not confirm."""
 
+import json
+import shlex
+
 import pytest
 
 from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
@@ -62,6 +65,26 @@ def test_the_model_alone_finds_that_the_memory_server_needs_calls_to_overlap_to_
 
     of_entities = [(each.id, each.status) for each in report.checks if each.tool == "create_entities"]
     assert of_entities == list(zip(BY_THE_MODEL, ["fail", "pass"], strict=True))
+
+
+def test_a_scenario_does_not_pass_on_a_server_that_cannot_write_at_all(tmp_path):
+    def create(name):
+        entities = [{"name": f"${{{name}}}", "entityType": "person", "observations": []}]
+        return {"call": "create_entities", "arguments": {"entities": entities}}
+
+    steps = [create("a"), create("b"), {"call": "read_graph", "arguments": {}}]
+    scenario = {
+        "guarantee": "state",
+        "requirement": "Both stay.",
+        "judge": "model",
+        "fresh": ["a", "b"],
+        "steps": steps,
+    }
+    (file := tmp_path / "both.json").write_text(json.dumps(scenario))
+    for stored_in, status in (("{tmp}", "1 passed"), ("{tmp}/missing", "every write was refused")):
+        flags = ("--stdio", shlex.join(target("memory").argv), "--env", f"MEMORY_FILE_PATH={stored_in}/memory.jsonl")
+        done = troth("check", "--contract", ROOT / "examples/memory", *flags, "--allow-writes", "--scenario", file)
+        assert status in done.stdout
 
 
 def test_the_memory_server_loses_overlapping_deletes_too():

@@ -67,7 +67,11 @@ def record(troth, contracts, db):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        recorded = record(sys.argv[1], sys.argv[2:] or ["activities", "rooms", "problems"], db := Path(folder, "db"))
+        recorded = record(
+            str(Path(sys.argv[1]).absolute()),
+            sys.argv[2:] or ["activities", "rooms", "problems"],
+            db := Path(folder, "db"),
+        )
         layout = sql(db, "SELECT version_num FROM alembic_version")[0]["version_num"]
         (EARLIER / f"{layout}.sqlite").write_bytes(db.read_bytes())
         (EARLIER / f"{layout}.json").write_text(json.dumps(recorded) + "\n")
