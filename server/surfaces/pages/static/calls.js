@@ -4,7 +4,6 @@ import { request } from "./connection.js";
 import { sleep } from "./live.js";
 
 const RESEND_AFTER_MS = [300, 1500];
-const NO_ANSWER = "The server did not answer, so this may or may not have gone through.";
 
 export const freshId = () =>
   [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -35,10 +34,11 @@ function parsed(text) {
 export async function post(path, input = {}, patienceMs = 0) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(input) };
   const deadline = Date.now() + (patienceMs || Infinity);
+  let answer = null;
   for (const pause of [0, ...RESEND_AFTER_MS]) {
     if (Date.now() + pause >= deadline) break;
     if (pause) await sleep(pause);
-    const answer = await request(path, options, patienceMs);
+    answer = await request(path, options, patienceMs);
     if (!answer || answer.status >= 500) continue;
     // That a resend is turned away says nothing of the first try.
     if (pause && [401, 403].includes(answer.status)) break;
@@ -47,7 +47,6 @@ export async function post(path, input = {}, patienceMs = 0) {
     if (!answer.ok) return refusalIn(body);
     if (body) return { ...body, ok: true };
   }
-  return failure("unreachable", NO_ANSWER);
+  const cause = answer?.status === 500 ? "ran into a fault" : "did not answer";
+  return failure("unreachable", `The server ${cause}, so this may or may not have gone through.`);
 }
-
-export { confirmed } from "./confirm.js";

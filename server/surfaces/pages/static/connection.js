@@ -1,4 +1,4 @@
-// Reach the server, and say so when that fails. Each request of a signed-out tab is a denial in Audit, so it makes none.
+// Reach the server, and say so when that fails. A signed-out tab asks nothing, since Audit records each denial.
 
 const IS_LOCAL = location.origin.startsWith("http://127.0.0.1:");
 export const OPEN_COMMAND = IS_LOCAL ? "troth open" : `troth open --url ${location.origin}`;
@@ -54,7 +54,8 @@ export async function request(address, options, patienceMs) {
   if (signedOut) return { ok: false, status: 401, text: "" };
   const answer = await fetchWithin(patienceMs, address, options);
   if (answer?.status === 401) setSignedOut(true);
-  if (answer?.status === 403) await checkSignIn();
+  // The owner is never forbidden anything, nor told to get approval.
+  if ([403, 428].includes(answer?.status)) await checkSignIn();
   return answer;
 }
 

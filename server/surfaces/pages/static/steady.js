@@ -16,8 +16,9 @@ const isInView = (box) => box.height > 0 && box.bottom > 0 && box.top < innerHei
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
 function inView(selector) {
-  const all = [...document.querySelectorAll(selector)].map((node) => ({ node, box: boxOf(node) }));
-  return all.filter(({ box }) => isInView(box));
+  // What is folded away in a details element has a box all the same.
+  const shown = [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
+  return shown.map((node) => ({ node, box: boxOf(node) })).filter(({ box }) => isInView(box));
 }
 
 function controlsInView() {
@@ -41,7 +42,8 @@ function notePlace() {
   if (height === null && scrollY === 0) return () => undefined;
   if (height !== null) lines.sort((a, b) => distance(a) - distance(b));
   return () => {
-    const shifts = lines.filter(({ node }) => boxOf(node).height).map(({ node, box }) => boxOf(node).top - box.top);
+    const left = lines.filter(({ node }) => node.checkVisibility());
+    const shifts = left.map(({ node, box }) => boxOf(node).top - box.top);
     if (height !== null) return shifts[0];
     // The middle one, so that the window does not follow a single item that went elsewhere.
     const first = shifts.slice(0, LINES_COMPARED).sort((a, b) => a - b);
