@@ -13,7 +13,7 @@ from tests.mail.letters import READ, REPLY, SEARCH, answer, letter, multipart, p
 from tests.mail.smtp import CUT
 from tests.support.activities import code, fresh
 from tests.support.apps import with_data
-from tests.support.owner import approvals, signed_in, sql, waiting_for
+from tests.support.owner import Trail, approvals, signed_in, sql, waiting_for
 from tests.support.processes import PATIENCE, free_port
 from tests.support.wire import Api
 from troth.server.clock import timestamp
@@ -82,7 +82,9 @@ def test_an_agents_reply_shows_as_the_owners_does(served, agent, owner, smtp, th
     agent.call(REPLY, arguments := answer(in_reply_to="<root@test>"))
     assert verdicts(page(owner, thread)) == []
     owner.call("approval_decide", {"id": waiting_for(served.db, arguments)[0]["id"], "approve": True})
+    trail = Trail(served.db)
     agent.call(REPLY, arguments)
+    trail.holds("action outcome", [(REPLY, "failed")])
     [(verdict, card)] = cards(page(owner, thread))
     assert (verdict, "Written by an agent" in card) == ("Not sent", True)
 
