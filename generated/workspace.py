@@ -30,7 +30,12 @@ class Screen(BaseModel):
             description='Of the open window that the owner used last, or else of the last one that they closed. null if no page has ever been open'
         ),
     ]
-    selection: list[StrictStr]
+    selection: Annotated[
+        list[StrictStr],
+        Field(
+            description="The id of an activity, a mail thread or a room's message; a room's name; problem:ID or spark:ID; or the words for a row of the audit log"
+        ),
+    ]
     reportedAt: StrictStr | None
     ageSeconds: Annotated[
         StrictInt | None,

@@ -1,5 +1,7 @@
 """An agent sees where the owner is looking, and can show them a page."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -28,6 +30,22 @@ def test_view_screen_reports_the_route_and_the_selection_while_it_is_on_the_page
     until(page, lambda: screen(agent)["selection"] == ["b"])
     agent.publish(task("b", title="Renamed"))
     until(page, lambda: screen(agent)["selection"] == [])
+
+
+def test_a_row_of_the_audit_log_can_be_the_selection(page, visit, agent):
+    agent.publish(task("a"))
+    visit("/audit?id=a")
+    (row := page.locator("#rows details").first).locator("summary").click()
+    until(page, lambda: screen(agent)["selection"] == [json.loads(row.get_attribute("data-item"))])
+
+
+@pytest.mark.parametrize(("item", "selection"), [(7, ["7"]), ("x" * 129, [])], ids=["a number", "too long"])
+def test_an_apps_own_kind_of_id_does_not_stop_the_reports(page, visit, agent, item, selection):
+    agent.publish(task("a"))
+    visit("/?activity=a")
+    until(page, lambda: screen(agent)["selection"] == ["a"])
+    page.locator(".brand").evaluate("(node, item) => { node.dataset.item = item; node.click(); }", json.dumps(item))
+    until(page, lambda: screen(agent)["selection"] == selection)
 
 
 def test_navigate_moves_an_open_page_once(page, visit, served, agent):

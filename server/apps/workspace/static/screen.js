@@ -6,6 +6,7 @@ import { commands } from "/static/main.js";
 
 const HEARTBEAT_MS = 60000;
 const LONGEST_ROUTE = 2000;
+const LONGEST_ID = 128;
 const REPORT = "ui_state_update";
 const ASKED = "asked-the-assistant";
 const LED = "led-by-an-agent";
@@ -20,7 +21,9 @@ let taken = null;
 let latest = Promise.resolve();
 
 function screen() {
-  const selection = selected?.isConnected ? [String(JSON.parse(selected.dataset.item))] : [];
+  const id = selected?.isConnected ? String(JSON.parse(selected.dataset.item)) : "";
+  // An id that the server would refuse must not take the route with it, nor a message to the assistant.
+  const selection = id && [...id].length <= LONGEST_ID ? [id] : [];
   return { route: (location.pathname + location.search).slice(0, LONGEST_ROUTE), selection };
 }
 
