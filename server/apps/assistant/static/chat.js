@@ -1,6 +1,7 @@
 // The assistant's panel. The chat is drawn by the server; whether it is open, and unsent text, stay with the tab.
 
 import { freshId, post } from "/static/calls.js";
+import { PATIENCE_MS } from "/static/connection.js";
 import { redraw } from "/static/live.js";
 import { commands } from "/static/main.js";
 import { explain } from "/static/notices.js";
@@ -30,7 +31,7 @@ function followTheEnd() {
 }
 
 async function request(path, input) {
-  const body = await post(`/assistant/${path}`, input);
+  const body = await post(`/assistant/${path}`, input, PATIENCE_MS);
   byId("chat-outcome").textContent = body.ok ? "" : explain(body.error);
   redraw();
   return body.ok;

@@ -1,6 +1,7 @@
 // Tell agents where the owner is looking, and go where one of them asks.
 
 import { call, freshId } from "/static/calls.js";
+import { isSignedOut, PATIENCE_MS } from "/static/connection.js";
 import { holdsUnsaved } from "/static/fields.js";
 import { commands } from "/static/main.js";
 
@@ -36,11 +37,12 @@ export function askingFromHere(turn) {
 /** Reports go one at a time, so that the last to arrive is the last that was true. */
 function report(state, more = {}) {
   if (document.hidden) return Promise.resolve({});
-  return (latest = latest.then(() => call(REPORT, { ...screen(), window: windowId, state, ...more })));
+  return (latest = latest.then(() => call(REPORT, { ...screen(), window: windowId, state, ...more }, PATIENCE_MS)));
 }
 
 /** Only a request with `keepalive` outlives its page. */
 function reportClosing() {
+  if (isSignedOut()) return;
   const body = JSON.stringify({ ...screen(), window: windowId, state: "closed" });
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body, keepalive: true };
   fetch(`/api/actions/${REPORT}`, request).catch(() => {});
