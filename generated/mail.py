@@ -61,7 +61,8 @@ class Listed(BaseModel):
     subject: StrictStr
     sender: StrictStr
     date: Annotated[
-        StrictStr, Field(description='When the mail server received it, in RFC 3339')
+        StrictStr,
+        Field(description='When it was written, or else when it arrived, in RFC 3339'),
     ]
     unread: StrictBool
 

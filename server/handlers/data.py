@@ -34,6 +34,12 @@ class Data:
         return self.transaction.setting.allow_read
 
     @property
+    def page_paths(self) -> list[str]:
+        """Of the pages of every app that this process serves."""
+        spaces = self.transaction.setting.spaces.values()
+        return [page.path for space in spaces for app in space.apps for page in app.pages]
+
+    @property
     def controls(self) -> Controls:
         return Controls(self.transaction)
 

@@ -19,6 +19,8 @@ class Outcome:
     error: str | None = None
     """The code of a refusal."""
     replayed: bool = False
+    ending: str | None = None
+    """For a call that has just acted on the outside world: done, answered, failed or unknown."""
 
     @cached_property
     def json(self) -> bytes:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from troth.contract.documents.values import Json, JsonObject, same
@@ -83,7 +84,7 @@ class Act:
                 break
             except Exception as error:
                 logs.failure(self._name, error)
-        return outcome
+        return replace(outcome, ending=ending)
 
     async def _acted(self) -> Outcome:
         try:

@@ -46,7 +46,9 @@ def api_routes(pipeline: Pipeline) -> list[Route]:
             status = action.contract.errors.status(outcome.error) if outcome.error else 200
             if isinstance(arguments, _BadBody) and outcome.error == arguments.code:
                 status = arguments.status
-            return Response(outcome.json, status, media_type="application/json")
+            # The pages' scripts know no contract's results, and must not say "done" of what was not.
+            headers = {"Troth-Ending": outcome.ending} if outcome.ending else None
+            return Response(outcome.json, status, headers, media_type="application/json")
 
         return Route(f"{ACTIONS_PATH}/{action.tool.name}", act, methods=["POST"])
 

@@ -233,7 +233,7 @@ def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, 
 
 
 @pytest.mark.parametrize("ending", ["stop", "clear", "ask"])
-def test_an_approval_that_was_never_used_ends_with_its_turn(served, panel, owner, agent, model, smtp, ending):
+def test_an_approval_that_was_never_used_ends_with_its_turn(setting, served, panel, owner, agent, model, smtp, ending):
     def killed_while_it_waits(data):
         Chat(data).begin(fresh(), "Reply to Ann")
 

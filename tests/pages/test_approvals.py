@@ -82,3 +82,14 @@ def test_the_page_asks_the_owner_before_its_own_call(page, visit):
         button(dialog, answer).click()
     expect(toast(page)).to_have_text("Opened")
     assert calls == [given]
+
+
+def test_the_owners_own_button_does_not_say_done_of_what_failed_outside(page, visit):
+    visit()
+    page.evaluate(_ADD_BUTTON, json.dumps({"requestId": fresh(), "why": "stuck"}))
+    button(page, "Open the gate").click()
+    button(page, "Go ahead").click()
+    expect(toast(page)).to_have_text("This was not done.")
+    expect(page.locator("#approvals")).to_contain_text("The gate is stuck.")
+    button(page, "Dismiss").click()
+    expect(page.locator("#approvals")).to_have_count(0)

@@ -3,13 +3,8 @@
 from collections.abc import Iterable
 
 from troth.contract import validate
-from troth.server import Call, Data, Refusal
+from troth.server import Call, Refusal
 from troth.server.apps.workspace.screen import SCREEN, Windows
-
-
-def pages_served(data: Data) -> list[str]:
-    """The paths of the pages of this process's apps."""
-    return [page.path for space in data.transaction.setting.spaces.values() for app in space.apps for page in app.pages]
 
 
 def is_among(route: str, paths: Iterable[str]) -> bool:
@@ -25,7 +20,7 @@ def require_served(call: Call, route: str) -> None:
     """
     paths = Windows(call.collection(SCREEN)).pages_within_reach()
     if call.caller.surface != "stdio":
-        paths.update(pages_served(call))
+        paths.update(call.page_paths)
     if paths and not is_among(route, paths):
         routes = [each for each in sorted(paths) if validate(call.contract, call.tool.name, {"route": each}).valid]
         raise Refusal("not-found", f"$.route: is not served here; the owner's pages are {', '.join(routes)} [served]")

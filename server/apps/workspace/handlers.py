@@ -16,7 +16,7 @@ from troth.generated.workspace import (
 )
 from troth.server import Call, Refusal
 from troth.server.apps.assistant.asking import asked_from, note_led
-from troth.server.apps.workspace.destinations import pages_served, require_served
+from troth.server.apps.workspace.destinations import require_served
 from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SCREEN, SETTINGS, Windows, pending_navigation
 
 
@@ -42,7 +42,7 @@ def navigate(request: Navigation, call: Call) -> Done:
 
 
 def ui_state_update(request: ScreenReport, call: Call) -> ScreenReported:
-    Windows(call.collection(SCREEN)).note(call.arguments, call.now, pages_served(call))
+    Windows(call.collection(SCREEN)).note(call.arguments, call.now, call.page_paths)
     pending = pending_navigation(navigation := call.collection(NAVIGATION))
     if pending is None or pending["id"] != request.follow:
         return ScreenReported(ok=True, follow=False)

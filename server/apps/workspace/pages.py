@@ -9,7 +9,7 @@ from troth.server.apps.assistant.preferences import DEFAULT_PROMPT, preferences
 from troth.server.apps.workspace.approvals import APPROVALS
 from troth.server.apps.workspace.audit import AUDIT
 from troth.server.apps.workspace.callers import CALLER_LABELS
-from troth.server.apps.workspace.destinations import is_among, pages_served
+from troth.server.apps.workspace.destinations import is_among
 from troth.server.apps.workspace.screen import NAVIGATION, ONLY, SETTINGS, pending_navigation
 
 
@@ -33,7 +33,7 @@ def _settings(view: View) -> dict[str, Any]:
 def _navigation(view: View) -> dict[str, Any]:
     pending = pending_navigation(view.collection(NAVIGATION))
     # Another process may have accepted a route that this one does not serve.
-    return {"navigation": pending if pending and is_among(pending["route"], pages_served(view)) else None}
+    return {"navigation": pending if pending and is_among(pending["route"], view.page_paths) else None}
 
 
 PAGES = (

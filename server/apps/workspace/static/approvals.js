@@ -1,4 +1,4 @@
-// Bring new approvals and failures into view, and keep a click from approving what has only just come under it.
+// Bring new approvals and failures into view, and keep a click from deciding what has only just come under it.
 
 import { post } from "/static/calls.js";
 import { redraw } from "/static/live.js";
@@ -14,7 +14,7 @@ let news = idsOf("[data-news]");
 let pause = null;
 
 function markPaused() {
-  for (const button of document.querySelectorAll(".approval .primary")) button.ariaDisabled = pause ? "true" : null;
+  for (const button of document.querySelectorAll(".approval button")) button.ariaDisabled = pause ? "true" : null;
 }
 
 function pauseIfChanged() {

@@ -5,6 +5,9 @@ import { sleep } from "./live.js";
 
 const RESEND_AFTER_MS = [300, 1500];
 
+/** In a result: what became of a call that acted on the outside world. */
+export const ENDING = Symbol("ending");
+
 export const freshId = () =>
   [...crypto.getRandomValues(new Uint8Array(12))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
@@ -45,7 +48,7 @@ export async function post(path, input = {}, patienceMs = 0) {
     if (answer.status === 401) return failure("unauthorized");
     const body = parsed(answer.text);
     if (!answer.ok) return refusalIn(body);
-    if (body) return { ...body, ok: true };
+    if (body) return { ...body, ok: true, [ENDING]: answer.headers.get("Troth-Ending") };
   }
   const cause = answer?.status === 500 ? "ran into a fault" : "did not answer";
   return failure("unreachable", `The server ${cause}, so this may or may not have gone through.`);

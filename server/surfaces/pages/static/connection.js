@@ -31,7 +31,7 @@ async function fetchWithin(patienceMs, address, options) {
   const timer = patienceMs && setTimeout(() => giveUp.abort(), patienceMs);
   try {
     const response = await fetch(address, { ...options, signal: giveUp.signal });
-    return { ok: response.ok, status: response.status, text: await response.text() };
+    return { ok: response.ok, status: response.status, headers: response.headers, text: await response.text() };
   } catch {
     return null;
   } finally {

@@ -2,7 +2,7 @@
 //
 // Inside an element with data-revision, a call also gets a requestId and that expectedRevision.
 
-import { call, failure, freshId } from "./calls.js";
+import { call, ENDING, failure, freshId } from "./calls.js";
 import { confirmed } from "./confirm.js";
 import { carryOver, review } from "./conflicts.js";
 import { PATIENCE_MS } from "./connection.js";
@@ -14,6 +14,10 @@ const MOST_TRIES = 10;
 const CHANGED = failure("changed", "This changed just now, so nothing was done. Have another look.");
 const GONE = failure("changed", "This is no longer stored, so nothing was done.");
 const NOT_REACHED = failure("not-reached", "The server could not take this just now, so nothing was done.");
+const BY_ENDING = {
+  failed: failure("not-done", "This was not done."),
+  unknown: failure("unreachable", "This may or may not have happened. Check before you repeat it."),
+};
 
 // For each part of the page: its latest call. The next one waits for it.
 const queues = new WeakMap();
@@ -59,7 +63,8 @@ export async function perform(part, action, input, onAnswer = () => {}) {
   if (!(await confirmed(action, input))) return null;
   const before = part?.dataset.version;
   part?.setAttribute("aria-busy", "true");
-  const body = await whileWaiting(send(part, action, input));
+  const answer = await whileWaiting(send(part, action, input));
+  const body = BY_ENDING[answer[ENDING]] ?? answer;
   onAnswer(body);
   if (body.ok && part) {
     setCurrentAt(part, nextMoment());
