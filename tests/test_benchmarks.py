@@ -35,6 +35,7 @@ def test_the_calls_run_in_both_eras(tmp_path):
     assert all(len(each.latencies) == 2 and each.cells() for each in costs.values())
 
 
+@pytest.mark.thorough
 def test_the_calls_run_on_a_store_that_was_made_by_copying(tmp_path, monkeypatch, capsys):
     # A forked server's costs cannot be read by its pid. The other tests here read real ones.
     monkeypatch.setattr("benchmarks.servers.TROTH", FORKED_TROTH)

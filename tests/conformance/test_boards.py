@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.conformance.second import BRIEF_FUZZ, thorough
+from tests.support.lengths import sampled
 from troth.conformance import Target
 from troth.conformance.checks import processes
 from troth.conformance.checks.fuzz import FUZZ
@@ -35,7 +36,6 @@ CAUGHT_BY = {
 }
 # Fuzzing gives each entry a text of its own, and what a count of cards does depends on the sequences before.
 FUZZED = [name for name in FAULTS if name not in ("append-swallows-repeat", "create-numbers-by-count")]
-SECOND_OF_THEIR_MODE = ("replace-merges", "patch-undoes-replace", "delete-takes-later-cards", "clear-every-board")
 
 
 def server(*flags):
@@ -76,7 +76,7 @@ def test_each_write_mode_has_a_fault_for_fuzzing():
     assert {FAULTS[name]["mode"] for name in FUZZED} == {"create", "replace", "patch", "delete", "append", "clear"}
 
 
-@pytest.mark.parametrize("fault", [thorough(each) if each in SECOND_OF_THEIR_MODE else each for each in FUZZED])
+@pytest.mark.parametrize("fault", sampled(FUZZED, ["append-cuts-text"]))
 def test_fuzzing_alone_finds_a_fault_shrinks_it_to_the_fewest_writes_and_saves_it(fault, check, tmp_path):
     creator = "add_comment" if FAULTS[fault]["mode"] in ("append", "clear") else "create_card"
     fuzzing = plan(CONTRACT, Options(allow_writes=True, only=[FUZZ], fuzz_seconds=600))

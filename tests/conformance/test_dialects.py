@@ -21,7 +21,7 @@ def not_passed(report):
     return {each.id: each.status for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
-@pytest.mark.parametrize("names", [*DIALECT_GROUPS[:2], *map(thorough, [*DIALECT_GROUPS[2:], *DIALECTS])])
+@pytest.mark.parametrize("names", [*DIALECT_GROUPS[:1], *map(thorough, [*DIALECT_GROUPS[1:], *DIALECTS])])
 def test_a_dialect_passes_every_check(names):
     report = run_plan(with_dialects(names), seed=len(names))
 
@@ -30,6 +30,7 @@ def test_a_dialect_passes_every_check(names):
     assert report.exit_code == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "flags", [pytest.param(("--dialect", "protocol-2026-07-28"), id="stateless"), thorough((), id="handshake")]
 )
@@ -68,6 +69,7 @@ def test_the_reference_server_passes_with_two_stdio_processes_for_the_other_cont
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("troth", "skipped"), [pytest.param(FORKED_TROTH, SLOW_OVER_STDIO, id="in part"), thorough(TROTH, (), id="in full")]
 )

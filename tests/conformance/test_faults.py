@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import CAUGHT_BY, REPLICATED_PLAN, launched, run_plan, thorough, with_fault
+from tests.conformance.second import CAUGHT_BY, REPLICATED_PLAN, launched, run_plan, with_fault
 from tests.second.catalogue import FAULTS, REPLICA_FAULTS
+from tests.support.lengths import sampled
 from troth.conformance import run_suite
 from troth.conformance.checks.registry import CHECKS, Phase
 
@@ -22,11 +23,11 @@ CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree
 
 
 # The first fault of each guarantee that the checks of others are most likely to trip over.
-SAMPLED = ("errors", "revision", "idempotency", "atomicity")
-SAMPLE = [next(name for name, fault in FAULTS.items() if fault.guarantee == each) for each in SAMPLED]
+# Writes that are broken on purpose take a restart each, and test_throwaway.py has a quicker server for those.
+ONE_FOR_EACH_CHECK = {CAUGHT_BY[name]: name for name in reversed(FAULTS) if name != "short-write-acknowledged"}.values()
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", sampled(FAULTS, ONE_FOR_EACH_CHECK))
 def test_a_fault_is_caught_by_its_check(name):
     """Alone, as the rerun command of its failure has it, unless it only looks back on the calls of others."""
     earlier = ("errors/invalid-input", "state/create", "revision/past") if CAUGHT_BY[name] in LOOK_BACK else ()
@@ -35,7 +36,7 @@ def test_a_fault_is_caught_by_its_check(name):
     assert CAUGHT_BY[name] in {each.id for each in report.failures}
 
 
-@pytest.mark.parametrize("name", [each if each in SAMPLE else thorough(each) for each in FAULTS])
+@pytest.mark.parametrize("name", sampled(FAULTS, ["no-receipts"]))
 def test_a_fault_is_caught_under_its_guarantee_alone(name):
     report = run_plan(with_fault(name))
 
@@ -61,6 +62,7 @@ def test_every_check_has_a_fault_that_it_must_catch():
     }
 
 
+@pytest.mark.thorough
 def test_several_faults_at_once_do_not_hide_each_other():
     names = ["no-receipts", "future-revision-accepted", "no-rollback", "account-id-mutable", "cursor-never-stale"]
     names += ["revision-read-before-lock", "updates-not-saved"]

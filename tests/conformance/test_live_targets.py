@@ -109,6 +109,7 @@ def test_a_read_only_pass_names_the_guarantees_left_unchecked_and_strict_fails_o
     )
 
 
+@pytest.mark.thorough
 def test_gentle_writes_little_and_still_checks_the_central_guarantees(check, tmp_path):
     with running("--call-log", tmp_path / "calls", "--fault", "no-rollback") as url:
         done = check(url, "--gentle", "--allow-writes")

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from tests.conformance import test_boards, test_quickstart, test_tracker
-from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL
+from tests.support.lengths import sampled
 from tests.support.processes import ROOT, troth
 from troth.conformance import Target, run_suite
 from troth.conformance.checks.registry import CHECKS
@@ -40,7 +41,6 @@ NEED_A_THROWAWAY_STORE = {
     *(f"concurrency/{each}" for each in ("processes-in-turn", "processes-racing", "process-comes-and-goes")),
 }
 # These get a default run: those that could lead the suite to someone else's notes, and one that needs a restart.
-SAMPLE = {"wrong-id-returned", "update-creates", "update-not-saved"}
 
 
 def check_notes(folder, *fault, contract=NOTES / "contract", **options):
@@ -73,14 +73,14 @@ def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     assert not [each for each in calls if str(each[1]) in THEIRS]
 
 
-@pytest.mark.parametrize("fault", [each for each in CAUGHT_BY if each not in SAMPLE])
+@pytest.mark.parametrize("fault", CAUGHT_BY)
 def test_a_fault_in_the_notes_server_is_caught_by_its_check(tmp_path, fault):
     report, _, _ = check_notes(tmp_path, fault, only=[CAUGHT_BY[fault]])
 
     assert {each.id for each in report.failures} == {CAUGHT_BY[fault]}
 
 
-@pytest.mark.parametrize("fault", [each if each in SAMPLE else thorough(each) for each in CAUGHT_BY])
+@pytest.mark.parametrize("fault", sampled(CAUGHT_BY, ["wrong-id-returned"]))
 def test_a_fault_in_the_notes_server_is_caught_under_its_guarantee(tmp_path, fault):
     report, _, _ = check_notes(tmp_path, fault)
 
@@ -142,6 +142,7 @@ def test_every_check_is_vouched_for_by_some_fault():
     assert {each.id for each in CHECKS} - on_activities - shown_above - elsewhere == set()
 
 
+@pytest.mark.thorough
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):
     assert troth("init", tmp_path / "links").returncode == 0
     done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict", "--fuzz", BRIEF_FUZZ)

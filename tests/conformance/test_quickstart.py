@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.conformance.second import thorough
+from tests.support.lengths import sampled
 from troth.conformance import Target
 from troth.conformance.engine.plan import Options, plan
 from troth.conformance.engine.runner import Runner
@@ -25,7 +26,6 @@ GUARANTEES = {
 }
 """The other kinds are matters of state."""
 # The first of each kind. A start of the SDK takes a second, and a run has at least three.
-SAMPLE = {fault["kind"]: name for name, fault in reversed(FAULTS.items())}.values()
 
 
 @cache
@@ -68,7 +68,7 @@ def run_with(fault, is_wanted):
     return run(FAULTS[fault]["server"], FAULTS[fault]["form"], "--fault", fault, is_wanted=is_wanted, timeout=timeout)
 
 
-@pytest.mark.parametrize("fault", [each if each in SAMPLE else thorough(each) for each in FAULTS])
+@pytest.mark.parametrize("fault", sampled(FAULTS, ["id-from-count"]))
 def test_a_fault_is_caught_by_its_check(fault):
     report = run_with(fault, lambda each: each.name == _CAUGHT[fault])
 

@@ -105,6 +105,7 @@ def test_validate_gives_each_example_its_verdict(renamed):
     assert "requestId" not in lines
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "failed"), [([], set()), thorough(["--fault", "account-id-mutable"], {"immutability"})]
 )

@@ -76,6 +76,7 @@ def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarte
     assert report.exit_code == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("engine", ["postgresql"], indirect=True)
 def test_replicas_on_postgresql_survive_kills_in_mid_write(db):
     # The suite cannot see that this database is the test's own, so it is told.
@@ -123,7 +124,8 @@ def test_a_fault_is_caught_by_its_check(name):
     ]
 
 
-@pytest.mark.parametrize("name", [each if each.startswith("revision-") else thorough(each) for each in REPLICA_FAULTS])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", REPLICA_FAULTS)
 def test_a_fault_is_caught_under_its_guarantee_alone(name):
     report = run_plan(replicas("--fault", name), REPLICATED_PLAN)
 
@@ -158,7 +160,7 @@ def test_a_write_in_flight_that_loses_its_receipt_is_caught_on_the_survivor():
     assert failure.calls[-1].replica != cut.replica
 
 
-@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("count", [2, thorough(3)])
 def test_resends_cursors_and_read_backs_go_elsewhere_and_racers_everywhere(calls, count):
     def run(*only):
         calls.clear()
@@ -227,7 +229,7 @@ def test_only_a_launched_replica_is_killed(check, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("mode", "words"), [("--allow-writes", "an item that was written"), ("--read-only", "what is stored")]
+    ("mode", "words"), [("--allow-writes", "an item that was written"), thorough("--read-only", "what is stored")]
 )
 def test_servers_that_share_no_store_cost_one_line(check, mode, words):
     with running() as one, running() as other:

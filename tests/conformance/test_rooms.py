@@ -65,6 +65,7 @@ def test_the_reference_server_passes_every_check(check):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.thorough
 def test_a_server_without_the_optional_parts_has_their_checks_skipped_and_keeps_its_own_data(tmp_path, theirs):
     report = run(tmp_path)
 
@@ -133,6 +134,7 @@ def test_a_default_run_catches_a_fault(tmp_path, fault):
     assert CAUGHT_BY[fault] in {each.id for each in failures}
 
 
+@pytest.mark.thorough
 def test_a_default_run_tells_a_lost_message_a_wrong_mention_a_stale_page_and_a_missed_wait_apart(tmp_path):
     report = run(tmp_path, *LOST_WRONG_STALE_MISSED)
 

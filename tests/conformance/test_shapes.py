@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.conformance.toy import MISSING, TEXT, Toy, closed
+from tests.support.lengths import sampled
 from troth.conformance.model.events import View
 from troth.conformance.model.items import ItemRules
 from troth.conformance.operations.results import ResultForm
@@ -27,7 +28,7 @@ def undecided(report):
 
 
 @pytest.mark.parametrize("item_id", [TEXT, None], ids=["the caller's ids", "the server's ids"])
-@pytest.mark.parametrize("form", SHAPES)
+@pytest.mark.parametrize("form", sampled(SHAPES, ["prose"]))
 def test_a_form_of_result_passes_and_hides_no_fault(tmp_path, form, item_id):
     toy = Toy(tmp_path, item_id=item_id, **SHAPES[form])
     report = toy.run(f"form={form}", skip=QUICK)

@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from tests.conformance.second import BY_THE_MODEL, over_stdio
+from tests.conformance.second import BY_THE_MODEL, over_stdio, thorough
 from tests.conformance.toy import TEXT, Toy, closed
 from tests.support.processes import FORKED_TROTH, PATIENCE
 from troth.conformance.driver.lookup import Lookup
@@ -74,7 +74,7 @@ def test_a_scenario_with_the_name_of_a_check_has_a_result_of_its_own(tmp_path, c
 @pytest.mark.parametrize(
     ("selection", "left_out"),
     [
-        (["--skip", "concurrency"], "concurrency"),
+        thorough(["--skip", "concurrency"], "concurrency"),
         (["--only", "input"], "protocol, errors, state, annotations, concurrency"),
     ],
 )
@@ -105,6 +105,7 @@ def test_a_declared_guarantee_that_no_check_fits_is_named(tmp_path):
     assert [(each.guarantees, each.tools) for each in gaps if not each.checks] == [(("atomicity",), ("delete_notes",))]
 
 
+@pytest.mark.thorough
 def test_a_required_field_with_a_pattern_gets_a_value_that_fits(tmp_path):
     report = Toy(tmp_path, fields={"code": {"type": "string", "pattern": "^[A-Z]{3}-[0-9]+$"}}).run()
 
@@ -124,6 +125,7 @@ def test_without_a_value_that_fits_no_check_vanishes(tmp_path):
     assert report.coverage.tools["add_notes"] == "not checked"
 
 
+@pytest.mark.thorough
 def test_every_kind_of_write_is_killed_by_count_however_slowly_the_server_starts(tmp_path):
     slowly = ["sh", "-c", f'echo >> {tmp_path}/starts; sleep 0.6; exec "$@"', "sh"]
     report = Toy(tmp_path).run(before=slowly, only=["durability/killed-in-mid-write"])
@@ -176,6 +178,7 @@ def test_a_request_that_never_gets_a_reply_fails(tmp_path):
     assert (result.status, result.message) == ("fail", "A request went unanswered in 3 tries.")
 
 
+@pytest.mark.thorough
 def test_a_reused_id_fails_under_its_own_rule_and_the_rerun_repeats_that(tmp_path, check):
     done = check(*Toy(tmp_path, item_id=None).flags("max-plus-one"))
 

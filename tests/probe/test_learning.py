@@ -168,7 +168,7 @@ def test_a_store_that_each_start_empties_is_a_finding():
         ("numbered bug-erases", "state/patch [medlar]"),
         ("numbered bug-ignores-body", "state/update [medlar]"),
         ("keyed bug-clobbers", "state/rename-onto-an-item [move]"),
-        ("numbered bug-read-writes", "annotations/true-hints [rowan]"),
+        thorough("numbered bug-read-writes", "annotations/true-hints [rowan]"),
         ("named bug-update-unsaved", "state/update [update_card]"),
         thorough("numbered bug-update-unsaved", "state/update [medlar]"),
         thorough("numbered bug-finish-unsaved", "state/set [quince]"),

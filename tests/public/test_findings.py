@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, thorough
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL
 from tests.public.servers import SERVERS, target
 from tests.support.processes import ROOT, troth
 from troth.conformance import run_suite
@@ -43,7 +43,8 @@ def check(name, **options):
     return run_suite(target(name), ROOT / "examples" / name, allow_writes=True, seed=1, **options)
 
 
-@pytest.mark.parametrize("name", [each if each == "filesystem" else thorough(each) for each in SERVERS])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", SERVERS)
 def test_the_known_losses_are_found_and_no_failure_is_unconfirmed(name):
     report = check(name)
 

@@ -14,6 +14,7 @@ from tests.support.activities import PUBLISH, READ, code, request, task
 from tests.support.owner import calling, holding_the_lock, is_postgres, new_token, signed_in, sql
 from tests.support.postgres import running_cluster
 from tests.support.processes import PATIENCE, TROTH, serving, troth, until
+from tests.support.stores import engines_led_by
 from tests.support.wire import Api, McpHttp, http
 from troth.server.failures import StoreError
 from troth.server.storage import database, postgres, tokens
@@ -26,6 +27,7 @@ def mortal_cluster():
         yield running
 
 
+@engines_led_by("sqlite")
 def test_a_held_write_lock_fails_writes_in_bounded_time_and_stalls_nothing_else(db):
     sent = [request(task(title="Not for the log")) for _ in range(8)]
     cause, logged = ("lock timeout", "55P03") if is_postgres(db) else ("database is locked", "SQLITE_BUSY")
