@@ -65,6 +65,7 @@ def test_a_second_click_does_not_approve_the_call_that_slides_under_it(page, vis
     page.evaluate(_CLICK_AGAIN)
     button(page.locator(".approval", has_text="the van"), "Approve").click()
     expect(page.locator(".approval")).to_have_count(1)
+    expect(toast(page)).to_contain_text("your last press did nothing")
     expect(button(page, "Approve")).to_be_enabled()
     assert (len(decisions), code(agent.call("open_gate", second))) == (1, "confirmation-required")
 

@@ -74,3 +74,14 @@ def test_a_stored_blank_title_next_action_or_name_leaves_no_hole(agent, read):
     assert ">Next</span>" not in home
     assert all("<bdi>(no name)</bdi>" in each for each in (home, read("/messages")))
     assert agent.item("nameless")["proposal"] == nameless
+
+
+@pytest.mark.thorough
+def test_back_from_a_search_shows_no_words_over_the_whole_list(page, visit, agent):
+    agent.publish(task("hose"))
+    visit()
+    with page.expect_navigation():
+        page.get_by_role("searchbox").press_sequentially("gate\n")
+    page.go_back()
+    expect(card(page, "hose")).to_be_visible()
+    expect(page.get_by_role("searchbox")).to_have_value("")

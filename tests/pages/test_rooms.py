@@ -135,3 +135,13 @@ def test_an_unknown_room_is_said_to_be_so(page, site):
 
 def test_only_the_owner_reads_rooms(stranger, site):
     assert stranger.goto(f"{site.url}/rooms").status == 401
+
+
+@pytest.mark.thorough
+def test_a_room_that_is_cleared_under_its_reader_leaves_no_blank_window(page, site, agents):
+    say_numbers(agents, room := agents.room("ann"), range(30))
+    page.goto(f"{site.url}/rooms?room={room}")
+    page.locator("#log > li").last.hover()
+    agents.call("clear_room_messages", roomName=room, confirm=True)
+    expect(page.get_by_text("No messages here yet.")).to_be_in_viewport()
+    expect(page.get_by_role("heading", name=room)).to_be_in_viewport()

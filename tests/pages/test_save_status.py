@@ -116,10 +116,14 @@ def test_a_save_stops_waiting_for_a_hung_server_but_a_scripts_own_call_does_not(
             until(page, lambda: slow and hung)
             page.clock.fast_forward(4000)
             expect(toast(page)).to_have_text("Still waiting for the server…")
+            button(page, "Start").click()
+            page.clock.fast_forward(4000)
+            expect(toast(page)).to_have_text("Still waiting for the server…")
             page.clock.fast_forward(120_000)
             expect_mark(page, "May not be saved")
-            hung.clear()
+            del hung[0]
         assert (page.evaluate("self.slow")["ok"], len(slow)) == (True, 1)
+        expect(toast(page)).to_contain_text("In progress")
         button(page, "Save draft").click()
         expect(toast(page)).to_have_text("Draft saved")
         assert agent.item("sunday")["userOverrides"] == {"draft": "Mine"}

@@ -107,3 +107,13 @@ def test_the_assistant_sees_and_moves_the_window_that_asked(stranger, other_wind
             assert results(model.chats[-1])[0]["route"] == "/settings"
             assert other_window.url == f"{served.url}/audit"
             stranger.evaluate("sessionStorage.clear()")
+
+
+@pytest.mark.thorough
+def test_the_offer_to_stay_is_in_view_on_a_scrolled_page(page, visit, agent):
+    agent.publish(*(drafted(each) for each in "abc"))
+    visit("/messages")
+    field(page, "Draft").last.fill("Mine")
+    agent.call("navigate", {"route": "/audit"})
+    expect(button(page, "Stay here")).to_be_in_viewport()
+    expect(field(page, "Draft").last).to_be_in_viewport()

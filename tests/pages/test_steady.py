@@ -3,20 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import FOCUS, button, calls_of, card, field, section, toast
+from tests.pages.owner import FOCUS, button, calls_of, card, drafted, edit, field, held_back, section, toast
+from tests.pages.tapping import MOVED, middle, tap_once_shown
 from tests.support.activities import task
-
-# In the very moment of the update, as a finger that was already on its way.
-TAP_ON_ARRIVAL = """([x, y]) => document.addEventListener("redrawn", function tap() {
-  if (!document.querySelector(`[data-item='"new"']`)) return;
-  document.removeEventListener("redrawn", tap);
-  document.elementFromPoint(x, y).dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1 }));
-})"""
-
-
-def middle(control):
-    box = control.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_the_button_under_the_pointer_stays_there_when_an_item_arrives_on_a_short_page(page, visit, agent):
@@ -35,9 +24,9 @@ def test_a_button_that_has_just_taken_anothers_place_takes_no_click_for_a_moment
     page.mouse.move(0, 0)
     visit()
     calls = calls_of(page, "update_activity")
-    page.evaluate(TAP_ON_ARRIVAL, middle(button(page, "Complete")))
+    tap_once_shown(button(page, "Complete"), "[data-item*=new]")
     agent.publish(task("new"))
-    expect(toast(page)).to_have_text("The list moved just then, so nothing was done.")
+    expect(toast(page)).to_have_text(MOVED)
     button(card(page, "new"), "Start").click()
     expect(card(page, "new")).to_contain_class("inProgress")
     assert [each["state"] for each in calls] == ["inProgress"]
@@ -67,3 +56,52 @@ def test_an_open_editor_stays_open_when_its_item_changes_section_before_the_firs
     expect(field(page, "Title")).to_be_focused()
     page.keyboard.press("Escape")
     expect(section(page, "focus").get_by_role("listitem")).to_have_count(1)
+
+
+def test_a_press_that_is_held_back_is_not_taken_for_done_beside_an_offer_to_undo(page, visit, agent):
+    agent.publish(task("first"), task("second"))
+    visit("/?show=open")
+    tap_once_shown(button(page, "Complete").first, "#optional-list > :only-child")
+    button(page, "Complete").first.click()
+    expect(toast(page)).to_contain_text(MOVED)
+    button(page, "Undo that").click()
+    expect(button(page, "Complete")).to_have_count(2)
+
+
+@pytest.mark.thorough
+def test_the_button_under_the_pointer_stays_there_when_a_slow_add_shows(page, visit, agent):
+    agent.publish(task("hose"))
+    visit()
+    aim = middle(complete := button(card(page, "hose"), "Complete"))
+    with held_back(page, "**/create_activity"):
+        field(page, "New task").press_sequentially("Sweep\n")
+        page.mouse.move(*aim)
+        expect(page.get_by_text("Adding…")).to_be_visible()
+        assert middle(complete) == pytest.approx(aim, abs=1)
+    expect(page.get_by_role("heading", name="Sweep")).to_be_attached()
+    assert middle(complete) == pytest.approx(aim, abs=2)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("length", "answer"), [(3, "Saved"), (301, "has 301 characters")])
+def test_the_button_under_the_pointer_stays_there_when_a_slow_save_is_answered(page, visit, agent, length, answer):
+    agent.publish(*(task(f"t{n}") for n in range(9)))
+    visit()
+    complete = button(card(page, "t5"), "Complete")
+    page.evaluate("document.documentElement.style.overflowAnchor = 'none'")
+    with held_back(page, "**/update_activity"):
+        edit(card(page, "t4"), "Title", "x" * length).press("Enter")
+        complete.hover()
+        aim = middle(complete)
+    expect(page.get_by_text(answer)).to_be_visible()
+    assert middle(complete) == pytest.approx(aim, abs=2)
+
+
+@pytest.mark.thorough
+def test_an_item_that_is_held_for_the_cursor_shows_what_became_of_it(page, visit, agent):
+    agent.publish(drafted("sunday"))
+    visit("/messages?q=hose")
+    field(page, "Draft").focus()
+    agent.publish(drafted("sunday", title="Renamed"))
+    expect(page.get_by_role("heading", name="Renamed")).to_be_visible()
+    expect(field(page, "Draft")).to_be_focused()

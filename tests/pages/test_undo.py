@@ -56,3 +56,18 @@ def test_undo_leaves_a_draft_that_was_saved_since(page, visit, served, agent, is
     button(page, "Undo that").click()
     expect(toast(page)).to_have_text("This has changed since, so it was not undone.")
     assert agent.item("sunday")["userOverrides"] == {"draft": "Newer"}
+
+
+@pytest.mark.thorough
+def test_text_that_undo_brings_back_is_not_saved_over_a_newer_draft_unasked(page, visit, served, agent):
+    agent.publish(drafted("sunday"))
+    visit("/messages")
+    field(page, "Draft").fill("Unsaved")
+    button(page, "Clear draft").click()
+    expect(button(page, "Undo that")).to_be_visible()
+    save_elsewhere(page, served, agent, "sunday", draft="Newer")
+    button(page, "Undo that").click()
+    expect(field(page, "Draft")).to_have_value("Unsaved")
+    expect(page.locator(".conflict dd")).to_have_text("Newer")
+    button(page, "Keep mine").click()
+    expect(toast(page)).to_have_text("Draft saved")

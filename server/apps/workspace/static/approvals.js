@@ -3,7 +3,7 @@
 import { post } from "/static/calls.js";
 import { redraw } from "/static/live.js";
 import { commands } from "/static/main.js";
-import { explain, toast } from "/static/notices.js";
+import { explain, sayMoved, toast } from "/static/notices.js";
 
 const PAUSE_MS = 1000;
 
@@ -52,5 +52,6 @@ commands.dismissOutcome = async ({ dataset: { id } }) => {
   else toast(explain(body.error));
 };
 
+document.addEventListener("click", ({ target }) => target.matches(".approval [aria-disabled]") && sayMoved());
 document.addEventListener("redrawn", update);
 update();

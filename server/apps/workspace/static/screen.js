@@ -4,6 +4,7 @@ import { call, freshId } from "/static/calls.js";
 import { isSignedOut, PATIENCE_MS } from "/static/connection.js";
 import { holdsUnsaved } from "/static/fields.js";
 import { commands } from "/static/main.js";
+import { steadily } from "/static/steady.js";
 
 const HEARTBEAT_MS = 60000;
 const LONGEST_ROUTE = 2000;
@@ -61,7 +62,7 @@ async function followNavigation() {
   if (!notice || notice.dataset.id === taken || document.hidden) return;
   const { id, route, turn } = notice.dataset;
   const isForThisTab = !turn || turn === sessionStorage.getItem(ASKED);
-  notice.hidden = !(isForThisTab && holdsUnsaved(document.body));
+  steadily(() => (notice.hidden = !(isForThisTab && holdsUnsaved(document.body))));
   if (!isForThisTab || !notice.hidden) return;
   taken = id;
   // The server gives it to one page only.

@@ -13,6 +13,7 @@ import { discard, fieldsOf, isTyped, valueOf } from "./fields.js";
 import { element, toast } from "./notices.js";
 import { inTurn, newId, perform, withIds } from "./performing.js";
 import { explain } from "./refusals.js";
+import { steadily } from "./steady.js";
 
 // Most are stored sooner, and a row that came and went would only shake the page.
 const SHOW_AFTER_MS = 1000;
@@ -49,7 +50,7 @@ function send(entry) {
   const { form, input, row } = entry;
   entry.isUnderWay = true;
   show(entry, element("p", { className: "muted" }, "Adding…"));
-  setTimeout(() => (row.hidden = false), SHOW_AFTER_MS);
+  setTimeout(() => row.isConnected && steadily(() => (row.hidden = false)), SHOW_AFTER_MS);
   inTurn(form, async (part) => {
     const body = await perform(part, form.dataset.action, input, (answer) => isAdded(entry, answer) && finish(entry));
     entry.isUnderWay = false;
@@ -58,7 +59,7 @@ function send(entry) {
     entry.mayBeStored ||= isUnanswered(body);
     const reason = explain(body.error, form);
     if (!outcomeOf(form).isConnected) toast(reason);
-    offer(entry, entry.mayBeStored ? reason : `Not added. ${reason}`);
+    steadily(() => offer(entry, entry.mayBeStored ? reason : `Not added. ${reason}`));
     settleUnanswered();
   });
 }
@@ -95,7 +96,7 @@ function remove(entry) {
 }
 
 function finish(entry) {
-  remove(entry);
+  steadily(() => remove(entry));
   if (entry.form.dataset.done) toast(entry.form.dataset.done);
 }
 

@@ -6,7 +6,7 @@
 //   data-discards                 a field whose typing the button replaces
 
 import { failure, isUnanswered } from "./calls.js";
-import { review } from "./conflicts.js";
+import { noteOvertaken, review } from "./conflicts.js";
 import { discard, isTyped } from "./fields.js";
 import { clearToast, toast } from "./notices.js";
 import { inTurn, newId, perform, refresh, showsResult, withIds } from "./performing.js";
@@ -37,7 +37,7 @@ export function press(button) {
     const isAsLeft = asLeftBy(part, body);
     const takeBack = async () => {
       const undone = await undoIf(isAsLeft, part, action, JSON.parse(undo));
-      if (dropped !== null) putBack(field, dropped);
+      if (dropped !== null) putBack(field, dropped, undone === OVERTAKEN);
       if (!undone) return;
       const mayTryAgain = !undone.ok && undone.error.code !== "changed" && dropped === null;
       toast(undone.ok ? "Undone" : explain(undone.error), mayTryAgain && offer);
@@ -64,11 +64,12 @@ async function undoIf(isAsLeft, part, action, input) {
 }
 
 /** Dropped typing returns as it was, unsaved, ahead of any that was typed since. */
-function putBack(old, text) {
+function putBack(old, text, isOvertaken) {
   const field = document.getElementById(old.id) ?? old;
   const since = isTyped(field) && field instanceof HTMLTextAreaElement ? field.value : "";
   field.value = [text, since].filter(Boolean).join(field.hasAttribute("data-line") ? " " : "\n\n");
   field.form.hidden = false;
   field.focus();
   field.dispatchEvent(new Event("input", { bubbles: true }));
+  if (isOvertaken) noteOvertaken(field.form);
 }

@@ -3,6 +3,8 @@
 import { request } from "./connection.js";
 import { sleep } from "./live.js";
 
+export { confirmed } from "./confirm.js";
+
 const RESEND_AFTER_MS = [300, 1500];
 
 /** In a result: what became of a call that acted on the outside world. */

@@ -2,6 +2,7 @@
 
 import { discard, fieldsOf, holdsUnsaved, isTyped, storedValue } from "./fields.js";
 import { element } from "./notices.js";
+import { steadily } from "./steady.js";
 
 // For each form with typing in it: the version of its item that the typing began from.
 const began = new Map();
@@ -14,6 +15,12 @@ export const inConflict = (form) => began.has(form) && began.get(form) !== versi
 /** The owner's own change is no conflict. */
 export function carryOver(part, from) {
   for (const [form, version] of began) if (part.contains(form) && version === from) began.set(form, versionOf(form));
+}
+
+/** Its text was typed before the version that is stored now, whichever that is. */
+export function noteOvertaken(form) {
+  began.set(form, null);
+  review();
 }
 
 export function review() {
@@ -58,7 +65,7 @@ function showBoth(form) {
     ),
   );
   panel.dataset.about = about;
-  outcome.replaceChildren(panel);
+  steadily(() => outcome.replaceChildren(panel));
 }
 
 function noteTyping({ target: { form } }) {

@@ -12,6 +12,7 @@ import { nextMoment, setCurrentAt } from "./morph.js";
 import { element, toast, withdrawToast } from "./notices.js";
 import { inTurn, perform } from "./performing.js";
 import { explain } from "./refusals.js";
+import { steadily } from "./steady.js";
 
 // For each form whose save got no answer: what was sent, and the version that it was to replace.
 const unanswered = new Map();
@@ -42,7 +43,7 @@ export function save(form) {
     if (!body) return onAnswer(null);
     if (body.ok) return showSaved(form);
     if (isUnanswered(body)) unanswered.set(form, { sent, version });
-    if (!isStored(sent)) showRefusal(form, explain(body.error, form));
+    if (!isStored(sent)) steadily(() => showRefusal(form, explain(body.error, form)));
     else if (!unanswered.has(form)) showSaved(form);
     settleUnanswered();
   });
@@ -51,11 +52,12 @@ export function save(form) {
 function showSaved(form) {
   const { done } = form.dataset;
   unanswered.delete(form);
-  outcomeOf(form).querySelector(".refusal")?.remove();
-  review();
-  if (holdsUnsaved(form)) return done && toast(`${done}, but not what you have typed since`, null, form);
-  closeEditor(form);
-  if (done) toast(done, null, form);
+  steadily(() => {
+    outcomeOf(form).querySelector(".refusal")?.remove();
+    review();
+    if (!holdsUnsaved(form)) closeEditor(form);
+  });
+  if (done) toast(holdsUnsaved(form) ? `${done}, but not what you have typed since` : done, null, form);
 }
 
 function showRefusal(form, reason) {

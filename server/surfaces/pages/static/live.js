@@ -52,15 +52,21 @@ async function drawWhileOutdated() {
     const page = await fetchPage(location.href, LIVE_UPDATE, PATIENCE_MS).catch(() => null);
     if (!page) return reconnect();
     const [old, fresh] = [document, page].map((each) => each.querySelector("main"));
+    const gone = [...old.querySelectorAll("[data-item][data-source]")].filter((item) => !page.getElementById(item.id));
     document.title = page.title;
     applied(() => {
       holdInPlace(old, fresh);
       morph(old, fresh);
       for (const panel of page.querySelectorAll("[data-live]")) morph(document.getElementById(panel.id), panel);
     });
+    await rereadHeld(gone);
     if (outdated) await sleep(PAUSE_MS);
   }
 }
+
+/** An item that has left its list, but is held there for the owner, must not go on showing what it was. */
+const rereadHeld = (items) =>
+  Promise.allSettled(items.filter((item) => item.isConnected).map((item) => reread(item, undefined, PATIENCE_MS)));
 
 /** Read one part of the page again, wherever it now belongs. Gives whether it still exists. */
 export async function reread(part, isStillWanted = () => true, patienceMs = 0) {

@@ -5,7 +5,7 @@ import { press } from "./buttons.js";
 import { closeEditor, save } from "./editing.js";
 import { fieldsOf, holdsUnsaved, isField } from "./fields.js";
 import { listen } from "./live.js";
-import { toast, undoButton } from "./notices.js";
+import { sayMoved, toast, undoButton } from "./notices.js";
 import { isMisplaced } from "./steady.js";
 
 /** What a control with `data-command` does. An app's script may add to them. */
@@ -37,8 +37,7 @@ function refuseIfMisplaced(event) {
   if (!isMisplaced(event)) return;
   event.preventDefault();
   event.stopPropagation();
-  // An offer to undo is worth more than this.
-  if (!undoButton()) toast("The list moved just then, so nothing was done.");
+  sayMoved();
 }
 
 document.addEventListener("click", (event) => {

@@ -4,6 +4,7 @@ export { explain } from "./refusals.js";
 
 const TOAST_MS = 10000;
 const SLOW_MS = 3000;
+const MOVED = "The list moved just then, so your last press did nothing.";
 const UNDO_KEYS = navigator.platform.startsWith("Mac") ? ["⌘Z", "Meta+Z"] : ["Ctrl+Z", "Control+Z"];
 
 const region = document.getElementById("toast");
@@ -32,8 +33,20 @@ function undoControls(undo) {
   return [element("button", { type: "button", onclick, ariaKeyShortcuts }, "Undo that"), element("kbd", {}, hint)];
 }
 
-export const clearToast = () => region.replaceChildren();
+export function clearToast() {
+  subject = null;
+  region.replaceChildren();
+}
+
 export const undoButton = () => region.querySelector("button");
+
+/** Say that a press was held back. An offer to undo an earlier one stays. */
+export function sayMoved() {
+  if (!undoButton()) return toast(MOVED);
+  region.querySelector(".moved")?.remove();
+  region.prepend(element("strong", { className: "moved" }, MOVED));
+  clearLater();
+}
 
 export function withdrawToast(about) {
   if (subject === about) clearToast();

@@ -14,6 +14,8 @@ const unsettled = new Map();
 const boxOf = (node) => node.getBoundingClientRect();
 const isInView = (box) => box.height > 0 && box.bottom > 0 && box.top < innerHeight;
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const itemOf = (control) => control.closest("[data-item], li[id], tr[id]") ?? control.parentNode.closest("[id]");
+const isSticky = (node) => node && (getComputedStyle(node).position === "sticky" || isSticky(node.parentElement));
 
 function inView(selector) {
   // What is folded away in a details element has a box all the same.
@@ -21,9 +23,7 @@ function inView(selector) {
   return shown.map((node) => ({ node, box: boxOf(node) })).filter(({ box }) => isInView(box));
 }
 
-function controlsInView() {
-  return inView(CONTROLS).map((each) => ({ ...each, item: each.node.closest("[data-item], li[id], tr[id]")?.id }));
-}
+const controlsInView = () => inView(CONTROLS).map((each) => ({ ...each, item: itemOf(each.node).id }));
 
 /** The height in the window at which the owner is working, if anything tells. */
 function attention() {
@@ -36,7 +36,8 @@ function attention() {
 
 /** Gives a function that tells how far the owner's place has moved since. */
 function notePlace() {
-  const [lines, height] = [inView(LINES), attention()];
+  // What sticks to the window tells nothing of the place in the page.
+  const [lines, height] = [inView(LINES).filter(({ node }) => !isSticky(node)), attention()];
   const distance = ({ box }) => Math.max(box.top - height, height - box.bottom, 0);
   // At the very top, and busy with nothing there, the owner is watching for arrivals.
   if (height === null && scrollY === 0) return () => undefined;
@@ -74,6 +75,7 @@ function unsettleUsurpers(before) {
   for (const control of unsettled.keys()) control.ariaDisabled = "true";
 }
 
+/** For every change of the layout that does not follow at once on the owner's own press. */
 export function steadily(change) {
   const [shift, controls] = [notePlace(), controlsInView()];
   change();
