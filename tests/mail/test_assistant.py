@@ -220,7 +220,7 @@ def test_a_reply_waits_for_the_owners_decision(panel, owner, proposed, model, sm
     assert (code(result) or result["status"], len(smtp.envelopes)) == (outcome, arrived)
 
 
-def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, panel):
+def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, panel, owner):
     world.model.script += [[use(REPLY, **(arguments := answer()))]]
     with world.serving(served.db) as doomed, signed_in(doomed) as client:
         Panel(client).start()
@@ -228,7 +228,9 @@ def test_stop_withdraws_the_request_of_a_process_that_was_killed(world, served, 
         doomed.process.kill()
     assert with_data(served.db, app, lambda data: data.controls.approvals.waiting())[0]["askerHasEnded"]
     assert with_data(served.db, app, lambda data: Chat(data).state) is None
+    assert "was interrupted" in owner.client.get("/settings").text
     panel.post("stop")
+    assert "was interrupted" not in owner.client.get("/settings").text
     assert approvals(served.db) == []
 
 

@@ -45,6 +45,11 @@ class Chat:
         asked = (each for each in (*self._approvals.waiting(), *self._approvals.unused()) if each["caller"] == CALLER)
         return None if any(each["askerHasEnded"] for each in asked) else record.value["state"]
 
+    @property
+    def was_interrupted(self) -> bool:
+        """The last turn never ended, and nothing is at work on it."""
+        return self._turn.get(_ONLY) is not None and self.state is None
+
     def is_current(self, turn: str) -> bool:
         record = self._turn.get(_ONLY)
         return bool(record and record.value["turn"] == turn)

@@ -21,7 +21,7 @@ def _shown(view: View) -> dict[str, Any]:
     if advice := setup_advice():
         return {"chat": {"advice": advice}}
     chat = Chat(view)
-    return {"chat": {"advice": None, "lines": chat.lines(), "state": chat.state}}
+    return {"chat": {"advice": None, "lines": chat.lines(), "state": chat.state, "interrupted": chat.was_interrupted}}
 
 
 async def _ask(server: Server, request: JsonObject) -> None:
