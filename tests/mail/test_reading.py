@@ -292,6 +292,15 @@ def test_a_long_thread_keeps_its_newest_text_and_says_what_it_left_out(agent, ma
     assert sum(len(each["text"]) for each in thread["messages"]) == 60_000 + 22 * 500
 
 
+def test_a_newsletter_whose_text_is_cut_for_a_model_is_whole_on_the_page(agent, owner, mailbox):
+    stories = f'<p><a href="https://example.org/{"x" * 900}">Story</a>\r\n' * 70
+    mailbox.add(letter("news", f"{stories}<b>The end</b>", Content_Type="text/html"))
+    [message] = (thread := newest(agent))["messages"]
+    assert (len(message["text"]), message["truncated"]) == (60_000, True)
+    html = owner.client.get("/mail", params={"thread": thread["thread_id"]}).text
+    assert ("<b>The end</b>" in html, "has more than is shown" in html) == (True, False)
+
+
 def test_a_thread_that_is_gone_is_not_found(agent, mailbox):
     mailbox.add(letter("soon-gone"))
     validity, uid = map(int, newest(agent)["thread_id"].split("-"))

@@ -13,12 +13,15 @@ _TAG = re.compile(r'(<(?:"[^"]*+"|[^">])*+>)')
 _PLACE = re.compile(r'href="\s*(?:mailto:|\w+:[/\\]*(?:[^/\\?#"]*@)?)([^/\\?#"]*)', re.IGNORECASE)
 _VISIBLE = re.compile(r"[^\s\xad\u034f\u200b-\u200f\u2060\ufeff]")
 # A line may break at a space or a hyphen, as in 1 200,00 or 2024-05-06.
-_GROUPED_NUMBER = re.compile(r"(?<![\d.,])\d[\d.,]{0,20}+(?:[ -]\d[\d.,]{0,20}+){1,5}")
+_GROUPED_NUMBER = r"(?<![\d.,])\d[\d.,]{0,20}+(?:[ -]\d[\d.,]{0,20}+){1,5}"
+# Newsletters pad with no-break spaces and draw lines with signs. Unbroken, one such run would widen every row.
+_PADDING = r"(?:[^\w \t\n&;]|_){20,}+"
+_IN_A_CELL = re.compile(f"(?P<number>{_GROUPED_NUMBER})|(?P<padding>{_PADDING})")
 
 
 def displayed(safe_html: str) -> str:
     # Through the sanitiser once more, so that safety rests on nothing here.
-    return cleaned("".join(_Page(safe_html).pieces), classes={"span": {"address", "number"}})
+    return cleaned("".join(_Page(safe_html).pieces), classes={"span": {"address", "number", "padding"}})
 
 
 class _Page:
@@ -56,10 +59,10 @@ class _Page:
 
     def _words(self, text: str) -> str:
         safe = escape(text, quote=False)
-        return _GROUPED_NUMBER.sub(self._number, safe) if self._tables else safe
+        return _IN_A_CELL.sub(self._marked, safe) if self._tables else safe
 
-    def _number(self, found: re.Match[str]) -> str:
-        return f'<span class="number">{found[0]}</span>' if self._may_add() else found[0]
+    def _marked(self, found: re.Match[str]) -> str:
+        return f'<span class="{found.lastgroup}">{found[0]}</span>' if self._may_add() else found[0]
 
     def _may_add(self) -> bool:
         self._added += 1

@@ -41,6 +41,8 @@ class Body:
     truncated: bool = False
     alternative: "Body | None" = None
     """The sender's other version: the HTML of a plain text, or the stub that came with the HTML."""
+    is_html_whole: bool = False
+    """It is truncated only as text."""
 
     @property
     def display(self) -> str:
@@ -48,9 +50,11 @@ class Body:
         return displayed(self.html or escape(self.text))
 
     def cut_to(self, chars: int) -> "Body":
+        """HTML has limits of its own, and stays. As text it is often far longer, for the addresses of its links."""
         if len(self.text) <= chars:
             return self
-        return replace(self, text=self.text[:chars], html=None, truncated=True, alternative=None)
+        is_html_whole = bool(self.html) and not self.truncated
+        return replace(self, text=self.text[:chars], truncated=True, is_html_whole=is_html_whole)
 
 
 class _Text(NamedTuple):

@@ -80,6 +80,11 @@ def test_the_pages_and_the_panel_pass_axe_and_a_denied_reply_is_not_sent(page, v
         assert_usable(page, axe)
 
 
+def test_padding_in_a_cell_does_not_make_a_newsletter_wider_than_the_page(page, open_thread):
+    open_thread(f"<table><tr><td>{'&zwnj;&nbsp;' * 300}<tr><td>{'_' * 300}</table>", Content_Type="text/html")
+    assert page.locator(".markup").evaluate("(it) => it.scrollWidth - it.clientWidth") == 0
+
+
 def test_the_list_searches_and_pages(page, visit, world):
     world.mailbox.add(letter("水やり", From="Bob <bob@example.org>"), seen=True)
     world.mailbox.add(*in_threads(52))
