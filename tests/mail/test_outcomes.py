@@ -142,6 +142,20 @@ def test_a_reply_in_doubt_holds_back_others_to_its_thread_alone_and_may_turn_up(
     assert verdicts(page(owner, thread)) == ["Sent after all"]
 
 
+def test_every_page_warns_of_a_waiting_reply_that_may_be_a_second(agent, owner, smtp, thread):
+    def warnings():
+        return re.findall(
+            r"(?s)Before you approve.*?<bdi>(.*?)</bdi>.*?</strong> (.*?)</p>", owner.client.get("/settings").text
+        )
+
+    for changes in ({"thread_id": thread, "subject": "Again"}, {"action": "draft"}, {"subject": "Monday"}):
+        agent.call(REPLY, answer(**changes))
+    assert warnings() == []
+    smtp.answers["DATA"] = CUT
+    owner.call(REPLY, answer(thread_id=thread))
+    assert warnings() == [("Again", "An earlier reply to this thread may have gone out.")]
+
+
 @pytest.mark.thorough
 def test_with_imap_down_a_sent_reply_keeps_its_text_and_no_page_passes_for_current(world, new_db):
     with world.serving(new_db(), IMAP=f"imap://127.0.0.1:{free_port()}") as served, signed_in(served) as client:
@@ -182,6 +196,12 @@ def test_a_draft_that_the_form_cannot_hold_is_never_replaced(owner, mailbox, thr
     content = multipart(kind, part("See this."), part("See <b>this</b>.", other))
     mailbox.add(letter(fresh(), after=["root"], **content), folder=DRAFTS)
     assert "draft_id" not in reopened(page(owner, thread))
+
+
+def test_a_drafts_blind_copies_are_shown_and_never_dropped_with_it(owner, mailbox, thread):
+    mailbox.add(letter(fresh(), after=["root"], Bcc="boss@example.org"), folder=DRAFTS)
+    assert "draft_id" not in reopened(html := page(owner, thread))
+    assert "boss@example.org" in cards(html)[0][1]
 
 
 def test_the_list_and_the_tools_give_a_mails_own_date(owner, mailbox):

@@ -19,7 +19,8 @@ class Draft(NamedTuple):
     @property
     def is_replaceable(self) -> bool:
         """Only if the form can hold all of it."""
-        return not (self.body.html or self.body.alternative or self.body.attachments or self.body.truncated)
+        body = self.body
+        return not (body.html or body.alternative or body.attachments or body.truncated or self.stored.headers.bcc)
 
     @property
     def arguments(self) -> JsonObject:

@@ -46,12 +46,13 @@ def gmail_read_thread(request: Read, _call: Call) -> Outside:
 
 
 def _check_reply(_request: Reply, call: Call) -> None:
-    letter, given = _letter(call.arguments), call.arguments
+    # Writing the letter checks the account and the addresses.
+    _letter(given := call.arguments)
     # An approval would show only the id, and not the words that are to be deleted.
     if "draft_id" in given and not call.caller.is_owner:
         raise Refusal("invalid-input", "$.draft_id: is for the owner's page alone; leave it out [owner]")
-    if given.get("refuse_repeat") and given["action"] == "send":
-        replies.refuse_repeat(call, letter)
+    if given.get("refuse_repeat") and (why := replies.why_a_repeat(call, given)):
+        raise Refusal("earlier-reply", f"{why} Nothing more was sent.")
 
 
 @precheck(_check_reply)
@@ -59,7 +60,7 @@ def gmail_reply(request: Reply, call: Call) -> Outside:
     account, given = configured_account(), call.arguments
     letter = _letter(given)
     unknown = Unknown(ok=True, status="unknown", message_id=letter.message_id, reason=_IN_DOUBT)
-    replies.begin(call, letter)
+    replies.begin(call, letter.message_id)
 
     def deliver() -> Sent | Drafted | NotSent | Unknown:
         done: Sent | Drafted

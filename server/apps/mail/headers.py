@@ -14,7 +14,7 @@ from typing import cast
 from troth.server.apps.mail.addresses import Address
 from troth.server.apps.mail.charsets import charset_named_in, decoded
 
-HEADERS = "FROM REPLY-TO TO CC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
+HEADERS = "FROM REPLY-TO TO CC BCC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES CONTENT-TYPE"
 
 # The parser takes quadratic time in a header's parameters.
 _LONGEST_HEADER = 4000
@@ -35,7 +35,8 @@ class Headers:
     reply_to: str
     to: str
     cc: str
-    date: datetime | None = None
+    bcc: str
+    date: datetime | None
 
     @property
     def lineage(self) -> tuple[str, ...]:
@@ -60,11 +61,11 @@ def read_headers(data: bytes) -> Headers:
         _MESSAGE_ID.findall(raw.get(name, "")) for name in ("message-id", "in-reply-to", "references")
     )
     sender, reply_to = shown_addresses(raw.get("from", "")), _addresses(raw.get("reply-to", ""))
-    to, cc = (shown_addresses(", ".join(raw.get_all(name, []))[:_LONGEST_HEADER]) for name in ("to", "cc"))
+    to, cc, bcc = (shown_addresses(", ".join(raw.get_all(name, []))[:_LONGEST_HEADER]) for name in ("to", "cc", "bcc"))
     ancestors = tuple(each for each in dict.fromkeys([*references, *parents[:1]]) if each not in own[:1])
     subject = _words(raw.get("subject", ""))
     date = _date(raw.get("date", ""))
-    return Headers(own[0] if own else None, ancestors, subject, sender, reply_to or sender, to, cc, date)
+    return Headers(own[0] if own else None, ancestors, subject, sender, reply_to or sender, to, cc, bcc, date)
 
 
 def _date(value: str) -> datetime | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from troth.contract.documents.values import Json, JsonObject, compact
 from troth.server import Call, Data, Refusal, timestamp
-from troth.server.apps.mail.composing import Letter
+from troth.server.apps.mail.addresses import parse_addresses
 from troth.server.apps.mail.marks import ThreadMarks
 
 REPLIES = "replies"
@@ -27,7 +27,7 @@ class Progress(NamedTuple):
     is_under_way: bool
 
 
-def begin(call: Call, letter: Letter) -> None:
+def begin(call: Call, message_id: str) -> None:
     stored, given = call.collection(REPLIES), call.arguments
     for record in stored.all():
         if _has_lapsed(record.value):
@@ -40,10 +40,10 @@ def begin(call: Call, letter: Letter) -> None:
             "caller": call.caller.role,
             "action": given["action"],
             "request_id": given["requestId"],
-            "message_id": letter.message_id,
+            "message_id": message_id,
             "thread_names": _thread_names(given),
-            "topics": _topics(letter),
-            "digest": _digest_of(letter),
+            "topics": _topics(given),
+            "digest": _digest_of(given),
             "arguments": {name: given[name] for name in _KEPT_ARGUMENTS if name in given},
         }
     )
@@ -71,16 +71,19 @@ def dismiss(reply_id: str, data: Data) -> None:
     data.collection(REPLIES).delete(reply_id)
 
 
-def refuse_repeat(call: Call, letter: Letter) -> None:
+def why_a_repeat(data: Data, arguments: JsonObject) -> str | None:
     """A thread's id changes as mail arrives, so one subject to one person counts as one thread too."""
-    names, digest = {*_thread_names(call.arguments), *_topics(letter)}, _digest_of(letter)
-    for earlier in reversed(_current(call)):
+    if arguments["action"] != "send":
+        return None
+    names, digest = {*_thread_names(arguments), *_topics(arguments)}, _digest_of(arguments)
+    for earlier in reversed(_current(data)):
         if earlier["state"] == "sent":
             is_repeat = earlier["digest"] == digest and earlier["settled_at"] > timestamp(-_JUST_SENT)
         else:
             is_repeat = not names.isdisjoint([*earlier["thread_names"], *earlier["topics"]])
         if is_repeat and earlier["action"] == "send" and earlier["state"] in _REPEATS:
-            raise Refusal("earlier-reply", f"{_REPEATS[earlier['state']]} Nothing more was sent.")
+            return _REPEATS[earlier["state"]]
+    return None
 
 
 def progress(data: Data) -> Progress:
@@ -122,12 +125,14 @@ def _thread_names(arguments: JsonObject) -> list[str]:
     return [arguments[name] for name in ("thread_id", "in_reply_to") if name in arguments]
 
 
-def _topics(letter: Letter) -> list[str]:
-    return [_digest([each.lower(), letter.subject.casefold().split()]) for each in letter.recipients]
+def _topics(arguments: JsonObject) -> list[str]:
+    recipients = (each for name in ("to", "cc") for each in parse_addresses(arguments.get(name, "")))
+    mailboxes = dict.fromkeys(each.as_sent.mailbox.lower() for each in recipients)
+    return [_digest([each, arguments["subject"].casefold().split()]) for each in mailboxes]
 
 
-def _digest_of(letter: Letter) -> str:
-    return _digest([sorted(_topics(letter)), letter.body.split()])
+def _digest_of(arguments: JsonObject) -> str:
+    return _digest([sorted(_topics(arguments)), arguments["body"].split()])
 
 
 def _digest(value: Json) -> str:

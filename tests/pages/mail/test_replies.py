@@ -40,6 +40,7 @@ def test_a_slow_reply_outlasts_a_reload_and_its_failure_gives_the_text_back(page
 
     world.smtp.released.set()
     expect(failed := shown_as(page, "Not sent")).to_contain_text("with the code 451")
+    expect(page.locator("#reply-outcome")).to_contain_text("is no longer under way")
     button(failed, "Put back in the form").click()
     expect(page.locator("#reply-outcome")).to_contain_text("holds text of yours")
     expect(message).to_have_value("Yes, again.")
@@ -113,6 +114,39 @@ def test_a_draft_reopens_is_replaced_by_saving_and_removed_by_sending(page, open
     expect(page.locator("article").last).to_contain_text("Second")
     expect(draft).to_have_count(0)
     assert world.mailbox.messages(DRAFTS) == []
+
+
+@pytest.mark.thorough
+def test_a_letter_that_was_cleared_from_the_form_outlasts_the_next_one(page, open_thread, world, message):
+    world.mailbox.add(letter(fresh(), "A long draft", after=[open_thread()]), folder=DRAFTS)
+    come_back(page)
+    world.smtp.answers["DATA"] = "554 No"
+    button(page, "Open draft").click()
+    go_ahead(page, "Send")
+    button(page, "Put back in the form").click()
+    message.clear()
+    message.fill("Something else")
+    expect(page.locator("#reply-origin")).to_be_empty()
+    world.smtp.answers["DATA"] = "250 OK"
+    go_ahead(page, "Send")
+    expect(page.locator("article").last).to_contain_text("Something else")
+    expect(toast(page)).to_have_text("Sent")
+    page.reload()
+    expect(page.locator(".outgoing .verdict")).to_have_text(["Draft", "Not sent"])
+
+
+def test_an_open_draft_that_goes_elsewhere_no_longer_passes_for_saved(page, open_thread, world, message):
+    world.mailbox.add(letter(fresh(), "A draft", after=[open_thread()]), folder=DRAFTS)
+    come_back(page)
+    button(page, "Open draft").click()
+    world.mailbox.client.select_folder(DRAFTS)
+    world.mailbox.client.delete_messages(world.mailbox.client.search())
+    come_back(page)
+    expect(page.locator("#reply-origin")).to_contain_text("since you opened it")
+    expect(message).to_have_value("A draft")
+    assert unsaved_mark(page) == '"Not saved"'
+    message.clear()
+    expect(page.locator("#reply-origin")).to_be_empty()
 
 
 def test_a_chip_replaces_an_untouched_chip_and_never_typed_text(page, open_thread, world, message):

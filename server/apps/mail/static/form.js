@@ -3,6 +3,8 @@
 import { discard, fieldsOf, holdsUnsaved } from "/static/fields.js";
 
 const STORED_DRAFT = "This is your draft. Saving replaces it, and sending removes it.";
+const GONE_DRAFT = "This draft has been sent, replaced or deleted since you opened it.";
+const FAILED_REPLY = "This takes the place of the reply that failed, once you send or save it.";
 
 export const replyForm = () => document.getElementById("reply");
 const valuesOf = (form) => Object.fromEntries(fieldsOf(form).map((field) => [field.name, field.value]));
@@ -23,9 +25,11 @@ function write(field, value) {
 /** `replyId` is that of a failed reply, which is needless once the form's text is kept in its stead. */
 export function continueFrom({ in_reply_to, draft_id }, replyId) {
   origin = { replyId, given: { ...(in_reply_to && { in_reply_to }), ...(draft_id && { draft_id }) } };
-  document.getElementById("reply-origin").textContent = draft_id ? STORED_DRAFT : "";
-  noteWhetherAsSaved();
+  showOrigin();
 }
+
+/** The form still answers the same message, but stands for no draft or failed reply. */
+export const detach = () => continueFrom({ in_reply_to: origin.given?.in_reply_to });
 
 export function written() {
   const form = replyForm();
@@ -63,10 +67,22 @@ export function empty() {
   continueFrom({});
 }
 
-// The frame would call all of it unsaved, though a draft that was only opened is not.
-function noteWhetherAsSaved() {
-  const isAsSaved = Boolean(origin.given?.draft_id) && snapshot() === untouched;
-  document.getElementById("reply-origin").classList.toggle("as-saved", isAsSaved);
+function showOrigin() {
+  const note = document.getElementById("reply-origin");
+  const draftId = origin.given?.draft_id;
+  const isStored = Boolean(draftId && document.getElementById(`draft-${draftId}`));
+  const words = [draftId && (isStored ? STORED_DRAFT : GONE_DRAFT), origin.replyId && FAILED_REPLY];
+  const text = words.filter(Boolean).join(" ");
+  // Written again, it would be read out again.
+  if (note.textContent !== text) note.textContent = text;
+  // The frame would call all of it unsaved, though a draft that was only opened is not.
+  note.classList.toggle("as-saved", isStored && !origin.replyId && snapshot() === untouched);
 }
 
-document.addEventListener("input", ({ target }) => target.form?.id === "reply" && noteWhetherAsSaved());
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.id !== "reply") return;
+  // What is written after clearing the message is another letter, which must not delete this one.
+  if (target.name === "body" && !target.value.trim()) detach();
+  else showOrigin();
+});
+document.addEventListener("redrawn", () => replyForm() && showOrigin());

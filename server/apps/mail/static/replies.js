@@ -4,7 +4,7 @@ import { call, freshId, post } from "/static/calls.js";
 import { confirmed } from "/static/confirm.js";
 import { commands } from "/static/main.js";
 import { element, explain, toast } from "/static/notices.js";
-import { continueFrom, empty, fill, replyForm, snapshot, written } from "./form.js";
+import { continueFrom, detach, empty, fill, replyForm, snapshot, written } from "./form.js";
 import { refreshAll, refreshReplies } from "./refresh.js";
 
 const VERDICTS = {
@@ -12,6 +12,7 @@ const VERDICTS = {
   draft: { under_way: "Saving…", drafted: "Draft saved", not_sent: "Draft not saved", unknown: "Not confirmed" },
 };
 const OCCUPIED = "The form holds text of yours. Send it, save it or clear it first.";
+const SETTLED = "The earlier reply is no longer under way. See above what became of it. This one was not sent.";
 
 // The id of each request that got no answer, by its arguments. Another press repeats it, and so cannot send twice.
 const unanswered = new Map();
@@ -43,7 +44,7 @@ async function reply(action, { mayRepeat = false } = {}) {
   // Else the word on an earlier reply could be taken for this one's.
   toast(VERDICTS[action].under_way);
   const hasTypedOn = snapshot() !== typed;
-  if (hasTypedOn) continueFrom({ in_reply_to: letter.in_reply_to });
+  if (hasTypedOn) detach();
   else empty();
   if (replyId) post("/mail/dismiss", { id: replyId });
   answer.then((body) => conclude(action, body, hasTypedOn));
@@ -89,7 +90,20 @@ function askAgain({ message }) {
     element("button", { type: "button", onclick: close }, "Do not send"),
     element("button", { type: "button", onclick: sendAnyway }, "Send this one too"),
   );
-  return element("div", { className: "notice" }, element("p", {}, message), buttons);
+  const reason = element("p", {}, message);
+  onceSettled(() => (reason.textContent = SETTLED));
+  return element("div", { className: "notice" }, reason, buttons);
+}
+
+/** If the thread shows a reply as under way, do this when it no longer does. */
+function onceSettled(work) {
+  const card = document.querySelector(".outgoing.under_way");
+  const check = () => {
+    if (card.isConnected && card.matches(".under_way")) return;
+    document.removeEventListener("redrawn", check);
+    work();
+  };
+  if (card) document.addEventListener("redrawn", check);
 }
 
 function showLastCopy(button, isShown) {
