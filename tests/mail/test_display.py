@@ -22,14 +22,15 @@ def links(body):
     return [(unescape(address), unescape(re.sub("<[^>]*>", "", words))) for address, words in found]
 
 
-def test_a_total_stands_under_its_column():
+@pytest.mark.parametrize("cell", ["td", "th"])
+def test_a_total_stands_under_its_column(cell):
     body = from_html(
-        "<table><tr><th>Item<th>Count<th>Price<tr><td ROWSPAN=2>Rose<td>1<td>4.00<tr><td>2<td>8.00"
-        "<tfoot><tr><td style='x' colspan = '2' onclick=no()>Total<td>12.00</table>"
+        f"<table><tr><th>Item<th>Count<th>Price<tr><{cell} ROWSPAN=2>Rose<td>1<td>4.00<tr><td>2<td>8.00"
+        f"<tfoot><tr><{cell} style='x' colspan = '2' onclick=no()>Total<td>12.00</table>"
     )
     assert body.text.split("\n") == ["Item\tCount\tPrice", "Rose\t1\t4.00", "\t2\t8.00", "Total\t\t12.00"]
-    assert '<td rowspan="2">Rose' in body.display
-    assert '<tfoot><tr><td colspan="2">Total' in body.display
+    assert f'<{cell} rowspan="2">Rose' in body.display
+    assert f'<tfoot><tr><{cell} colspan="2">Total' in body.display
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,11 @@ def test_a_total_stands_under_its_column():
 def test_an_item_keeps_its_number(html, kept, text):
     assert kept in (body := from_html(html)).display
     assert body.text == text
+
+
+def test_numbers_are_kept_whole_until_the_outermost_table_ends():
+    body = from_html("1 000<table><tr><td>2 000<table><tr><td>3 000</table><td>4 000</table>5 000")
+    assert re.findall(r'<span class="number">(.*?)</span>', body.display) == ["2 000", "3 000", "4 000"]
 
 
 def test_spans_that_are_built_to_exhaust_a_reader_stay_small():

@@ -209,3 +209,5 @@ def test_the_list_and_the_tools_give_a_mails_own_date(owner, mailbox):
     [listed] = owner.call(SEARCH, {})["threads"]
     [message] = owner.call(READ, {"thread_id": listed["thread_id"]})["messages"]
     assert listed["date"] == message["date"] == attribute(page(owner), "datetime") == "2001-02-03T04:05:06+00:00"
+    # The day depends on the server's time zone.
+    assert re.search(r">0[23] Feb 2001, ", page(owner))

@@ -12,6 +12,7 @@ from tests.mail.model import say, use
 from tests.support.activities import code, fresh
 from troth.cli.common import in_store
 from troth.server.apps.mail.codes import codes_in
+from troth.server.apps.mail.threads import THREAD_CHARS
 from troth.server.storage import tables
 
 YES = {"kind": "reply", "label": "Yes", "body": "Sunday is fine."}
@@ -84,6 +85,14 @@ def test_a_code_is_whole_only_with_all_that_is_joined_to_it(text, whole, parts):
 
 def test_the_end_of_a_text_that_was_cut_is_no_whole_code():
     assert codes_in("7391 or 4829", is_cut=True) == {"7391", "or"}
+
+
+def test_a_code_in_which_a_long_mail_was_cut_gets_no_chip(owner, mailbox, model, thread):
+    mailbox.add(letter("long", "7391 or 4829".rjust(THREAD_CHARS, ".") + "13", after=["root"]))
+    offered = [{"kind": "copy_code", "code": each} for each in ("4829", "7391")]
+    model.summary = [use("describe_thread", summary="Two codes.", chips=offered)]
+    summarise(owner, thread)
+    assert chips(owner, thread) == offered[1:]
 
 
 @pytest.mark.parametrize("answer", [401, [say("I would rather not.")], [use("describe_thread", summary=1)]])

@@ -32,6 +32,7 @@ def address(html, text):
 def test_a_search_of_messages_keeps_to_the_matches_through_a_long_conversation(agent, read):
     keys = [drafted(f"key-{n:02}", "Under the pot.") for n in range(12)]
     agent.publish(drafted("sunday"), *keys, drafted("elsewhere", sources=[message(chatId="other")]))
+    agent.publish(drafted("newest"))
     listed = read("/messages?q=POT")
     first = read(address(listed, "More results in this conversation"))
     second = read(address(first, "Older"))

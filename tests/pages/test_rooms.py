@@ -96,11 +96,17 @@ def test_arrivals_wait_behind_a_link_while_the_owner_reads_further_down(page, si
     until(page, lambda: "top=" in page.url)
     place = oldest.bounding_box()
     say_numbers(agents, room, [50, 51])
-    expect(arrivals := link(page, "↑ 2 new messages")).to_be_in_viewport()
+    expect(link(page, "↑ 2 new messages")).to_be_in_viewport()
     expect_numbers(page, 49, 0)
     assert oldest.bounding_box() == place
+
+    page.evaluate("new Promise((done) => (addEventListener('scroll', () => done()), scrollTo(0, 0)))")
+    say_numbers(agents, room, [52])
+    expect(arrivals := link(page, "↑ 3 new messages")).to_be_visible()
+    expect_numbers(page, 49, 0)
+    oldest.scroll_into_view_if_needed()
     arrivals.click()
-    expect_numbers(page, 51, 2)
+    expect_numbers(page, 52, 3)
     expect(page.locator("#log > li").first).to_be_in_viewport()
 
 

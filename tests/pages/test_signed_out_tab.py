@@ -22,6 +22,7 @@ def test_it_is_quiet_until_another_tab_signs_in_and_has_kept_its_typing(new_brow
         expect(page.locator("#connection")).to_contain_text("Signed out")
 
         page.on("request", lambda each: asked.append(each.url))
+        page.keyboard.type(" up")
         page.clock.run_for("05:00")
         page.evaluate("fetch('/static/icon.svg').then(() => {})")
         assert asked == [f"{served.url}/static/icon.svg"]
@@ -32,4 +33,4 @@ def test_it_is_quiet_until_another_tab_signs_in_and_has_kept_its_typing(new_brow
         expect(page.locator("#connection")).to_be_empty()
         button(page, "Add task").click()
         expect(toast(page)).to_have_text("Task added")
-        assert "Sweep" in [each["title"] for each in agent.stored()]
+        assert "Sweep up" in [each["title"] for each in agent.stored()]

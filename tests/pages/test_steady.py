@@ -3,9 +3,29 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import FOCUS, button, calls_of, card, drafted, edit, field, held_back, section, toast
+from tests.pages.owner import (
+    FOCUS,
+    WAIT_MS,
+    button,
+    calls_of,
+    card,
+    drafted,
+    edit,
+    field,
+    held_back,
+    new_link,
+    section,
+    toast,
+    without_live_updates,
+)
 from tests.pages.tapping import MOVED, middle, tap_once_shown
 from tests.support.activities import task
+
+SWAP_ITEMS = """async () => {
+  const { steadily } = await import("/static/steady.js");
+  const list = document.getElementById("optional-list");
+  steadily(() => list.append(list.firstElementChild));
+}"""
 
 
 def test_the_button_under_the_pointer_stays_there_when_an_item_arrives_on_a_short_page(page, visit, agent):
@@ -33,6 +53,25 @@ def test_a_button_that_has_just_taken_anothers_place_takes_no_click_for_a_moment
 
 
 @pytest.mark.thorough
+def test_the_wait_before_a_moved_button_takes_clicks_starts_anew_when_it_moves_again(new_browser, served, agent):
+    agent.publish(task("first"), task("second"))
+    # A clock cannot be taken out of the shared tab again.
+    with new_browser() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(WAIT_MS)
+        without_live_updates(page)
+        page.clock.pause_at(0)
+        page.goto(new_link(served))
+        complete = button(card(page, "first"), "Complete")
+        for _ in range(2):
+            page.evaluate(SWAP_ITEMS)
+            page.clock.run_for(400)
+            expect(complete).to_be_disabled()
+        page.clock.run_for(100)
+        expect(complete).to_be_enabled()
+
+
+@pytest.mark.thorough
 def test_a_scrolled_list_stays_put_as_items_arrive_and_leave_even_where_the_browser_would_not_hold_it(
     page, visit, agent
 ):
@@ -47,14 +86,18 @@ def test_a_scrolled_list_stays_put_as_items_arrive_and_leave_even_where_the_brow
     assert card(page, "t10").bounding_box()["y"] == pytest.approx(before, abs=1)
 
 
-def test_an_open_editor_stays_open_when_its_item_changes_section_before_the_first_key(page, visit, agent):
+@pytest.mark.parametrize("focused", ["Title", pytest.param("New task", marks=pytest.mark.thorough)])
+def test_an_open_editor_stays_open_when_its_item_changes_section_before_the_first_key(page, visit, agent, focused):
     agent.publish(task("hose"))
     visit()
     button(page, "Edit").click()
+    expect(field(page, "Title")).to_be_focused()
+    field(page, focused).focus()
     agent.publish(task("hose", recommendation=FOCUS))
     expect(field(card(page, "hose"), "Section")).to_have_value("focus")
-    expect(field(page, "Title")).to_be_focused()
-    page.keyboard.press("Escape")
+    expect(field(page, focused)).to_be_focused()
+    expect(field(page, "Title")).to_be_visible()
+    field(page, "Title").press("Escape")
     expect(section(page, "focus").get_by_role("listitem")).to_have_count(1)
 
 

@@ -27,6 +27,20 @@ def test_the_keyboard_undoes_a_cleared_draft_with_its_unsaved_text(page, visit, 
 
 
 @pytest.mark.thorough
+def test_text_that_undo_brings_back_goes_ahead_of_what_was_typed_since(page, visit, agent):
+    agent.publish(drafted("sunday"))
+    visit("/messages")
+    draft = field(page, "Draft")
+    draft.fill("Before")
+    button(page, "Clear draft").click()
+    expect(button(page, "Undo that")).to_be_visible()
+    expect(draft).to_have_value("")
+    draft.fill("Since")
+    button(page, "Undo that").click()
+    expect(draft).to_have_value("Before\n\nSince")
+
+
+@pytest.mark.thorough
 def test_undoing_a_return_to_the_proposal_opens_the_editor_with_the_unsaved_text(page, visit, served, agent):
     agent.publish(task("hose"))
     save_elsewhere(page, served, agent, "hose", title="Mine")

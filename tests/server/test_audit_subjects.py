@@ -1,6 +1,8 @@
 """An audit row says what its call was about."""
 
 import re
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pytest
 from markupsafe import Markup
@@ -12,7 +14,13 @@ ROOMS = "agent_communication_"
 
 
 @pytest.fixture
-def about(full):
+def pages(full):
+    with signed_in(full) as client:
+        yield client
+
+
+@pytest.fixture
+def about(pages):
     """Gives each matching row's action, and what it names, as the page shows them."""
 
     def rows(**query):
@@ -20,8 +28,7 @@ def about(full):
         parts = (re.search(r'<code>(.*?)</code>.*class="about">(.*)</span>', each, re.DOTALL) for each in found)
         return [(each[1].removeprefix(ROOMS), Markup(each[2]).striptags()) for each in parts if each]
 
-    with signed_in(full) as pages:
-        yield rows
+    return rows
 
 
 def test_a_change_of_scope_names_the_scope_and_the_caller(owner, about):
@@ -32,7 +39,7 @@ def test_a_change_of_scope_names_the_scope_and_the_caller(owner, about):
     ]
 
 
-def test_a_room_is_named_and_is_kept_apart_from_other_things_with_its_name(owner, about):
+def test_a_room_is_named_and_is_kept_apart_from_other_things_with_its_name(owner, pages, about):
     name = fresh()
     room, member = {"roomName": name}, {"roomName": name, "agentName": name}
     owner.publish(task(name))
@@ -51,3 +58,7 @@ def test_a_room_is_named_and_is_kept_apart_from_other_things_with_its_name(owner
     assert [action for action, _ in about(id=name, kind="rooms/members")] == ["enter_room"]
     assert [names for _, names in about(id=name, kind="activities/activities")] == [f'activities "{name}"']
     assert (len(about(id=name)), about(id=name.upper())) == (6, [])
+
+    links = re.findall(r'<a href="/audit\?([^"]*)">(.*?)</a>', pages.get("/audit", params={"id": name}).text)
+    queries = {Markup(words).striptags(): dict(parse_qsl(unescape(query))) for query, words in links}
+    assert [len(about(**queries[f'{each} "{name}"'])) for each in ("rooms", "members", "activities")] == [5, 1, 1]

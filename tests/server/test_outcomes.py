@@ -93,9 +93,11 @@ class Desk:
             assert time.monotonic() < deadline, self.reads()
             time.sleep(0.02)
 
-    def dismiss(self):
-        [call_id] = re.findall(r'data-command="dismissOutcome" data-id="(\w+)"', self.pages.get("/settings").text)
-        assert self.pages.post("/approvals/dismiss", json={"id": call_id}).json()["ok"]
+    def dismiss(self, count=1):
+        offered = re.findall(r'data-command="dismissOutcome" data-id="(\w+)"', self.pages.get("/settings").text)
+        assert len(offered) == count
+        for call_id in offered:
+            assert self.pages.post("/approvals/dismiss", json={"id": call_id}).json()["ok"]
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +130,8 @@ def test_the_owner_and_the_audit_log_get_the_real_outcome(desk, tool, text, word
     trail.holds("outcome reason permanent", [(*row, True)])
     # The letter is kept only while it may have to be written again.
     assert (arguments["to"] in desk.reads()) == (row[0] != "ok")
+    # Only bad news unfolds a panel that the owner has folded.
+    assert ("data-news" in desk.pages.get("/settings").text) == (row[0] != "ok")
     desk.dismiss()
     assert words not in desk.reads()
 
@@ -182,6 +186,7 @@ def test_an_approval_that_lapses_unused_says_that_nothing_was_done(desk):
 def test_a_killed_process_leaves_its_call_unknown_and_its_request_says_that_the_asker_has_ended(desk, flags, folder):
     with ThreadPoolExecutor(1) as pool, serving_stdio(desk.db, *flags) as asker:
         arguments, trail = desk.approved("fine", by=asker), Trail(desk.db)
+        desk.approved("any", "send_at_once", by=asker)
         asker.call("send_copy", undecided := letter() | {"text": fresh()})
         (folder / arguments["to"]).touch()
         pool.submit(asker.call, SEND, arguments)
@@ -191,6 +196,8 @@ def test_a_killed_process_leaves_its_call_unknown_and_its_request_says_that_the_
         asker.process.wait()
     assert "Outcome unknown: send_letter." in desk.reads()
     assert [row["outcome"] for row in trail.rows() if row["action"] == SEND] == ["unknown"]
+    assert "Not done: send_at_once. The program that asked has ended." in desk.reads()
+    desk.dismiss(count=2)
     assert "The program that asked has ended." in desk.reads()
     with serving_stdio(desk.db, *flags) as again:
         assert code(again.call("send_copy", undecided)) == "confirmation-required"

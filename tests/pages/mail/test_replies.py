@@ -11,7 +11,7 @@ from tests.mail.model import use
 from tests.mail.smtp import CUT
 from tests.pages.accessibility import assert_usable
 from tests.pages.mail.replying import come_back, go_ahead, shown_as
-from tests.pages.owner import button, field, link, toast, until
+from tests.pages.owner import button, field, held_back, link, toast, until
 from tests.support.activities import fresh
 
 
@@ -94,6 +94,21 @@ def test_the_form_keeps_what_the_server_may_not_have_and_repeats_the_same_reques
     expect(page.locator("#reply-outcome")).to_contain_text(failure["reason"])
     expect(message).to_have_value("Yes.")
     assert len({each["requestId"] for each in sent}) == 1
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("label", "typed"), [("Cc", "bob@example.org"), ("Message", "Yes. At nine.")])
+def test_what_is_typed_while_a_letter_is_handed_over_stays_in_the_form(page, open_thread, message, label, typed):
+    open_thread()
+    message.fill("Yes.")
+    with held_back(page, f"**/{REPLY}") as held:
+        go_ahead(page, "Save draft")
+        until(page, lambda: held)
+        field(page, label).fill(typed)
+    expect(toast(page)).to_have_text("Draft saved")
+    expect(field(page, label)).to_have_value(typed)
+    expect(page.locator("#reply-origin")).to_contain_text("Saving replaces it")
+    assert unsaved_mark(page) == '"Not saved"'
 
 
 def test_a_draft_reopens_is_replaced_by_saving_and_removed_by_sending(page, open_thread, world, message):
