@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.pages.owner import button, calls_of, toast
+from tests.pages.accessibility import assert_usable
+from tests.pages.owner import button, calls_of, toast, until
 from tests.support.activities import code, fresh, task
 
 _CLICK_AGAIN = """() => document.addEventListener("redrawn", function again() {
@@ -94,3 +96,27 @@ def test_the_owners_own_button_does_not_say_done_of_what_failed_outside(page, vi
     expect(page.locator("#approvals")).to_contain_text("The gate is stuck.")
     button(page, "Dismiss").click()
     expect(page.locator("#approvals")).to_have_count(0)
+
+
+@pytest.mark.thorough
+def test_a_question_that_cannot_be_asked_says_only_that_nothing_was_done(page, visit):
+    visit()
+    page.route("**/approvals/fields", lambda route: route.abort())
+    page.evaluate(_ADD_BUTTON, json.dumps({"requestId": fresh(), "why": "For the van"}))
+    button(page, "Open the gate").click()
+    expect(toast(page)).to_have_text("Nothing was done. The server did not answer.")
+
+
+@pytest.mark.thorough
+def test_a_long_request_says_that_there_is_more_and_leaves_the_field_in_use_uncovered(page, visit, agent, axe):
+    agent.publish(*(task() for _ in range(15)))
+    visit()
+    typing = page.locator("form.add textarea").first
+    typing.fill("Wash car")
+    page.evaluate("scrollTo(0, 60)")
+    agent.call("open_gate", {"requestId": fresh(), "why": "For the van\n" * 40})
+    expect(page.get_by_text("Scroll on to decide")).to_be_in_viewport()
+    expect(button(page, "Approve")).not_to_be_in_viewport()
+    panel = page.locator("#approvals").bounding_box
+    until(page, lambda: typing.bounding_box()["y"] >= panel()["y"] + panel()["height"])
+    assert_usable(page, axe)

@@ -11,8 +11,10 @@ const OPEN = "chat-open";
 const UNSENT = "chat-unsent";
 
 const byId = (id) => document.getElementById(id);
+// The messages that have left the field and are not known to have arrived, oldest first.
+const waiting = [];
 // A message keeps its id until it is known to have arrived, so that sending it again cannot double it.
-let sending = null;
+let unconfirmed = null;
 let lastLine = null;
 
 function show(open) {
@@ -37,17 +39,31 @@ async function request(path, input) {
   return body.ok;
 }
 
-async function ask() {
+const withTyping = () => [...waiting.map(({ text }) => text), byId("chat-text").value].filter(Boolean).join("\n");
+const keepUnsent = () => sessionStorage.setItem(UNSENT, withTyping());
+
+/** The field is emptied at once, so that the next message does not run on from this one. */
+function ask() {
   const field = byId("chat-text");
-  const text = field.value;
-  if (!text.trim()) return;
-  if (sending?.text !== text) sending = { id: freshId(), text };
-  const sent = sending;
-  if (!(await request("ask", { ...sent, screen: askingFromHere(sent.id) })) || sending !== sent) return;
-  sending = null;
-  // Whatever was typed meanwhile stays.
-  if (field.value.startsWith(text)) field.setRangeText("", 0, text.length);
-  sessionStorage.setItem(UNSENT, field.value);
+  if (!field.value.trim()) return;
+  waiting.push(unconfirmed?.text === field.value ? unconfirmed : { id: freshId(), text: field.value });
+  field.value = "";
+  if (waiting.length === 1) sendInTurn();
+}
+
+async function sendInTurn() {
+  while (waiting.length) {
+    const [message] = waiting;
+    if (await request("ask", { ...message, screen: askingFromHere(message.id) })) {
+      unconfirmed = null;
+      waiting.shift();
+    } else {
+      unconfirmed = message;
+      byId("chat-text").value = withTyping();
+      waiting.length = 0;
+    }
+    keepUnsent();
+  }
 }
 
 const command = (path) => () => {
@@ -65,7 +81,7 @@ Object.assign(commands, {
 });
 
 const panel = byId("chat");
-panel.addEventListener("input", ({ target }) => sessionStorage.setItem(UNSENT, target.value));
+panel.addEventListener("input", keepUnsent);
 panel.addEventListener("submit", (event) => {
   event.preventDefault();
   ask();

@@ -36,6 +36,10 @@ function unfoldForNews() {
 // What the keyboard reaches must not be scrolled to behind the panel.
 const covering = new ResizeObserver(([{ target }]) => {
   document.documentElement.style.scrollPaddingTop = target.offsetHeight ? `${target.offsetHeight + 16}px` : "";
+  const focused = document.activeElement;
+  const { top, bottom } = focused.getBoundingClientRect();
+  const isCovered = bottom > 0 && top < target.getBoundingClientRect().bottom;
+  if (focused.matches("#page :is(input, textarea)") && isCovered) focused.scrollIntoView({ block: "nearest" });
 });
 
 function update() {

@@ -1,6 +1,6 @@
 // Ask the owner before a call that others need approval for.
 
-import { post } from "./calls.js";
+import { isUnanswered, post } from "./calls.js";
 import { element, explain, toast } from "./notices.js";
 
 const drawn = (runs) => runs.map(({ text, isCode }) => (isCode ? element("code", {}, text) : text));
@@ -18,7 +18,7 @@ export function confirmed(action, input) {
 async function ask(action, input) {
   const body = await post("/approvals/fields", { tool: action, arguments: input });
   if (!body.ok) {
-    toast(`Nothing was done. ${explain(body.error)}`);
+    toast(`Nothing was done. ${isUnanswered(body) ? "The server did not answer." : explain(body.error)}`);
     return false;
   }
   const dialog = document.getElementById("confirm");
