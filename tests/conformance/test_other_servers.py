@@ -73,7 +73,8 @@ def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     assert not [each for each in calls if str(each[1]) in THEIRS]
 
 
-@pytest.mark.parametrize("fault", CAUGHT_BY)
+# A restart judges what the checks before it wrote, so that fault needs the whole run below.
+@pytest.mark.parametrize("fault", [each for each in CAUGHT_BY if each != "update-not-saved"])
 def test_a_fault_in_the_notes_server_is_caught_by_its_check(tmp_path, fault):
     report, _, _ = check_notes(tmp_path, fault, only=[CAUGHT_BY[fault]])
 

@@ -16,6 +16,7 @@ from tests.pages.owner import (
     new_link,
     section,
     toast,
+    until,
     without_live_updates,
 )
 from tests.pages.tapping import MOVED, middle, tap_once_shown
@@ -105,8 +106,14 @@ def test_a_press_that_is_held_back_is_not_taken_for_done_beside_an_offer_to_undo
     agent.publish(task("first"), task("second"))
     visit("/?show=open")
     tap_once_shown(button(page, "Complete").first, "#optional-list > :only-child")
+    # The list moves before the first press has its answer, which then must not wipe the notice out.
+    answers = []
+    page.route("**/update_activity", lambda route: answers.append((route, route.fetch())), times=1)
     button(page, "Complete").first.click()
-    expect(toast(page)).to_contain_text(MOVED)
+    expect(toast(page)).to_have_text(MOVED)
+    until(page, lambda: answers)
+    answers[0][0].fulfill(response=answers[0][1])
+    expect(toast(page)).to_contain_text(f"{MOVED}Completed")
     button(page, "Undo that").click()
     expect(button(page, "Complete")).to_have_count(2)
 

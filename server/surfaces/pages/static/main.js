@@ -5,7 +5,7 @@ import { press } from "./buttons.js";
 import { closeEditor, save } from "./editing.js";
 import { fieldsOf, holdsUnsaved, isField } from "./fields.js";
 import { listen } from "./live.js";
-import { sayMoved, toast, undoButton } from "./notices.js";
+import { sayMoved, toast, undoButton, unsayMoved } from "./notices.js";
 import { isMisplaced } from "./steady.js";
 
 /** What a control with `data-command` does. An app's script may add to them. */
@@ -46,6 +46,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   // By the second click of a double click, Undo or the next approval may be under the pointer.
   if (event.detail > 1 || control.ariaDisabled) return;
+  unsayMoved();
   if (control.dataset.command) commands[control.dataset.command](control);
   else press(control);
 });
@@ -53,6 +54,7 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.action) return;
   event.preventDefault();
+  unsayMoved();
   if (event.target.dataset.fresh) add(event.target);
   else save(event.target);
 });

@@ -20,7 +20,9 @@ export function element(tag, properties = {}, ...children) {
 /** `undo` is offered once. `about` is anything by which the toast can be withdrawn. */
 export function toast(text, undo, about = null) {
   subject = about;
-  region.replaceChildren(element("span", {}, text), ...(undo ? undoControls(undo) : []));
+  // The answer to an earlier press may come after one that was held back, and must not pass for the answer to that.
+  const moved = [...region.querySelectorAll(".moved")];
+  region.replaceChildren(...moved, element("span", {}, text), ...(undo ? undoControls(undo) : []));
   clearLater();
 }
 
@@ -42,11 +44,13 @@ export const undoButton = () => region.querySelector("button");
 
 /** Say that a press was held back. An offer to undo an earlier one stays. */
 export function sayMoved() {
-  if (!undoButton()) return toast(MOVED);
-  region.querySelector(".moved")?.remove();
+  if (!undoButton()) clearToast();
+  unsayMoved();
   region.prepend(element("strong", { className: "moved" }, MOVED));
   clearLater();
 }
+
+export const unsayMoved = () => region.querySelector(".moved")?.remove();
 
 export function withdrawToast(about) {
   if (subject === about) clearToast();
