@@ -42,7 +42,7 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
             if violation.may_be_interference:
                 raise
             # What shows before the calls overlap was left by an earlier check, which may have been no race.
-            suspects = SEQUENTIAL if store.run.races == earlier_races else ()
+            suspects: tuple[str, ...] = SEQUENTIAL if store.run.races == earlier_races else ()
             control = Store(store.run, store.subject, store.variables)
             control.takes_turns = True
             if is_damaged := await is_unreadable(store):
@@ -59,6 +59,9 @@ def raced(check: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None
                 raise _not_a_race(in_turn) from None
             except Undecided:
                 raise replace(violation, explained_by=SEQUENTIAL) from None
+            if "revision" in violation.explained_by and not store.run.holds_only_own_data:
+                # Another's write may have made a revision stale in the race, and none in its control.
+                suspects = (*suspects, "revision")
             is_particular = violation.symptom is not None and violation.symptom.sign is Sign.RACE
             symptom = violation.symptom if is_particular else Symptom(Sign.RACE)
             if violation.symptom and violation.symptom.sign is Sign.VALID_REFUSED and not is_damaged:
