@@ -26,6 +26,7 @@ def _stored(store):
         return db.execute("SELECT count(*) FROM items").fetchone()[0]
 
 
+@pytest.mark.thorough
 def test_the_calls_run_in_both_eras(tmp_path):
     with troth_server(tmp_path / "store.db") as server:
         (agent := Agent(server)).fill()

@@ -60,6 +60,7 @@ def check_notes(folder, *fault, contract=NOTES / "contract", **options):
     return report, stored, calls
 
 
+@pytest.mark.thorough
 def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     report, stored, calls = check_notes(tmp_path, fuzz_seconds=BRIEF_FUZZ)
 

@@ -47,6 +47,7 @@ def test_a_correct_server_holds_with_nothing_left_out(server):
     assert {report.coverage.guarantees[each] for each in ("state", "concurrency", "durability")} == {"checked"}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("form", "tool"), [thorough("typed", "update_task"), ("prose", "tag_task"), thorough("one-tool", "complete_task")]
 )
