@@ -19,13 +19,10 @@ class Subject(NamedTuple):
 
 
 def named_by(contract: Contract, tool: Tool, arguments: JsonObject) -> list[Stored]:
-    named: list[Stored] = []
-    for collection, item_id in (*_items(tool, arguments), *_parents(contract, tool, arguments)):
-        if item_id is not None:
-            is_own = collection == _own_collection(tool)
-            named.append(str(item_id) if is_own else {f"{contract.name}/{collection}": str(item_id)})
+    found, own = (*_items(tool, arguments), *_parents(contract, tool, arguments)), _own_collection(tool)
     # One argument may name both an item and the parent of others.
-    return list({repr(each): each for each in named}.values())
+    named = dict.fromkeys((collection, str(item_id)) for collection, item_id in found if item_id is not None)
+    return [name if collection == own else {f"{contract.name}/{collection}": name} for collection, name in named]
 
 
 def made_by(tool: Tool, result: JsonObject) -> list[str]:

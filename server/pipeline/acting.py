@@ -1,12 +1,11 @@
 """The part of a write that happens in the outside world, and the record of what became of it."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from troth.contract.documents.values import Json, JsonObject, same
+from troth.contract.documents.values import JsonObject, same, walk
 from troth.contract.format.manifest import Tool
 from troth.server import logs
 from troth.server.failures import StoreError
@@ -62,8 +61,8 @@ class Act:
                 await transactions.write(lambda each: ExternalCalls(each).renew(self._call.id), "(leases)")
         outcome = acting.result()
         ending, reason = self._judged(outcome.body)
-        # Before the store is asked, so that the log has it in any case.
         words = _declared_words(self._call.tool, outcome.body) if ending != "unknown" else ""
+        # Before the store is asked, so that the log has it in any case.
         row = self._entry.row(_AUDITED_AS[ending], words, permanent=True)
 
         def record(transaction: Transaction) -> None:
@@ -123,13 +122,7 @@ def _begin(call: Call, audit_row: int | None, *, is_shown_by_its_app: bool) -> N
 
 def _declared_words(tool: Tool, result: JsonObject) -> str:
     """The result's values that its schema spells out, such as a status. Any other may be somebody's private text."""
-    declared = set(_constants(tool.output.document))
+    schemas = (node for _, node in walk(tool.output.document) if isinstance(node, dict))
+    listed = (each["enum"] if isinstance(each.get("enum"), list) else [each.get("const")] for each in schemas)
+    declared = [value for values in listed for value in values]
     return ", ".join(each for each in result.values() if isinstance(each, str) and each in declared)
-
-
-def _constants(schema: Json) -> Iterator[str]:
-    if isinstance(schema, dict):
-        listed = schema["enum"] if isinstance(schema.get("enum"), list) else [schema.get("const")]
-        yield from (each for each in listed if isinstance(each, str))
-    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
-        yield from _constants(part)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.boards.server import Store
 from tests.conformance.second import BRIEF_FUZZ, thorough
+from tests.support.lengths import sampled
 from tests.support.processes import ROOT
 from tests.tracker.contract import VARIANTS, write
 from tests.tracker.server import FAULTS, Tracker
@@ -100,7 +101,7 @@ def test_each_check_has_a_fault_and_each_variant_a_whole_run():
     assert {each for group in GROUPS for each in group.split()} == VARIANTS.keys()
 
 
-@pytest.mark.parametrize("fault", [each if each in SAMPLE else thorough(each) for each in FAULTS])
+@pytest.mark.parametrize("fault", sampled(FAULTS, SAMPLE))
 def test_a_fault_is_caught_by_its_check(contract, fault):
     check, variants = FAULTS[fault]["caughtBy"], FAULTS[fault].get("variants", [])
     about = "comment" if "log" in fault else "project" if "delete-" in check or "again" in check else "ticket"
