@@ -19,13 +19,16 @@ is_node_22 = $(1) -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/
 # Without cached bytecode, each worker would compile and rewrite every test again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve test test-all bench lint docs install dev tools public-servers node
+.PHONY: serve test test-slow test-all bench lint docs install dev tools public-servers node
 
 serve: install
 	$(BIN)/troth serve $(ARGS)
 
 test: dev
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+
+test-slow: dev
+	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not thorough' $(ARGS)
 
 test-all: dev public-servers
 	$(BIN)/pytest -n auto --dist worksteal -m '' $(ARGS)

@@ -26,7 +26,7 @@ def _stored(store):
         return db.execute("SELECT count(*) FROM items").fetchone()[0]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_calls_run_in_both_eras(tmp_path):
     with troth_server(tmp_path / "store.db") as server:
         (agent := Agent(server)).fill()
@@ -36,7 +36,7 @@ def test_the_calls_run_in_both_eras(tmp_path):
     assert all(len(each.latencies) == 2 and each.cells() for each in costs.values())
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_calls_run_on_a_store_that_was_made_by_copying(tmp_path, monkeypatch, capsys):
     # A forked server's costs cannot be read by its pid. The other tests here read real ones.
     monkeypatch.setattr("benchmarks.servers.TROTH", FORKED_TROTH)

@@ -72,6 +72,7 @@ def shipped(root):
     return {path.relative_to(root) for path in files if path.suffix in SHIPPED}
 
 
+@pytest.mark.slow
 def test_an_installed_troth_is_one_whole_package_whose_commands_work(installed, tmp_path):
     site, troth = site_packages(installed), installed / "bin/troth"
     assert {each.name for each in site.iterdir() if each.suffix not in (".pth", ".dist-info")} == {"troth"}

@@ -8,8 +8,6 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from tests.second.catalogue import DIALECTS, FAULTS
 from tests.support.processes import ROOT, free_port, stop
 from troth.conformance import Target
@@ -39,10 +37,6 @@ def run_plan(target, planned=DEFAULT_PLAN, seed=1, only=None):
 # Fuzzing runs its fewest sequences however short its time is.
 BRIEF_FUZZ = 0.01
 BY_THE_MODEL = ("concurrency/linearizable", "model/random-sequences")
-
-
-def thorough(*values, **naming):
-    return pytest.param(*values, marks=pytest.mark.thorough, **naming)
 
 
 def launched(*flags, stdio=False, port=None, **settings):

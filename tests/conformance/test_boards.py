@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import BRIEF_FUZZ, thorough
-from tests.support.lengths import sampled
+from tests.conformance.second import BRIEF_FUZZ
+from tests.support.lengths import sampled, thorough
 from troth.conformance import Target
 from troth.conformance.checks import processes
 from troth.conformance.checks.fuzz import FUZZ
@@ -36,12 +36,14 @@ CAUGHT_BY = {
 }
 # Fuzzing gives each entry a text of its own, and what a count of cards does depends on the sequences before.
 FUZZED = [name for name in FAULTS if name not in ("append-swallows-repeat", "create-numbers-by-count")]
+FIRST_OF_THEIR_MODE = {FAULTS[name]["mode"]: name for name in reversed(FUZZED)}.values()
 
 
 def server(*flags):
     return Target(command=[sys.executable, "-S", str(BOARDS / "server.py"), "--data", "{tmp}", *flags])
 
 
+@pytest.mark.slow
 def test_the_correct_server_holds_with_nothing_left_out():
     """Among the checks is a missing parent for an update that needs the revision of its item."""
     report = Runner(
@@ -76,7 +78,7 @@ def test_each_write_mode_has_a_fault_for_fuzzing():
     assert {FAULTS[name]["mode"] for name in FUZZED} == {"create", "replace", "patch", "delete", "append", "clear"}
 
 
-@pytest.mark.parametrize("fault", sampled(FUZZED, ["append-cuts-text"]))
+@pytest.mark.parametrize("fault", sampled(FUZZED, ["append-cuts-text"], in_ci=FIRST_OF_THEIR_MODE))
 def test_fuzzing_alone_finds_a_fault_shrinks_it_to_the_fewest_writes_and_saves_it(fault, check, tmp_path):
     creator = "add_comment" if FAULTS[fault]["mode"] in ("append", "clear") else "create_card"
     fuzzing = plan(CONTRACT, Options(allow_writes=True, only=[FUZZ], fuzz_seconds=600))

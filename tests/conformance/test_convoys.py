@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import CAUGHT_BY, COMMAND, CONTRACT, launched, run_plan, running, thorough
+from tests.conformance.second import CAUGHT_BY, COMMAND, CONTRACT, launched, run_plan, running
 from tests.support.delay import delayed
+from tests.support.lengths import thorough
 from tests.support.processes import stop
 from troth.conformance import Target, run_suite
 from troth.conformance.driver.convoy import MOST_AT_ONCE, Convoy, Turn, pooled, quiet, turn_to_call

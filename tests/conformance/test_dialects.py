@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
-from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, thorough, with_dialects
+from tests.conformance.second import DIALECT_GROUPS, launched, run_plan, with_dialects
 from tests.second.catalogue import DIALECTS
+from tests.support.lengths import thorough
 from tests.support.processes import FORKED_TROTH, TROTH
 
 WARNINGS = {
@@ -21,7 +22,8 @@ def not_passed(report):
     return {each.id: each.status for each in report.checks if each.status != "pass" and each.guarantee != "owner"}
 
 
-@pytest.mark.parametrize("names", [*DIALECT_GROUPS[:1], *map(thorough, [*DIALECT_GROUPS[1:], *DIALECTS])])
+@pytest.mark.slow
+@pytest.mark.parametrize("names", [*DIALECT_GROUPS[:2], *map(thorough, [*DIALECT_GROUPS[2:], *DIALECTS])])
 def test_a_dialect_passes_every_check(names):
     report = run_plan(with_dialects(names), seed=len(names))
 
@@ -30,7 +32,7 @@ def test_a_dialect_passes_every_check(names):
     assert report.exit_code == 0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [pytest.param(("--dialect", "protocol-2026-07-28"), id="stateless"), thorough((), id="handshake")]
 )
@@ -69,7 +71,7 @@ def test_the_reference_server_passes_with_two_stdio_processes_for_the_other_cont
     )
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("troth", "skipped"), [pytest.param(FORKED_TROTH, SLOW_OVER_STDIO, id="in part"), thorough(TROTH, (), id="in full")]
 )

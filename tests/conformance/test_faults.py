@@ -1,7 +1,7 @@
 """The default run catches every planted fault, under its own guarantee and no other.
 
-A default run for each takes a quarter of an hour of CPU. So `make test` gives each fault to the check that must catch
-it, and only a sample to a default run. `make test-all` gives that to them all.
+A default run for each takes a quarter of an hour of CPU. So CI gives each fault to the check that must catch it, and
+only a sample to a default run. `make test-all` gives that to them all.
 """
 
 from pathlib import Path
@@ -23,11 +23,15 @@ CAUGHT_ALONE = {"concurrency/linearizable": "no-write-lock", "cursor/pages-agree
 
 
 # The first fault of each guarantee that the checks of others are most likely to trip over.
+FAR_REACHING = [
+    next(name for name, fault in FAULTS.items() if fault.guarantee == each)
+    for each in ("errors", "revision", "idempotency", "atomicity")
+]
 # Writes that are broken on purpose take a restart each, and test_throwaway.py has a quicker server for those.
 ONE_FOR_EACH_CHECK = {CAUGHT_BY[name]: name for name in reversed(FAULTS) if name != "short-write-acknowledged"}.values()
 
 
-@pytest.mark.parametrize("name", sampled(FAULTS, ONE_FOR_EACH_CHECK))
+@pytest.mark.parametrize("name", sampled(FAULTS, ONE_FOR_EACH_CHECK, in_ci=FAULTS))
 def test_a_fault_is_caught_by_its_check(name):
     """Alone, as the rerun command of its failure has it, unless it only looks back on the calls of others."""
     earlier = ("errors/invalid-input", "state/create", "revision/past") if CAUGHT_BY[name] in LOOK_BACK else ()
@@ -36,7 +40,7 @@ def test_a_fault_is_caught_by_its_check(name):
     assert CAUGHT_BY[name] in {each.id for each in report.failures}
 
 
-@pytest.mark.parametrize("name", sampled(FAULTS, ["no-receipts"]))
+@pytest.mark.parametrize("name", sampled(FAULTS, ["no-receipts"], in_ci=FAR_REACHING))
 def test_a_fault_is_caught_under_its_guarantee_alone(name):
     report = run_plan(with_fault(name))
 
@@ -62,7 +66,7 @@ def test_every_check_has_a_fault_that_it_must_catch():
     }
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_several_faults_at_once_do_not_hide_each_other():
     names = ["no-receipts", "future-revision-accepted", "no-rollback", "account-id-mutable", "cursor-never-stale"]
     names += ["revision-read-before-lock", "updates-not-saved"]

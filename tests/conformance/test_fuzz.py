@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 
-from tests.conformance.second import COMMAND, launched, over_stdio, thorough
+from tests.conformance.second import COMMAND, launched, over_stdio
+from tests.support.lengths import thorough
 from troth.conformance import run_suite
 
 FUZZ = "model/random-sequences"
@@ -50,6 +51,7 @@ def test_a_failure_shrinks_to_the_fewest_writes(fault, writes):
     assert len(result.calls) <= writes + 2
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_and_its_failure_replays_from_a_file(check, tmp_path):
     faulty = over_stdio("--fault", "key-reuse-replays")
     for name in ("first.json", "second.json"):

@@ -77,6 +77,7 @@ def test_only_texts_that_the_schema_allows_are_added(not_passed, limit):
     assert not_passed(["state/add", "state/every-read"], tag=TEXT | limit) == {}
 
 
+@pytest.mark.slow
 def test_a_tool_for_which_no_text_can_be_made_is_skipped(not_passed):
     found = not_passed(["state/add", RACING], tag=TEXT | {"pattern": "^#[0-9]{3}$"})
 

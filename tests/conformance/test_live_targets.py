@@ -18,6 +18,7 @@ def calls_in(log):
     return [json.loads(line) for line in log.read_bytes().splitlines()] if log.exists() else []
 
 
+@pytest.mark.slow
 def test_a_full_store_and_another_writer_raise_no_alarm_and_lose_nothing(check, tmp_path):
     with serving(tmp_path / "troth.db") as served:
         neighbour = Neighbour(served.mcp_url)
@@ -59,6 +60,7 @@ def test_no_report_shows_other_peoples_data(check, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_run_asks_first_says_what_stays_and_uses_only_fresh_ids_and_keys_whatever_the_seed(check, tmp_path):
     with running("--call-log", tmp_path / "calls") as url:
         refused = check(url)
@@ -109,7 +111,7 @@ def test_a_read_only_pass_names_the_guarantees_left_unchecked_and_strict_fails_o
     )
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_gentle_writes_little_and_still_checks_the_central_guarantees(check, tmp_path):
     with running("--call-log", tmp_path / "calls", "--fault", "no-rollback") as url:
         done = check(url, "--gentle", "--allow-writes")

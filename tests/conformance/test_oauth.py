@@ -12,7 +12,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.conformance.oauth import BROWSER, ROBOT, gateway, launching
-from tests.conformance.second import running, thorough
+from tests.conformance.second import running
+from tests.support.lengths import thorough
 from tests.support.processes import PATIENCE, TROTH, serving, troth
 from tests.support.tls import make_certificate
 from troth.conformance.client.oauth import authorization

@@ -41,6 +41,7 @@ NEED_A_THROWAWAY_STORE = {
     *(f"concurrency/{each}" for each in ("processes-in-turn", "processes-racing", "process-comes-and-goes")),
 }
 # These get a default run: those that could lead the suite to someone else's notes, and one that needs a restart.
+RISKIEST = ("wrong-id-returned", "update-creates", "update-not-saved")
 
 
 def check_notes(folder, *fault, contract=NOTES / "contract", **options):
@@ -60,7 +61,7 @@ def check_notes(folder, *fault, contract=NOTES / "contract", **options):
     return report, stored, calls
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_correct_notes_server_passes_and_is_left_as_it_was_found(tmp_path):
     report, stored, calls = check_notes(tmp_path, fuzz_seconds=BRIEF_FUZZ)
 
@@ -82,7 +83,7 @@ def test_a_fault_in_the_notes_server_is_caught_by_its_check(tmp_path, fault):
     assert {each.id for each in report.failures} == {CAUGHT_BY[fault]}
 
 
-@pytest.mark.parametrize("fault", sampled(CAUGHT_BY, ["wrong-id-returned"]))
+@pytest.mark.parametrize("fault", sampled(CAUGHT_BY, ["wrong-id-returned"], in_ci=RISKIEST))
 def test_a_fault_in_the_notes_server_is_caught_under_its_guarantee(tmp_path, fault):
     report, _, _ = check_notes(tmp_path, fault)
 
@@ -144,7 +145,7 @@ def test_every_check_is_vouched_for_by_some_fault():
     assert {each.id for each in CHECKS} - on_activities - shown_above - elsewhere == set()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_contract_that_init_writes_passes_every_check_that_applies(tmp_path, check):
     assert troth("init", tmp_path / "links").returncode == 0
     done = check("--contract", "links", "--handlers", "links/handlers.py", "--strict", "--fuzz", BRIEF_FUZZ)

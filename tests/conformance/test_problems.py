@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL
+from tests.support.lengths import thorough
 from tests.support.processes import serving
 from tests.support.wire import Api, http
 from troth.conformance import Target, run_suite
@@ -42,8 +43,8 @@ def test_a_fault_in_a_write_once_field_is_caught(faulty, switch, fault):
     assert any(fault.split()[1] in each.case for each in report.failures)
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("again", ["state/create", "*"], ids=["in part", "in full"])
+@pytest.mark.slow
+@pytest.mark.parametrize("again", [pytest.param("state/create", id="in part"), thorough("*", id="in full")])
 def test_the_reference_server_passes_twice_on_a_store_that_is_at_its_cap_and_is_left_at_it(tmp_path, check, again):
     with serving(tmp_path / "troth.db", "--contract", "problems") as served, http(served.url) as client:
         api = Api(client)

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.conformance.second import launched, replicas
 
 THEIR_TESTS = """
@@ -47,6 +49,7 @@ def test_the_fixture_may_give_several_replicas(tmp_path):
     assert done.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_run_that_breaks_off_is_not_green(tmp_path):
     done = pytest_on(tmp_path, THEIR_TESTS.format(command=launched("--hang-after", "9", stdio=True).argv))
 

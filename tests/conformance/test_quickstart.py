@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import thorough
-from tests.support.lengths import sampled
+from tests.support.lengths import sampled, thorough
 from troth.conformance import Target
 from troth.conformance.engine.plan import Options, plan
 from troth.conformance.engine.runner import Runner
@@ -25,7 +24,8 @@ GUARANTEES = {
     "untrue-hint": "annotations",
 }
 """The other kinds are matters of state."""
-# The first of each kind. A start of the SDK takes a second, and a run has at least three.
+# A start of the SDK takes a second, and a run has at least three.
+ONE_OF_EACH_KIND = {fault["kind"]: name for name, fault in reversed(FAULTS.items())}.values()
 
 
 @cache
@@ -47,7 +47,7 @@ def test_a_correct_server_holds_with_nothing_left_out(server):
     assert {report.coverage.guarantees[each] for each in ("state", "concurrency", "durability")} == {"checked"}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "tool"), [thorough("typed", "update_task"), ("prose", "tag_task"), thorough("one-tool", "complete_task")]
 )
@@ -69,7 +69,7 @@ def run_with(fault, is_wanted):
     return run(FAULTS[fault]["server"], FAULTS[fault]["form"], "--fault", fault, is_wanted=is_wanted, timeout=timeout)
 
 
-@pytest.mark.parametrize("fault", sampled(FAULTS, ["id-from-count"]))
+@pytest.mark.parametrize("fault", sampled(FAULTS, ["id-from-count"], in_ci=ONE_OF_EACH_KIND))
 def test_a_fault_is_caught_by_its_check(fault):
     report = run_with(fault, lambda each: each.name == _CAUGHT[fault])
 

@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from tests.conformance.second import COMMAND, thorough
+from tests.conformance.second import COMMAND
+from tests.support.lengths import thorough
 from tests.support.processes import troth
 from troth.contract import load
 from troth.contract.documents.schema import branches, fields
@@ -105,7 +106,7 @@ def test_validate_gives_each_example_its_verdict(renamed):
     assert "requestId" not in lines
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "failed"), [([], set()), thorough(["--fault", "account-id-mutable"], {"immutability"})]
 )

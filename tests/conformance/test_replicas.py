@@ -18,9 +18,9 @@ from tests.conformance.second import (
     replicas,
     run_plan,
     running,
-    thorough,
 )
 from tests.second.catalogue import REPLICA_FAULTS
+from tests.support.lengths import slow, thorough
 from tests.support.processes import FORKED_TROTH
 from tests.support.stores import ENGINES
 from troth.conformance import Target, Unreachable, run_suite
@@ -59,6 +59,7 @@ SAME_ON_ONE_SERVER = ["input", "errors/form", "*/replay-long-after", "*/signific
 
 
 # Other tests give the whole suite to a single server on SQLite.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("contract", "engine", "skip"),
     [
@@ -76,7 +77,7 @@ def test_two_reference_servers_pass_every_check_while_one_is_killed_and_restarte
     assert report.exit_code == 0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["postgresql"], indirect=True)
 def test_replicas_on_postgresql_survive_kills_in_mid_write(db):
     # The suite cannot see that this database is the test's own, so it is told.
@@ -124,8 +125,8 @@ def test_a_fault_is_caught_by_its_check(name):
     ]
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("name", REPLICA_FAULTS)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [each if each.startswith("revision-") else thorough(each) for each in REPLICA_FAULTS])
 def test_a_fault_is_caught_under_its_guarantee_alone(name):
     report = run_plan(replicas("--fault", name), REPLICATED_PLAN)
 
@@ -160,7 +161,7 @@ def test_a_write_in_flight_that_loses_its_receipt_is_caught_on_the_survivor():
     assert failure.calls[-1].replica != cut.replica
 
 
-@pytest.mark.parametrize("count", [2, thorough(3)])
+@pytest.mark.parametrize("count", [2, slow(3)])
 def test_resends_cursors_and_read_backs_go_elsewhere_and_racers_everywhere(calls, count):
     def run(*only):
         calls.clear()
@@ -229,7 +230,7 @@ def test_only_a_launched_replica_is_killed(check, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("mode", "words"), [("--allow-writes", "an item that was written"), thorough("--read-only", "what is stored")]
+    ("mode", "words"), [("--allow-writes", "an item that was written"), slow("--read-only", "what is stored")]
 )
 def test_servers_that_share_no_store_cost_one_line(check, mode, words):
     with running() as one, running() as other:

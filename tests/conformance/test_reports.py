@@ -58,7 +58,7 @@ def test_json_on_standard_output_is_all_that_is_there():
     assert json.loads(done.stdout)["exitCode"] == done.returncode == 0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_junit_has_a_failure_or_error_exactly_when_the_run_does(check, tmp_path):
     file = tmp_path / "junit.xml"
     check(*FAULTY, "--junit", file)

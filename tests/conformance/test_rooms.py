@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, run_plan, thorough
+from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL, run_plan
+from tests.support.lengths import thorough
 from troth.conformance import Target, run_suite
 from troth.conformance.engine.plan import Options, plan
 from troth.contract import load
@@ -54,6 +55,7 @@ def theirs(tmp_path):
     return lambda: {kind for kind, room, _ in later() if room == "general"}
 
 
+@pytest.mark.slow
 def test_the_reference_server_passes_every_check(check):
     done = check("--contract", "rooms", "--strict", "--fuzz", BRIEF_FUZZ)
 
@@ -65,7 +67,7 @@ def test_the_reference_server_passes_every_check(check):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_server_without_the_optional_parts_has_their_checks_skipped_and_keeps_its_own_data(tmp_path, theirs):
     report = run(tmp_path)
 
@@ -134,7 +136,7 @@ def test_a_default_run_catches_a_fault(tmp_path, fault):
     assert CAUGHT_BY[fault] in {each.id for each in failures}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_default_run_tells_a_lost_message_a_wrong_mention_a_stale_page_and_a_missed_wait_apart(tmp_path):
     report = run(tmp_path, *LOST_WRONG_STALE_MISSED)
 

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.conformance.toy import MISSING, TEXT, Toy, closed
-from tests.support.lengths import sampled
 from troth.conformance.model.events import View
 from troth.conformance.model.items import ItemRules
 from troth.conformance.operations.results import ResultForm
@@ -27,8 +26,9 @@ def undecided(report):
     return {each.message for each in report.checks if each.status != "pass" and each.remedy}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("item_id", [TEXT, None], ids=["the caller's ids", "the server's ids"])
-@pytest.mark.parametrize("form", sampled(SHAPES, ["prose"]))
+@pytest.mark.parametrize("form", SHAPES)
 def test_a_form_of_result_passes_and_hides_no_fault(tmp_path, form, item_id):
     toy = Toy(tmp_path, item_id=item_id, **SHAPES[form])
     report = toy.run(f"form={form}", skip=QUICK)
@@ -56,6 +56,7 @@ def test_a_wrapper_and_a_list_of_blocks_need_no_word(form, structured, texts, bo
     assert ResultForm(Schema({}), **form).json_in(structured, texts) == body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["^[a-z0-9_]+$", "^[a-z0-9]+$"])
 def test_an_id_may_be_forbidden_a_hyphen(tmp_path, pattern):
     report = Toy(tmp_path, item_id=TEXT | {"pattern": pattern}).run(skip=["durability"])
@@ -63,6 +64,7 @@ def test_an_id_may_be_forbidden_a_hyphen(tmp_path, pattern):
     assert (report.failures, undecided(report), report.left_behind) == ([], set(), {})
 
 
+@pytest.mark.slow
 def test_an_item_whose_only_text_is_its_marker_is_updated_and_killed(tmp_path):
     toy = Toy(tmp_path, item_id=None)
     (toy.folder / "add_notes.json").write_text(json.dumps(closed(["text"], text=TEXT)))

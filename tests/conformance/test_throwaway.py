@@ -38,7 +38,7 @@ def shared(tmp_path):
     return Toy(tmp_path).declare(singleProcess=False)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_in_flight):
     report = Toy(tmp_path).run("saves-in-place", only=BROKEN_WRITES)
 
@@ -46,7 +46,7 @@ def test_in_tmp_writes_are_broken_and_a_save_in_place_is_caught(tmp_path, kills_
     assert kills_in_flight
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_save_of_a_small_file_does_not_outrun_the_kill(tmp_path):
     report = Toy(tmp_path).run("saves-in-place", only=["durability/killed-in-mid-write"])
 

@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 
 from tests.boards.server import Store
-from tests.conformance.second import BRIEF_FUZZ, thorough
-from tests.support.lengths import sampled
+from tests.conformance.second import BRIEF_FUZZ
+from tests.support.lengths import sampled, thorough
 from tests.support.processes import ROOT
 from tests.tracker.contract import VARIANTS, write
 from tests.tracker.server import FAULTS, Tracker

@@ -11,8 +11,9 @@ from functools import partial
 
 import pytest
 
-from tests.conformance.second import BY_THE_MODEL, over_stdio, thorough
+from tests.conformance.second import BY_THE_MODEL, over_stdio
 from tests.conformance.toy import TEXT, Toy, closed
+from tests.support.lengths import slow
 from tests.support.processes import FORKED_TROTH, PATIENCE
 from troth.conformance.driver.lookup import Lookup
 from troth.conformance.engine.plan import Options, plan
@@ -47,6 +48,7 @@ def test_an_excused_failure_in_one_collection_hides_none_in_another(tmp_path, ch
     assert failures(done) - {"state/create [add_notes]"} == {"state/update [update_tasks]"}
 
 
+@pytest.mark.slow
 def test_two_causes_with_the_same_message_are_both_reported(tmp_path):
     toy = Toy(tmp_path, ["notes", "tasks"])
     example = {"name": "a", "reason": "It exists.", "tool": "list_tasks", "valid": True, "arguments": {"folder": "a"}}
@@ -74,7 +76,7 @@ def test_a_scenario_with_the_name_of_a_check_has_a_result_of_its_own(tmp_path, c
 @pytest.mark.parametrize(
     ("selection", "left_out"),
     [
-        thorough(["--skip", "concurrency"], "concurrency"),
+        slow(["--skip", "concurrency"], "concurrency"),
         (["--only", "input"], "protocol, errors, state, annotations, concurrency"),
     ],
 )
@@ -105,7 +107,7 @@ def test_a_declared_guarantee_that_no_check_fits_is_named(tmp_path):
     assert [(each.guarantees, each.tools) for each in gaps if not each.checks] == [(("atomicity",), ("delete_notes",))]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_required_field_with_a_pattern_gets_a_value_that_fits(tmp_path):
     report = Toy(tmp_path, fields={"code": {"type": "string", "pattern": "^[A-Z]{3}-[0-9]+$"}}).run()
 
@@ -113,6 +115,7 @@ def test_a_required_field_with_a_pattern_gets_a_value_that_fits(tmp_path):
     assert {"state/create [add_notes]", "input/forms [add_notes]"} <= with_status(report, "pass")
 
 
+@pytest.mark.slow
 def test_without_a_value_that_fits_no_check_vanishes(tmp_path):
     (other := tmp_path / "other").mkdir()
     fitting = Toy(other, fields={"code": {"type": "string", "pattern": "^[0-9]{3}$"}}).run(skip=["durability"])
@@ -125,7 +128,7 @@ def test_without_a_value_that_fits_no_check_vanishes(tmp_path):
     assert report.coverage.tools["add_notes"] == "not checked"
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_every_kind_of_write_is_killed_by_count_however_slowly_the_server_starts(tmp_path):
     slowly = ["sh", "-c", f'echo >> {tmp_path}/starts; sleep 0.6; exec "$@"', "sh"]
     report = Toy(tmp_path).run(before=slowly, only=["durability/killed-in-mid-write"])
@@ -178,7 +181,7 @@ def test_a_request_that_never_gets_a_reply_fails(tmp_path):
     assert (result.status, result.message) == ("fail", "A request went unanswered in 3 tries.")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_reused_id_fails_under_its_own_rule_and_the_rerun_repeats_that(tmp_path, check):
     done = check(*Toy(tmp_path, item_id=None).flags("max-plus-one"))
 
@@ -234,6 +237,7 @@ def test_no_defect_is_planted_where_a_pinned_argument_would_mend_it(tmp_path):
     assert {each.status for each in toy.run(only=["input"]).checks} == {"pass"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reads", [[], ["lists-only"]], ids=["every read", "only the list"])
 def test_a_write_that_makes_the_store_unreadable_is_one_failure_with_that_write(tmp_path, reads):
     report = Toy(tmp_path).run(f"broken-by={ord(chr(34))}", *reads)
@@ -244,6 +248,7 @@ def test_a_write_that_makes_the_store_unreadable_is_one_failure_with_that_write(
     assert with_status(report, "warn") == set()
 
 
+@pytest.mark.slow
 def test_an_id_with_a_pattern_gets_a_value_that_fits(tmp_path):
     assert Toy(tmp_path, item_id=TEXT | {"pattern": r"\.md$"}).run().verdict == "The contract holds."
 

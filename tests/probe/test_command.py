@@ -18,6 +18,7 @@ def check(folder, command, *flags):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_a_saved_contract_gives_the_same_findings_and_each_has_a_scenario_and_a_text(tmp_path):
     saved, text = tmp_path / "contract", tmp_path / "report.md"
     report = probe(FAULTY, "--save", saved, "--markdown", text, *SELECTION)
@@ -41,6 +42,7 @@ def test_a_saved_contract_gives_the_same_findings_and_each_has_a_scenario_and_a_
         ]
 
 
+@pytest.mark.slow
 def test_the_command_under_a_finding_repeats_it():
     [failure] = (each for each in probe(FAULTY, "--only", "state/patch")["checks"] if each["status"] == "fail")
 

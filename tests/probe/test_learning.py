@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.conformance.second import thorough
 from tests.probe.support import FOLDER, QUICKLY, cards, operations, probe, with_status
 from tests.public.servers import SERVERS
+from tests.support.lengths import slow, thorough
 from tests.support.processes import ROOT
 
 NUMBERED = {"bullace": "create", "rowan": "get", "elder": "list", "medlar": "patch", "quince": "set"}
@@ -168,7 +168,7 @@ def test_a_store_that_each_start_empties_is_a_finding():
         ("numbered bug-erases", "state/patch [medlar]"),
         ("numbered bug-ignores-body", "state/update [medlar]"),
         ("keyed bug-clobbers", "state/rename-onto-an-item [move]"),
-        thorough("numbered bug-read-writes", "annotations/true-hints [rowan]"),
+        slow("numbered bug-read-writes", "annotations/true-hints [rowan]"),
         ("named bug-update-unsaved", "state/update [update_card]"),
         thorough("numbered bug-update-unsaved", "state/update [medlar]"),
         thorough("numbered bug-finish-unsaved", "state/set [quince]"),

@@ -7,6 +7,7 @@ import pytest
 
 from tests.conformance.second import BRIEF_FUZZ, BY_THE_MODEL
 from tests.public.servers import SERVERS, target
+from tests.support.lengths import sampled
 from tests.support.processes import ROOT, troth
 from troth.conformance import run_suite
 
@@ -43,8 +44,8 @@ def check(name, **options):
     return run_suite(target(name), ROOT / "examples" / name, allow_writes=True, seed=1, **options)
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("name", SERVERS)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sampled(SERVERS, ["filesystem"]))
 def test_the_known_losses_are_found_and_no_failure_is_unconfirmed(name):
     report = check(name)
 
@@ -88,6 +89,7 @@ def test_a_scenario_does_not_pass_on_a_server_that_cannot_write_at_all(tmp_path)
         assert status in done.stdout
 
 
+@pytest.mark.slow
 def test_the_memory_server_loses_overlapping_deletes_too():
     report = check("memory", only=["concurrency/no-lost-change"])
 

@@ -2,6 +2,8 @@
 
 from itertools import islice, product
 
+import pytest
+
 from tests.rooms.agents import PREFIX
 from tests.support.activities import code, fresh, reply
 from tests.support.oauth import new_grant
@@ -90,6 +92,7 @@ def spoiled(tool, arguments):
                 yield replaced(arguments, place, value)
 
 
+@pytest.mark.slow
 def test_a_marker_in_every_field_of_every_tool_is_never_repeated(full, full_stdio, full_flags, owner, stranger):
     tools = [tool for contract in contracts_of(full_flags) for tool in contract.tools.values()]
     trail, bodies = Trail(full.db), []
