@@ -10,7 +10,7 @@ from tests.support.codex import run_codex
 from tests.support.processes import troth
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_codex_passes_the_account_and_the_stores_password_to_its_own_server(world, mailbox, new_db, tmp_path):
     mailbox.add(letter("Sunday"))
     db, env = str(new_db()), world.environment()

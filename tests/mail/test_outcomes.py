@@ -156,7 +156,7 @@ def test_every_page_warns_of_a_waiting_reply_that_may_be_a_second(agent, owner, 
     assert warnings() == [("Again", "An earlier reply to this thread may have gone out.")]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_with_imap_down_a_sent_reply_keeps_its_text_and_no_page_passes_for_current(world, new_db):
     with world.serving(new_db(), IMAP=f"imap://127.0.0.1:{free_port()}") as served, signed_in(served) as client:
         owner = Api(client)

@@ -35,7 +35,7 @@ def test_a_refused_task_waits_apart_from_the_next_and_trades_places_with_it(page
     expect(unsent).to_have_count(0)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_unanswered_task_is_kept_and_guards_the_tab_until_it_is_added(page, visit, agent):
     visit()
     page.route("**/create_activity", lambda route: route.abort())
@@ -48,7 +48,7 @@ def test_an_unanswered_task_is_kept_and_guards_the_tab_until_it_is_added(page, v
     assert [each["title"] for each in agent.stored()] == ["Sweep"]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_task_whose_every_answer_is_lost_counts_as_added_once_the_page_shows_it(page, visit, agent):
     without_live_updates(page)
     visit()

@@ -98,7 +98,7 @@ def test_the_owners_own_button_does_not_say_done_of_what_failed_outside(page, vi
     expect(page.locator("#approvals")).to_have_count(0)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_question_that_cannot_be_asked_says_only_that_nothing_was_done(page, visit):
     visit()
     page.route("**/approvals/fields", lambda route: route.abort())
@@ -107,7 +107,7 @@ def test_a_question_that_cannot_be_asked_says_only_that_nothing_was_done(page, v
     expect(toast(page)).to_have_text("Nothing was done. The server did not answer.")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_long_request_says_that_there_is_more_and_leaves_the_field_in_use_uncovered(page, visit, agent, axe):
     agent.publish(*(task() for _ in range(15)))
     visit()

@@ -53,7 +53,7 @@ def test_a_login_is_asked_only_over_https_and_plain_http_elsewhere_takes_a_token
     assert len(instructions(origin)["usual"]) == steps
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_commands_for_a_token_work(tmp_path):
     with serving(tmp_path / "troth.db", "--allow-host", "shed") as served:
         _, add, connect = commands_at(served)
@@ -61,7 +61,7 @@ def test_the_commands_for_a_token_work(tmp_path):
         assert_connects(tmp_path, configured_by(connect, tmp_path), {"TROTH_TOKEN": token})
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_commands_under_a_public_url_work(deployment, owner, tmp_path):  # noqa: F811
     owner.goto(deployment.url)
     connect, login = owner.locator("#connect pre").first.inner_text().splitlines()

@@ -77,7 +77,7 @@ def test_a_stored_blank_title_next_action_or_name_leaves_no_hole(agent, read):
     assert agent.item("nameless")["proposal"] == nameless
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_back_from_a_search_shows_no_words_over_the_whole_list(page, visit, agent):
     agent.publish(task("hose"))
     visit()

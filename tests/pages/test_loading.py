@@ -11,7 +11,7 @@ TIMES = """() => [
 ]"""
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_nothing_shows_before_its_buttons_work(page, served):
     with held_back(page, "**/steady.js") as held:
         page.goto(served.url, wait_until="commit")

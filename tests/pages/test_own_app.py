@@ -61,7 +61,7 @@ PARAGRAPHS = """{% extends "layout.html" %}{% block content %}{% for ticket in t
 {% endfor %}{% endblock %}"""
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_item_of_any_element_takes_no_click_that_was_meant_for_another(stranger, tmp_path):
     folder = changed_contract(tmp_path / "tracker", []).folder
     (folder / "templates/tickets.html").write_text(PARAGRAPHS)

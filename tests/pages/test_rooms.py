@@ -143,7 +143,7 @@ def test_only_the_owner_reads_rooms(stranger, site):
     assert stranger.goto(f"{site.url}/rooms").status == 401
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_room_that_is_cleared_under_its_reader_leaves_no_blank_window(page, site, agents):
     say_numbers(agents, room := agents.room("ann"), range(30))
     page.goto(f"{site.url}/rooms?room={room}")

@@ -85,7 +85,7 @@ def test_what_is_typed_during_a_save_is_kept_and_marked_even_if_it_is_the_old_te
     expect_mark(page, "Not saved")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_save_whose_every_answer_is_lost_is_in_doubt_until_the_page_shows_it(page, visit, agent):
     agent.publish(drafted("sunday"))
     without_live_updates(page)
@@ -100,7 +100,7 @@ def test_a_save_whose_every_answer_is_lost_is_in_doubt_until_the_page_shows_it(p
     expect_mark(page, None)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_save_stops_waiting_for_a_hung_server_but_a_scripts_own_call_does_not(new_browser, served, agent):
     agent.publish(drafted("sunday"))
     # A clock cannot be taken out of a tab again.
@@ -134,7 +134,7 @@ def copy_store(source, target):
         old.backup(new)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_page_follows_a_store_back_to_its_backup_and_saves_to_it(stranger, tmp_path):
     page, db, backup = stranger, tmp_path / "troth.db", tmp_path / "backup.db"
     with running(db) as (served, agent):

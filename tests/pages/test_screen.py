@@ -109,7 +109,7 @@ def test_the_assistant_sees_and_moves_the_window_that_asked(stranger, other_wind
             stranger.evaluate("sessionStorage.clear()")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_offer_to_stay_is_in_view_on_a_scrolled_page(page, visit, agent):
     agent.publish(*(drafted(each) for each in "abc"))
     visit("/messages")

@@ -7,7 +7,7 @@ from tests.pages.owner import WAIT_MS, button, card, field, new_link, running, t
 from tests.support.activities import task
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_it_is_quiet_until_another_tab_signs_in_and_has_kept_its_typing(new_browser, tmp_path):
     flags = "--contract", "activities", "--contract", "workspace"
     with running(tmp_path / "troth.db", *flags) as (served, agent), new_browser() as browser:

@@ -53,7 +53,7 @@ def test_a_button_that_has_just_taken_anothers_place_takes_no_click_for_a_moment
     assert [each["state"] for each in calls] == ["inProgress"]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_wait_before_a_moved_button_takes_clicks_starts_anew_when_it_moves_again(new_browser, served, agent):
     agent.publish(task("first"), task("second"))
     # A clock cannot be taken out of the shared tab again.
@@ -72,7 +72,7 @@ def test_the_wait_before_a_moved_button_takes_clicks_starts_anew_when_it_moves_a
         expect(complete).to_be_enabled()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_scrolled_list_stays_put_as_items_arrive_and_leave_even_where_the_browser_would_not_hold_it(
     page, visit, agent
 ):
@@ -118,7 +118,7 @@ def test_a_press_that_is_held_back_is_not_taken_for_done_beside_an_offer_to_undo
     expect(button(page, "Complete")).to_have_count(2)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_button_under_the_pointer_stays_there_when_a_slow_add_shows(page, visit, agent):
     agent.publish(task("hose"))
     visit()
@@ -132,7 +132,7 @@ def test_the_button_under_the_pointer_stays_there_when_a_slow_add_shows(page, vi
     assert middle(complete) == pytest.approx(aim, abs=2)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(("length", "answer"), [(3, "Saved"), (301, "has 301 characters")])
 def test_the_button_under_the_pointer_stays_there_when_a_slow_save_is_answered(page, visit, agent, length, answer):
     agent.publish(*(task(f"t{n}") for n in range(9)))
@@ -147,7 +147,7 @@ def test_the_button_under_the_pointer_stays_there_when_a_slow_save_is_answered(p
     assert middle(complete) == pytest.approx(aim, abs=2)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_item_that_is_held_for_the_cursor_shows_what_became_of_it(page, visit, agent):
     agent.publish(drafted("sunday"))
     visit("/messages?q=hose")

@@ -26,7 +26,7 @@ def test_the_keyboard_undoes_a_cleared_draft_with_its_unsaved_text(page, visit, 
     assert agent.item("sunday")["userOverrides"] == {}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_text_that_undo_brings_back_goes_ahead_of_what_was_typed_since(page, visit, agent):
     agent.publish(drafted("sunday"))
     visit("/messages")
@@ -40,7 +40,7 @@ def test_text_that_undo_brings_back_goes_ahead_of_what_was_typed_since(page, vis
     expect(draft).to_have_value("Before\n\nSince")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_undoing_a_return_to_the_proposal_opens_the_editor_with_the_unsaved_text(page, visit, served, agent):
     agent.publish(task("hose"))
     save_elsewhere(page, served, agent, "hose", title="Mine")
@@ -72,7 +72,7 @@ def test_undo_leaves_a_draft_that_was_saved_since(page, visit, served, agent, is
     assert agent.item("sunday")["userOverrides"] == {"draft": "Newer"}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_text_that_undo_brings_back_is_not_saved_over_a_newer_draft_unasked(page, visit, served, agent):
     agent.publish(drafted("sunday"))
     visit("/messages")

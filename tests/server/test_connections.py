@@ -122,7 +122,7 @@ def test_an_endless_head_is_refused_by_its_size(served):
     assert until_closed(connection).startswith(b"HTTP/1.1 400")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_client_that_reads_nothing_is_cut_off_and_one_that_catches_up_is_not(impatient):
     many = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 400
     wait = raw_wait(in_a_room(impatient), 4)
@@ -147,7 +147,7 @@ def test_more_connections_than_files_stop_nobody_else_and_are_logged(tmp_path, k
         until(lambda: "event=connections-closed reason=full" in served.log)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_when_every_connection_has_a_call_in_hand_it_is_the_newcomer_that_goes(tmp_path):
     with serving(tmp_path / "troth.db", *FLAGS, command=limited(600, 600)) as served, ExitStack() as crowd:
         who, waiting = in_a_room(served), []

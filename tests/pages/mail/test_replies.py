@@ -53,7 +53,7 @@ def test_a_slow_reply_outlasts_a_reload_and_its_failure_gives_the_text_back(page
     assert [each.get_content().strip() for each in world.smtp.messages] == ["Yes.", "Yes."]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_reply_in_doubt_is_repeated_only_on_purpose_and_stays_until_dismissed(page, open_thread, world, message, axe):
     open_thread()
     world.smtp.answers["DATA"] = CUT
@@ -80,7 +80,7 @@ def test_a_reply_in_doubt_is_repeated_only_on_purpose_and_stays_until_dismissed(
     expect(in_doubt).to_have_count(0)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_form_keeps_what_the_server_may_not_have_and_repeats_the_same_request(page, open_thread, message):
     open_thread()
     message.fill("Yes.")
@@ -96,7 +96,7 @@ def test_the_form_keeps_what_the_server_may_not_have_and_repeats_the_same_reques
     assert len({each["requestId"] for each in sent}) == 1
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(("label", "typed"), [("Cc", "bob@example.org"), ("Message", "Yes. At nine.")])
 def test_what_is_typed_while_a_letter_is_handed_over_stays_in_the_form(page, open_thread, message, label, typed):
     open_thread()
@@ -131,7 +131,7 @@ def test_a_draft_reopens_is_replaced_by_saving_and_removed_by_sending(page, open
     assert world.mailbox.messages(DRAFTS) == []
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_letter_that_was_cleared_from_the_form_outlasts_the_next_one(page, open_thread, world, message):
     world.mailbox.add(letter(fresh(), "A long draft", after=[open_thread()]), folder=DRAFTS)
     come_back(page)
