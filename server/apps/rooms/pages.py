@@ -10,23 +10,24 @@ from troth.server.apps.rooms import room
 
 
 def _summary(view: View, record: Record) -> JsonObject:
-    log = view.log(room.MESSAGES, record.id)
+    log, members = view.log(room.MESSAGES, record.id), room.members_of(view, record.id)
     return {
         "name": record.id,
         "description": record.value.get("description"),
         "total": log.total().entries,
-        "online": len(room.online_in(view, record.id)),
-        "split": partial(room.split_at_mentions, members={each.id for each in room.members_of(view, record.id)}),
+        "members": members,
+        "online": sum(map(room.is_online, members)),
+        "split": partial(room.split_at_mentions, members={each.id for each in members}),
         "last": next((each.value for each in log.newest(1)), None),
     }
 
 
-def _members(view: View, name: str) -> list[JsonObject]:
+def _members(view: View, name: str, members: list[Record]) -> list[JsonObject]:
     waiters = view.waiters(name)
     return [
         {"name": each.id, "role": each.value.get("profile", {}).get("role")}
         | {"status": "waiting" if each.id in waiters else each.extra["status"]}
-        for each in room.members_of(view, name)
+        for each in members
     ]
 
 
@@ -54,7 +55,8 @@ def _messages(view: View, name: str) -> dict[str, Any]:
 def _rooms(view: View) -> dict[str, Any]:
     records, wanted = room.all_rooms(view), view.query.get("room")
     if chosen := next((each for each in records if each.id == wanted), None):
-        return {"room": _summary(view, chosen), "members": _members(view, chosen.id), **_messages(view, chosen.id)}
+        summary = _summary(view, chosen)
+        return {"room": summary, "members": _members(view, chosen.id, summary["members"]), **_messages(view, chosen.id)}
     listed = [_summary(view, each) for each in records[view.start : view.end]]
     return {"room": None, "rooms": listed, "lost": bool(wanted), "has_more": len(records) > view.end}
 

@@ -57,7 +57,11 @@ def members_of(data: Data, room: str) -> list[Record]:
 
 
 def online_in(data: Data, room: str) -> list[str]:
-    return [each.id for each in members_of(data, room) if each.extra["status"] == "online"]
+    return [each.id for each in members_of(data, room) if is_online(each)]
+
+
+def is_online(member: Record) -> bool:
+    return bool(member.extra["status"] == "online")
 
 
 def _by_name(records: list[Record]) -> list[Record]:
