@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.activities import PUBLISH, code, task
+from tests.support.lengths import thorough
 from tests.support.processes import ROOT, serving
 from tests.support.programs import require, require_in
 from tests.support.wire import McpHttp, http
@@ -48,7 +49,7 @@ def as_git_url(sources):
     return f"git+{sources.as_uri()}"
 
 
-@pytest.fixture(params=[as_wheel, pytest.param(as_git_url, marks=pytest.mark.thorough)])
+@pytest.fixture(params=[as_wheel, thorough(as_git_url)])
 def installed(request, tmp_path, monkeypatch):
     """A new environment that holds Troth alone, and borrows only its dependencies from this one."""
     for name in [each for each in os.environ if each.startswith("GIT_") or each == "PYTHONPATH"]:

@@ -15,6 +15,7 @@ from tests.mail.smtp import CUT
 from tests.mail.world import eventually
 from tests.support.activities import code, fresh
 from tests.support.apps import with_data
+from tests.support.lengths import thorough
 from tests.support.owner import Trail, approvals, waiting_for
 from tests.support.processes import PATIENCE
 from tests.support.wire import JSON_HEADERS, Api, McpHttp, http, tool_call
@@ -136,7 +137,7 @@ def test_resends_that_race_in_two_processes_send_one_message(world, served, agen
     assert "sent" in {each["status"] for each in found}
 
 
-@pytest.mark.parametrize(("command", "arrived"), [pytest.param("RCPT", 0, marks=pytest.mark.thorough), ("DATA", 1)])
+@pytest.mark.parametrize(("command", "arrived"), [thorough("RCPT", 0), ("DATA", 1)])
 def test_after_a_kill_in_mid_send_another_process_says_unknown(world, served, agent, owner, decided, command, arrived):
     def progress():
         """The mark by which an open page learns of a change, and whether the page keeps looking."""

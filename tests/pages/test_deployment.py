@@ -15,6 +15,7 @@ from tests.pages.owner import WAIT_MS, button
 from tests.server.test_codex import configuration, direct_call
 from tests.support.activities import PUBLISH, READ, fresh, request, task
 from tests.support.codex import CodexFailed, codex_login, run_codex
+from tests.support.lengths import thorough
 from tests.support.nginx import running_nginx
 from tests.support.oauth import expire
 from tests.support.owner import new_link, sql
@@ -93,7 +94,7 @@ class TypeScript(Caller):
         return self.at_once(1, tool, arguments)[0]
 
 
-@pytest.mark.parametrize("in_flight", [1, pytest.param(4, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("in_flight", [1, thorough(4)])
 def test_the_typescript_client_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, owner, axe, in_flight):
     require_node_package("@modelcontextprotocol/sdk", "run `make tools`")
     command = [require("node", "install Node.js"), ROOT / "tests/pages/oauth_client.cjs", f"{deployment.url}/mcp"]
@@ -150,7 +151,7 @@ def test_codex_signs_in_refreshes_outlasts_a_restart_and_is_cut_off(deployment, 
         run_codex(home, servers, publish(), env=env)
 
 
-@pytest.mark.parametrize("only", [["--only", "idempotency"], pytest.param([], marks=pytest.mark.thorough)], ids=str)
+@pytest.mark.parametrize("only", [["--only", "idempotency"], thorough([])], ids=str)
 def test_troth_check_signs_in_refreshes_in_mid_run_and_passes(deployment, owner, tmp_path, only):
     flags = ["--oauth", "--allow-writes", "--json", report := tmp_path / "report.json", *only]
     env = os.environ | {"SSL_CERT_FILE": deployment.certificate, "BROWSER": "true"}

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages.owner import drafted, field, held_back, until
+from tests.support.lengths import thorough
 
 TIMES = """() => [
   performance.getEntriesByName(`${location.origin}/static/steady.js`)[0]?.responseEnd,
@@ -27,8 +28,8 @@ def test_nothing_shows_before_its_buttons_work(page, served):
     ("route", "label"),
     [
         ("/messages", "Draft"),
-        pytest.param("/", "New task", marks=pytest.mark.thorough),
-        pytest.param("/settings", "System prompt", marks=pytest.mark.thorough),
+        thorough("/", "New task"),
+        thorough("/settings", "System prompt"),
     ],
 )
 def test_without_its_scripts_a_form_keeps_its_text_out_of_the_address(page, visit, served, agent, route, label):

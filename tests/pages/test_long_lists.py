@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.pages.owner import FOCUS, PHONE, button, card, drafted, field, link, new_link, running, section
 from tests.support.activities import PUBLISH, message, request, task
+from tests.support.lengths import thorough
 
 
 def activity(n):
@@ -15,7 +16,7 @@ def activity(n):
     return drafted(f"{n:05}", **common, sources=[message(chatId="busy" if n % 4 == 2 else f"chat-{n}")])
 
 
-@pytest.fixture(scope="module", params=[600, pytest.param(10_000, marks=pytest.mark.thorough)])
+@pytest.fixture(scope="module", params=[600, thorough(10_000)])
 def size(request):
     """The smaller gives each list a first, a middle and a last page."""
     return request.param

@@ -21,6 +21,7 @@ from tests.pages.owner import (
 )
 from tests.pages.tapping import MOVED, middle, tap_once_shown
 from tests.support.activities import task
+from tests.support.lengths import thorough
 
 SWAP_ITEMS = """async () => {
   const { steadily } = await import("/static/steady.js");
@@ -87,7 +88,7 @@ def test_a_scrolled_list_stays_put_as_items_arrive_and_leave_even_where_the_brow
     assert card(page, "t10").bounding_box()["y"] == pytest.approx(before, abs=1)
 
 
-@pytest.mark.parametrize("focused", ["Title", pytest.param("New task", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("focused", ["Title", thorough("New task")])
 def test_an_open_editor_stays_open_when_its_item_changes_section_before_the_first_key(page, visit, agent, focused):
     agent.publish(task("hose"))
     visit()

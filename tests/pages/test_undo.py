@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.pages.owner import button, card, drafted, edit, field, toast, without_live_updates
 from tests.support.activities import fresh, task
+from tests.support.lengths import thorough
 
 
 def save_elsewhere(page, served, agent, item_id, **overrides):
@@ -55,7 +56,7 @@ def test_undoing_a_return_to_the_proposal_opens_the_editor_with_the_unsaved_text
     assert agent.item("hose")["userOverrides"] == {"title": "Mine"}
 
 
-@pytest.mark.parametrize("is_shown", [True, pytest.param(False, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("is_shown", [True, thorough(False)])
 def test_undo_leaves_a_draft_that_was_saved_since(page, visit, served, agent, is_shown):
     agent.publish(drafted("sunday"))
     if not is_shown:

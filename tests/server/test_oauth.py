@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.activities import PUBLISH, READ, code, fresh, task
+from tests.support.lengths import thorough
 from tests.support.oauth import CALLBACK, PUBLIC, OAuthClient, as_owner, bearing, expire, grant_id, returned
 from tests.support.owner import Trail, calling, everything, new_token, sql
 from tests.support.processes import serving
@@ -129,7 +130,7 @@ def test_a_code_used_twice_ends_its_grant(served, owner, app):
     assert status_with(served, tokens) == 401
 
 
-@pytest.mark.parametrize("refreshes", [1, pytest.param(31, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("refreshes", [1, thorough(31)])
 def test_a_refresh_token_rotates_and_its_reuse_ends_the_grant(served, owner, app, refreshes):
     first = app.signed_in(owner)
     later = [first]
