@@ -121,7 +121,8 @@ class DeploymentClient:
         try:
             await other.start()
         except Unreachable:
-            await self.other_processes.pop().stop()
+            await other.stop()
+            self.other_processes.remove(other)
             raise
 
     async def stop_other_processes(self) -> None:

@@ -57,7 +57,8 @@ class HttpTransport:
     async def close(self) -> None:
         if self._session:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._endpoint.tell("DELETE", self._session), _FAREWELL_SECONDS)
+                async with asyncio.timeout(_FAREWELL_SECONDS):
+                    await self._endpoint.tell("DELETE", self._session)
         self._endpoint.pool.close()
 
     async def _read_or_note_cut(

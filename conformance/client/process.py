@@ -95,7 +95,8 @@ class Process:
 
     async def exited(self, within: float = 0.0) -> bool:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.child.wait(), within)
+            async with asyncio.timeout(within):
+                await self.child.wait()
         return self.child.returncode is not None
 
     def last_lines(self) -> list[str]:

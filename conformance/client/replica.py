@@ -53,7 +53,7 @@ class Replica:
 
     async def start(self) -> None:
         if self.target.argv:
-            self.process = await Process.start(self.target, self.data, self._log, is_first=self.process is None)
+            await self._start_process()
         deadline = time.monotonic() + self.target.timeout
         while self.process and not self.over_stdio and not await self._is_listening():
             await self._require_running()
@@ -102,6 +102,14 @@ class Replica:
             return await (await self.session()).lists_tools()
         return False
 
+    async def _start_process(self) -> None:
+        """A cancellation waits until `process` is set, since a process that nobody holds would outlive the run."""
+        starting = asyncio.create_task(Process.start(self.target, self.data, self._log, is_first=self.process is None))
+        try:
+            await asyncio.shield(starting)
+        finally:
+            self.process = await starting
+
     def _transport(self) -> Transport:
         if not self.over_stdio:
             return HttpTransport(self.target)
@@ -119,7 +127,8 @@ class Replica:
     async def _is_listening(self) -> bool:
         url = urlsplit(self.target.url or "")
         try:
-            _, writer = await asyncio.wait_for(asyncio.open_connection(url.hostname, port_of(url)), self.target.timeout)
+            async with asyncio.timeout(self.target.timeout):
+                _, writer = await asyncio.open_connection(url.hostname, port_of(url))
         except OSError:
             return False
         writer.close()

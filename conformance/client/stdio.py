@@ -30,12 +30,11 @@ class StdioTransport:
         self._write(message.body)
         if message.id is None:
             return {}
-        try:
-            with self._inbox.expecting(message.id) as reply:
-                response = await asyncio.wait_for(reply, self._timeout)
-        except TimeoutError:
-            raise TimedOut(self._timeout) from None
-        if response is None:
+        with self._inbox.expecting(message.id) as reply:
+            await asyncio.wait([reply], timeout=self._timeout)
+        if not reply.done():
+            raise TimedOut(self._timeout)
+        if (response := reply.result()) is None:
             raise NoReply("the server closed its output")
         return response
 

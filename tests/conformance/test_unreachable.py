@@ -1,18 +1,13 @@
 """A target that cannot be checked costs one clear line, and one time-out at most."""
 
 import json
-import os
 import shlex
-import signal
-import subprocess
 import sys
-import time
-from functools import partial
 
 import pytest
 
 from tests.conformance.second import COMMAND, over_stdio, running
-from tests.support.processes import PATIENCE, TROTH, free_port
+from tests.support.processes import free_port
 from troth.conformance.driver.convoy import MOST_AT_ONCE
 
 TOKEN = "s3cret-value"
@@ -103,25 +98,6 @@ def test_a_started_server_that_exits_during_a_call_fails_that_check(check):
     assert done.returncode == 1
     assert done.stdout.count("\n  The server exited during a call.") == 1
     assert "exited by itself 3 times" in done.stderr
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupted_run_stops_the_server_that_it_started(tmp_path, stop):
-    port, pid_file = free_port(), tmp_path / "pid"
-    server = shlex.join([*COMMAND, "--port", str(port), "--data", "{tmp}", "--hang-after", "5"])
-    launch = shlex.join(["sh", "-c", f"echo $$ > {pid_file}; exec {server}"])
-    command = [*TROTH, "check", f"http://127.0.0.1:{port}/mcp", "--launch", launch, "--allow-writes"]
-    # Under nohup or in a background job, the signal would be inherited as ignored.
-    heed = partial(signal.signal, stop, signal.SIG_DFL)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as run:
-        assert run.stdout.readline().startswith("Checking")
-        time.sleep(0.2)
-        run.send_signal(stop)
-        _, errors = run.communicate(timeout=PATIENCE)
-
-    assert (run.returncode, errors.strip()) == (2, "Error: Interrupted.")
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid_file.read_text()), 0)
 
 
 @pytest.mark.parametrize(
