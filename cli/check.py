@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from troth.cli.common import contract_option, handlers_option, reaching_options, with_options
+from troth.cli.interruptions import treat_stop_signals_as_ctrl_c
 from troth.server import apps
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ def check(**given: Any) -> None:
     Several URLs are the replicas of one deployment, and the calls are spread over them.
     With no target, it checks a throw-away reference server, and touches no store of yours.
     """
+    treat_stop_signals_as_ctrl_c()
     if not (given["urls"] or given["stdio"] or given["list_only"]):
         from troth.conformance.client.forking import prepare
 

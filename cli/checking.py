@@ -3,14 +3,12 @@
 import gc
 import json
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from types import FrameType
 
 import click
 
@@ -53,11 +51,6 @@ def carry_out(
     reports, findings = _outputs(request)
     # However this run ends, an earlier one's report must not be taken for its own.
     _write([each for each in reports if each[0].is_file() and not each[0].is_symlink()], _no_run(request, _UNFINISHED))
-    # As with Ctrl-C, the run then stops the server that it started.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
-        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
-            signal.signal(signal.Signals[name], _as_interrupt)
     terminal = Terminal(err=any(path == _STDOUT for path, _ in reports + findings), is_brief=is_brief)
     try:
         with prepared(terminal) as runner:
@@ -122,11 +115,6 @@ def _write(outputs: Outputs, report: Report) -> None:
             if (text := render(report)) is not None:
                 with click.open_file(path, "w", encoding="utf-8") as file:
                     file.write(text)
-
-
-def _as_interrupt(number: int, frame: FrameType | None) -> None:
-    if callable(handler := signal.getsignal(signal.SIGINT)):
-        handler(number, frame)
 
 
 def _outputs(request: CheckRequest) -> tuple[Outputs, Outputs]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from troth.cli.common import as_argument, load_contract, reaching_options, require_empty, write_files
+from troth.cli.interruptions import treat_stop_signals_as_ctrl_c
 from troth.server.surfaces.commands import CannotDo, reported
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ def _start_from_server(folder: Path, target: "Target", target_words: list[str]) 
     from troth.contract.draft.review import review
     from troth.contract.terminal import printable
 
+    treat_stop_signals_as_ctrl_c()
     try:
         drafted = draft(folder.resolve().name, asyncio.run(_advertised(target)))
     except (Unreachable, ContractError) as error:

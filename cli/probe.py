@@ -9,6 +9,7 @@ import click
 
 from troth.cli.check import run_options
 from troth.cli.common import timeout_option
+from troth.cli.interruptions import treat_stop_signals_as_ctrl_c
 
 DEFAULT_BUDGET = 120
 
@@ -44,6 +45,7 @@ def probe(**given: Any) -> None:
       troth probe --env DATA_DIR={tmp} -- python server.py
     """
     started = time.monotonic()
+    treat_stop_signals_as_ctrl_c()
     from troth.cli.probing import ProbeRequest, run_probe
 
     sys.exit(run_probe(ProbeRequest(**given), started))

@@ -104,11 +104,17 @@ class Replica:
 
     async def _start_process(self) -> None:
         """A cancellation waits until `process` is set, since a process that nobody holds would outlive the run."""
-        starting = asyncio.create_task(Process.start(self.target, self.data, self._log, is_first=self.process is None))
+
+        async def start() -> None:
+            self.process = await Process.start(self.target, self.data, self._log, is_first=self.process is None)
+
+        starting = asyncio.create_task(start())
         try:
             await asyncio.shield(starting)
         finally:
-            self.process = await starting
+            while not starting.done():
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([starting])
 
     def _transport(self) -> Transport:
         if not self.over_stdio:
