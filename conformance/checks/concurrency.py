@@ -20,7 +20,15 @@ from troth.conformance.driver.linearizability import (
     checkpoint,
     look,
 )
-from troth.conformance.driver.races import LANES, SEQUENTIAL, all_refused, raced, refused_alone, together
+from troth.conformance.driver.races import (
+    LANES,
+    SEQUENTIAL,
+    all_refused,
+    raced,
+    refused_alone,
+    together,
+    waits_for_files,
+)
 from troth.conformance.driver.store import Store
 from troth.conformance.driver.workload import GET, PLAINEST, Move, Workload, actions, shapes
 from troth.conformance.findings import Interference, Sign, Violation
@@ -182,11 +190,19 @@ def separate_fields(subject: ToolUnderTest) -> list[Case[list[Update]]]:
 @raced
 async def overlapping_patches(store: Store, changes: list[Update]) -> None:
     """Overlapping patches to different fields of one item all take effect."""
+    await _race_patches(store, changes, stalled=False)
+    # Asked outside the history that is judged, since finding out takes a write.
+    if await waits_for_files(store):
+        await _race_patches(store, changes, stalled=True)
+
+
+async def _race_patches(store: Store, changes: list[Update], *, stalled: bool) -> None:
     await store.write(item := store.items.named(changes[0].before, store.fresh.name()))
     [name] = store.names([item])
     start = await checkpoint(store, [name])
     given = [least_patch(store, item, store.items.named(each.after, name)) for each in changes]
-    await together(store, (store.send(store.request(each, by=store.tool), lane) for lane, each in enumerate(given)))
+    sending = (store.send(store.request(each, by=store.tool), lane) for lane, each in enumerate(given))
+    await together(store, sending, stalled=stalled)
     await look(store, [name])
 
     assert_explained(store, start)

@@ -79,7 +79,7 @@ def _not_a_race(violation: Violation) -> Violation | Undecided:
     return replace(violation, message=message, guarantee=guarantee, explained_by=SEQUENTIAL)
 
 
-async def _waits_for_files(store: Store) -> bool:
+async def waits_for_files(store: Store) -> bool:
     """A server that opens its files without blocking gets an error from a stall, which no disk would give it."""
     run = store.run
     if run.waits_for_files is None and run.client.deployment.is_given_a_folder:
@@ -94,7 +94,7 @@ async def _waits_for_files(store: Store) -> bool:
 
 async def together(store: Store, calls: Iterable[Awaitable[T]], *, stalled: bool = False) -> list[T]:
     """Run them at once, on connections that are open already. None is left running when one raises."""
-    stalled = stalled and await _waits_for_files(store)
+    stalled = stalled and await waits_for_files(store)
     await store.run.client.open_lanes(LANES)
     if store.takes_turns:
         outcomes = [(await asyncio.gather(each, return_exceptions=True))[0] for each in calls]
